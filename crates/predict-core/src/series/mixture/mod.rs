@@ -1,0 +1,213 @@
+//! Many predictors combined into one, by how well each has done lately.
+
+mod range;
+mod weights;
+
+use alloc::{boxed::Box, vec, vec::Vec};
+use core::marker::PhantomData;
+
+use num_traits::Float;
+
+use self::range::Range;
+pub use self::weights::Rule;
+use self::weights::Weights;
+use super::horizon::leads;
+use super::number::{accept, narrow, require, usable};
+use super::{Error, MAX_MAGNITUDE, Predictor};
+
+/// The settings of a [`Mixture`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct MixtureSettings {
+    /// How the members are combined. The default is [`Rule::Blend`].
+    pub rule: Rule,
+    /// How many steps ahead weights are learned, from 1, the default, to
+    /// [`MAX_HORIZON`](super::MAX_HORIZON). The member that is best at the next step is rarely best
+    /// far ahead. Forecasts beyond the horizon use its weights.
+    pub horizon: usize,
+    /// Whether each member's forecast is held to the range that the series has covered, widened
+    /// while it drifts steadily. This tames a member that overshoots, and is the default.
+    pub within_range: bool,
+}
+
+impl Default for MixtureSettings {
+    fn default() -> Self {
+        Self { rule: Rule::default(), horizon: 1, within_range: true }
+    }
+}
+
+/// Follows whichever of its members have been forecasting well.
+///
+/// A member with no forecast is left out of that step, and one that refuses a value is given a gap.
+/// To mix your own predictors with the built-in ones, box them:
+///
+/// ```
+/// use predict_core::series::{Member, Mixture, Predictor, WindowedRegression};
+///
+/// let mut members: Vec<Box<dyn Predictor>> = vec![Box::new(WindowedRegression::new(10)?)];
+/// for member in Member::standard(None)? {
+///     members.push(Box::new(member));
+/// }
+/// let mut mixture = Mixture::new(members)?;
+/// for step in 0..200 {
+///     mixture.observe(f64::from(step))?;
+/// }
+/// assert!((mixture.predict().unwrap() - 200.0).abs() < 0.1);
+/// # Ok::<(), predict_core::series::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Mixture<P, F = f64> {
+    #[cfg_attr(
+        feature = "serde",
+        serde(
+            deserialize_with = "super::saved::consistent",
+            bound(deserialize = "P: serde::Deserialize<'de>")
+        )
+    )]
+    state: State<P>,
+    #[cfg_attr(feature = "serde", serde(skip))]
+    float: PhantomData<F>,
+}
+
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+struct State<P> {
+    members: Vec<P>,
+    within_range: bool,
+    range: Option<Range>,
+    leads: Box<[Lead]>,
+}
+
+/// The weights for one distance ahead, and the forecasts that are waiting for their value.
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+struct Lead {
+    steps: usize,
+    weights: Weights,
+    /// A ring of `steps` rows, with a column a member.
+    waiting: Box<[Option<f64>]>,
+    /// The row that forecasts the next value.
+    due: usize,
+}
+
+impl<P: Predictor<F>, F: Float> Mixture<P, F> {
+    /// A mixture with the default settings. Fails if there are no members.
+    pub fn new(members: Vec<P>) -> Result<Self, Error> {
+        Self::with_settings(members, MixtureSettings::default())
+    }
+
+    /// Fails if there are no members, or the horizon is out of range.
+    pub fn with_settings(members: Vec<P>, settings: MixtureSettings) -> Result<Self, Error> {
+        require(!members.is_empty(), "the number of members", "at least 1", 0.0)?;
+        let lead = |steps| Lead {
+            steps,
+            weights: Weights::new(settings.rule, members.len()),
+            waiting: vec![None; steps * members.len()].into(),
+            due: 0,
+        };
+        let leads = leads(settings.horizon)?.map(lead).collect();
+        let state = State { members, within_range: settings.within_range, range: None, leads };
+        let mut mixture = Self { state, float: PhantomData };
+        mixture.collect_forecasts();
+        Ok(mixture)
+    }
+
+    /// The members, in the order given.
+    pub fn members(&self) -> &[P] {
+        &self.state.members
+    }
+
+    /// Each member's share in the next forecast, in the order of [`members`](Self::members).
+    pub fn weights(&self) -> impl Iterator<Item = f64> {
+        let next = &self.state.leads[0];
+        (0..next.waiting.len()).map(|member| {
+            let indicator =
+                next.waiting.iter().enumerate().map(|(other, forecast)| {
+                    forecast.map(|_| if other == member { 1.0 } else { 0.0 })
+                });
+            next.weights.combine(indicator).map_or(0.0, |share| share.max(0.0))
+        })
+    }
+
+    fn collect_forecasts(&mut self) {
+        let State { members, range, leads, .. } = &mut self.state;
+        for lead in leads {
+            let row = &mut lead.waiting[lead.due * members.len()..];
+            for (slot, forecast) in row.iter_mut().zip(forecasts(members, range, lead.steps)) {
+                *slot = forecast;
+            }
+            lead.due = if lead.due + 1 == lead.steps { 0 } else { lead.due + 1 };
+        }
+    }
+}
+
+#[inline]
+fn forecasts<P: Predictor<F>, F: Float>(
+    members: &[P],
+    range: &Option<Range>,
+    steps: usize,
+) -> impl Iterator<Item = Option<f64>> {
+    let (low, high) = range.as_ref().map_or((-MAX_MAGNITUDE, MAX_MAGNITUDE), |r| r.limits(steps));
+    members.iter().map(move |member| {
+        let forecast = if steps == 1 { member.predict() } else { member.predict_ahead(steps) };
+        usable(forecast).map(|forecast| forecast.clamp(low, high))
+    })
+}
+
+impl<P: Predictor<F>, F: Float> Predictor<F> for Mixture<P, F> {
+    fn observe(&mut self, value: F) -> Result<(), Error> {
+        let accepted = accept(value)?;
+        let State { members, within_range, range, leads } = &mut self.state;
+        for lead in leads {
+            let row = &lead.waiting[lead.due * members.len()..][..members.len()];
+            lead.weights.learn(row, accepted);
+        }
+        if *within_range {
+            range.get_or_insert_with(|| Range::new(accepted)).include(accepted);
+        }
+        for member in members {
+            if member.observe(value).is_err() {
+                member.observe_gap();
+            }
+        }
+        self.collect_forecasts();
+        Ok(())
+    }
+
+    fn predict(&self) -> Option<F> {
+        let next = &self.state.leads[0];
+        next.weights.combine(next.waiting.iter().copied()).map(narrow)
+    }
+
+    fn observe_gap(&mut self) {
+        self.state.members.iter_mut().for_each(P::observe_gap);
+        self.collect_forecasts();
+    }
+
+    fn predict_ahead(&self, steps: usize) -> Option<F> {
+        if steps <= 1 {
+            return self.predict();
+        }
+        let State { members, range, leads, .. } = &self.state;
+        let nearest = leads.iter().min_by_key(|lead| lead.steps.abs_diff(steps))?;
+        nearest.weights.combine(forecasts(members, range, steps)).map(narrow)
+    }
+}
+
+#[cfg(feature = "serde")]
+impl<P> super::saved::Consistent for State<P> {
+    const PROBLEM: &'static str = "the mixture's weights do not match its members";
+
+    fn is_consistent(&self) -> bool {
+        let members = self.members.len();
+        members > 0
+            && self.range.as_ref().is_none_or(Range::is_consistent)
+            && super::horizon::are_leads(self.leads.iter().map(|lead| lead.steps))
+            && self.leads.iter().all(|lead| {
+                lead.due < lead.steps
+                    && lead.waiting.len() == lead.steps * members
+                    && lead.waiting.iter().flatten().all(|&level| super::saved::is_level(level))
+                    && lead.weights.is_consistent(members)
+            })
+    }
+}

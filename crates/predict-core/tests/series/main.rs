@@ -1,0 +1,14 @@
+//! The streaming predictors and the site profiles, through their public interface.
+
+#![allow(clippy::unwrap_used, reason = "a failure here is a failed test")]
+
+mod backtest;
+mod contract;
+mod exactness;
+mod intervals;
+mod mixtures;
+mod paper;
+#[cfg(feature = "serde")]
+mod saving;
+mod sites;
+mod support;
