@@ -1,0 +1,97 @@
+use predict_core::jobs::{Forecast, Seconds, Submission};
+
+/// Names a job within one simulation. Tickets order as the jobs were submitted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Ticket(pub(crate) u32);
+
+impl Ticket {
+    /// The job's place among those given to the simulation.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A waiting or running job, as a policy sees it. Its true runtime is not here.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct ActiveJob<'a> {
+    /// The name to start it by.
+    pub ticket: Ticket,
+    /// What the user asked for.
+    pub submission: &'a Submission,
+    /// The processors that it needs.
+    pub procs: u32,
+    /// What the predictor said at submission.
+    pub forecast: Option<Forecast>,
+    /// The expected runtime: the forecast's median capped at the limit, and corrected whenever it
+    /// is outlived. With no forecast it is the limit.
+    pub estimate: Seconds,
+    /// The estimate before any correction.
+    pub first_estimate: Seconds,
+    /// How often the estimate has been corrected.
+    pub corrections: u32,
+    /// The longest that it is expected to run: the request, or else the forecast's bound, doubled
+    /// whenever it is outlived. With neither it is [`Seconds::NEVER`].
+    pub limit: Seconds,
+    /// When its current stretch of running began; `None` while it waits.
+    pub started: Option<Seconds>,
+    /// How long it ran before it was last preempted.
+    pub ran_before: Seconds,
+    /// The start that a policy first promised it.
+    pub promised: Option<Seconds>,
+    /// A small number that no other active job has, for policies to index arrays by.
+    pub slot: usize,
+}
+
+impl<'a> ActiveJob<'a> {
+    #[inline]
+    pub(crate) fn new(
+        ticket: Ticket,
+        submission: &'a Submission,
+        forecast: Option<Forecast>,
+    ) -> Self {
+        let bound = || forecast.map(|f| whole_seconds(f.upper().unwrap_or(f.median())));
+        let limit = submission.limit().or_else(bound).unwrap_or(Seconds::NEVER);
+        let estimate = forecast.map_or(limit, |f| whole_seconds(f.median()).min(limit));
+        Self {
+            ticket,
+            submission,
+            procs: submission.procs,
+            forecast,
+            estimate,
+            first_estimate: estimate,
+            corrections: 0,
+            limit,
+            started: None,
+            ran_before: Seconds::ZERO,
+            promised: None,
+            slot: 0,
+        }
+    }
+
+    /// When a running job ends by its estimate; [`Seconds::NEVER`] while it waits.
+    pub fn expected_end(&self) -> Seconds {
+        self.end_after(self.estimate)
+    }
+
+    /// When a running job ends by its limit; [`Seconds::NEVER`] while it waits.
+    pub fn latest_end(&self) -> Seconds {
+        self.end_after(self.limit)
+    }
+
+    #[inline]
+    pub(crate) fn end_after(&self, runtime: Seconds) -> Seconds {
+        match self.started {
+            Some(started) if runtime != Seconds::NEVER => started + (runtime - self.ran_before),
+            _ => Seconds::NEVER,
+        }
+    }
+}
+
+/// Rounded up, and at least a second, so that no job is expected to end as it starts.
+#[inline]
+pub(super) fn whole_seconds(seconds: f64) -> Seconds {
+    // `ceil` would be a library call on baseline x86-64.
+    let whole = seconds as i64;
+    Seconds::new(whole.saturating_add(i64::from((whole as f64) < seconds)).max(1))
+}

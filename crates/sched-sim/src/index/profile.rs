@@ -1,0 +1,75 @@
+use predict_core::jobs::Seconds;
+
+/// The free processors as a step function of time, from now on.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Profile {
+    /// When each step begins, and what is free until the next. Neighbours differ.
+    steps: Vec<(Seconds, u32)>,
+}
+
+impl Profile {
+    pub(crate) fn reset(&mut self, now: Seconds, procs: u32) {
+        self.steps.clear();
+        self.steps.push((now, procs));
+    }
+
+    /// Forgets what lies before `now`.
+    pub(crate) fn advance(&mut self, now: Seconds) {
+        let past = self.steps.iter().skip(1).take_while(|step| step.0 <= now).count();
+        self.steps.drain(..past);
+        self.steps[0].0 = now;
+    }
+
+    /// The earliest start at which `procs` are free for `length`, for a job that already holds
+    /// them from `held` on. It is `held` if there is no earlier one.
+    pub(crate) fn earliest(&self, procs: u32, length: Seconds, held: Seconds) -> Seconds {
+        let mut steps = self.steps.iter();
+        while let Some(&(start, _)) = steps.find(|step| step.1 >= procs || step.0 >= held) {
+            let end = end_of(start, length).min(held);
+            if start >= held
+                || steps
+                    .find(|step| step.1 < procs || step.0 >= end)
+                    .is_none_or(|step| step.0 >= end)
+            {
+                return start.min(held);
+            }
+        }
+        held
+    }
+
+    pub(crate) fn take(&mut self, procs: u32, start: Seconds, end: Seconds) {
+        self.change(start, end, |free| free - procs);
+    }
+
+    pub(crate) fn give_back(&mut self, procs: u32, start: Seconds, end: Seconds) {
+        self.change(start, end, |free| free + procs);
+    }
+
+    fn change(&mut self, start: Seconds, end: Seconds, change: impl Fn(u32) -> u32) {
+        let start = start.max(self.steps[0].0);
+        if start >= end {
+            return;
+        }
+        let first = self.cut(start);
+        let past = if end == Seconds::NEVER { self.steps.len() } else { self.cut(end) };
+        self.steps[first..past].iter_mut().for_each(|step| step.1 = change(step.1));
+        for at in [past, first] {
+            if at > 0 && self.steps.get(at).is_some_and(|step| step.1 == self.steps[at - 1].1) {
+                self.steps.remove(at);
+            }
+        }
+    }
+
+    /// The index of the step that begins at `time`, which is made if there is none.
+    fn cut(&mut self, time: Seconds) -> usize {
+        self.steps.binary_search_by_key(&time, |step| step.0).unwrap_or_else(|at| {
+            self.steps.insert(at, (time, self.steps[at - 1].1));
+            at
+        })
+    }
+}
+
+/// When something that starts at `start` ends. A negative start must not make "never" finite.
+pub(crate) fn end_of(start: Seconds, length: Seconds) -> Seconds {
+    if length == Seconds::NEVER { length } else { start + length }
+}

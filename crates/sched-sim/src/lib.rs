@@ -1,0 +1,48 @@
+//! An exact, fast simulator of batch schedulers.
+//!
+//! A [`Simulation`] replays jobs on one pool of processors. A [`Policy`] decides what starts, from
+//! the forecasts of any [`RuntimePredictor`]; neither sees a runtime before the job has ended.
+//!
+//! ```
+//! use predict_core::jobs::LastTwo;
+//! use sched_sim::policy::Backfilling;
+//! use sched_sim::{Settings, Simulation, Unwatched, Workload};
+//!
+//! let workload = Workload { jobs: 2_000, ..Workload::default() };
+//! let jobs = workload.generate()?;
+//!
+//! // EASY++ is shortest-first backfilling, the mean of the last two runtimes, and stepped
+//! // corrections, which are the default.
+//! let settings = Settings::new(workload.procs);
+//! let simulation = Simulation::new(&jobs, settings, Backfilling::easy_sjbf(), LastTwo::default())?;
+//! let metrics = simulation.run(&mut Unwatched)?.metrics();
+//! assert_eq!(metrics.jobs, 2_000);
+//! assert!(metrics.bounded_slowdown >= 1.0);
+//! # Ok::<(), sched_sim::Error>(())
+//! ```
+//!
+//! The crate does no I/O and reads no clock. The same input gives the same schedule everywhere.
+//!
+//! [`RuntimePredictor`]: predict_core::RuntimePredictor
+
+pub mod correction;
+mod engine;
+mod error;
+pub mod grid;
+mod index;
+pub mod metrics;
+pub mod policy;
+mod schedule;
+pub mod workload;
+
+pub use engine::{ActiveJob, Cluster, Event, EventKind, HardLimit, Settings, Simulation, Ticket};
+pub use error::Error;
+pub use metrics::Metrics;
+pub use policy::Policy;
+pub use predict_core::{Progress, Unwatched};
+pub use schedule::{Fate, Run, Schedule, Stretch};
+pub use workload::Workload;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -1,0 +1,226 @@
+use predict_core::jobs::Seconds;
+
+use super::{BackfillOrder, Hedged, InOrder, Policy, QueueOrder, ShortestFirst};
+use crate::index::{Candidates, Opening, Releases, Tournament};
+use crate::{ActiveJob, Cluster, Error, Ticket};
+
+/// Starts jobs from the head of a queue while they fit, and may then backfill around a
+/// reservation for the head.
+///
+/// The *shadow time* is the earliest expected end at which the head fits, and the *extra*
+/// processors are those free then beyond its need. A later job is backfilled if it fits now, and
+/// either is expected to end by the shadow time or fits in the extra processors, which it uses up.
+///
+/// The named policies are compositions, and so can yours be:
+///
+/// ```
+/// use sched_sim::policy::{Backfilling, ExpansionFactor, ShortestFirst};
+///
+/// let policy = Backfilling::queue(ExpansionFactor).backfill(ShortestFirst);
+/// ```
+#[derive(Debug)]
+pub struct Backfilling {
+    queue_order: Box<dyn QueueOrder>,
+    backfill_order: Option<Box<dyn BackfillOrder>>,
+    reserve_by_limits: bool,
+    guard: Option<Guard>,
+    longest_wait: Seconds,
+    /// `None` in submit order, which the cluster keeps.
+    queue: Option<Tournament>,
+    candidates: Candidates,
+    releases: Releases,
+}
+
+/// When a job has waited long enough to be protected from starving.
+///
+/// Such jobs go ahead of all others, in submit order. Around one, jobs are backfilled by their
+/// limits and not by their estimates, so no wrong forecast can delay it further.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Guard {
+    /// The wait, as a share of the longest that any job has had so far. That suits it to the
+    /// machine: where nobody waits a day, a day's patience would only make the longest wait longer.
+    pub share_of_longest: f64,
+    /// It is never less than this.
+    pub at_least: Seconds,
+    /// It is never more than this.
+    pub at_most: Seconds,
+}
+
+impl Guard {
+    fn patience(self, longest_wait: Seconds) -> Seconds {
+        let share = Seconds::new((self.share_of_longest * longest_wait.as_f64()) as i64);
+        share.max(self.at_least).min(self.at_most)
+    }
+}
+
+impl Backfilling {
+    /// First come, first served, with no backfilling.
+    pub fn fcfs() -> Self {
+        Self::queue(InOrder)
+    }
+
+    /// The shortest estimate first, with no backfilling. Long jobs can starve.
+    pub fn sjf() -> Self {
+        Self::queue(ShortestFirst)
+    }
+
+    /// EASY backfilling (Lifka, JSSPP 1995).
+    pub fn easy() -> Self {
+        Self::queue(InOrder).backfill(InOrder)
+    }
+
+    /// EASY, trying the shortest candidates first. With `LastTwo` estimates this is EASY++.
+    pub fn easy_sjbf() -> Self {
+        Self::queue(InOrder).backfill(ShortestFirst)
+    }
+
+    /// The policy that is built to use forecasts, with a different estimate for each decision.
+    ///
+    /// Forecasts put straight into EASY make waits worse, because underestimated jobs make the
+    /// head's reservation slip for ever. So here:
+    ///
+    /// - the reservation comes from the running jobs' *limits*;
+    /// - a job is backfilled if its forecast *median* fits;
+    /// - the queue and the candidates are ordered by [`Hedged`] length;
+    /// - a job that has waited half as long as any job has (an hour at least, three days at most)
+    ///   goes first, and only limits may backfill around it.
+    pub fn predictive() -> Self {
+        let guard =
+            Guard { share_of_longest: 0.5, at_least: Seconds::HOUR, at_most: Seconds::DAY * 3 };
+        Self::queue(Hedged).backfill(Hedged).reserve_by_limits().guard(guard)
+    }
+
+    /// A queue in the given order, with no backfilling yet.
+    pub fn queue(order: impl QueueOrder + 'static) -> Self {
+        Self {
+            queue: (!order.is_submit_order()).then(Tournament::default),
+            queue_order: Box::new(order),
+            backfill_order: None,
+            reserve_by_limits: false,
+            guard: None,
+            longest_wait: Seconds::ZERO,
+            candidates: Candidates::default(),
+            releases: Releases::default(),
+        }
+    }
+
+    /// Backfills, trying candidates in the given order.
+    #[must_use]
+    pub fn backfill(mut self, order: impl BackfillOrder + 'static) -> Self {
+        self.backfill_order = Some(Box::new(order));
+        self
+    }
+
+    /// Finds the shadow time from the running jobs' limits and not from their estimates.
+    #[must_use]
+    pub fn reserve_by_limits(mut self) -> Self {
+        self.reserve_by_limits = true;
+        self
+    }
+
+    /// Protects jobs that have waited long.
+    #[must_use]
+    pub fn guard(mut self, guard: Guard) -> Self {
+        self.guard = Some(guard);
+        self
+    }
+
+    fn release_time(&self, job: &ActiveJob<'_>) -> Seconds {
+        if self.reserve_by_limits { job.latest_end() } else { job.expected_end() }
+    }
+
+    fn is_overdue(&self, wait: Seconds) -> bool {
+        self.guard.is_some_and(|guard| wait >= guard.patience(self.longest_wait))
+    }
+
+    fn head(&mut self, cluster: &Cluster<'_>) -> Option<Ticket> {
+        let oldest = cluster.waiting().next()?;
+        let is_overdue = self.is_overdue(cluster.now() - oldest.submission.time);
+        match &mut self.queue {
+            Some(queue) if !is_overdue && cluster.queue_length() > 1 => {
+                queue.highest(cluster.now())
+            }
+            _ => Some(oldest.ticket),
+        }
+    }
+
+    fn start<'a, 'c>(
+        &mut self,
+        cluster: &'c mut Cluster<'a>,
+        ticket: Ticket,
+    ) -> Result<&'c ActiveJob<'a>, Error> {
+        let now = cluster.now();
+        let job = cluster.start(ticket)?;
+        self.longest_wait = self.longest_wait.max(now - job.submission.time);
+        if let Some(queue) = &mut self.queue {
+            queue.remove(job);
+        }
+        if self.backfill_order.is_some() {
+            self.candidates.remove(job);
+            self.releases.insert(job, self.release_time(job));
+        }
+        Ok(job)
+    }
+
+    fn backfill_around(&mut self, cluster: &mut Cluster<'_>, head: Ticket) -> Result<(), Error> {
+        let &ActiveJob { procs, promised, submission, .. } = cluster.job(head)?;
+        let (now, free) = (cluster.now(), cluster.free());
+        if promised.is_some() && !self.candidates.any_fits(free) {
+            return Ok(());
+        }
+        let shadow = self.releases.time_of(procs - free);
+        cluster.promise(head, shadow)?;
+        let mut opening = Opening {
+            free,
+            extra: free + self.releases.by(shadow) - procs,
+            // Behind a job that may never end, any length would count as ending in time.
+            window: if shadow == Seconds::NEVER { Seconds::ZERO } else { shadow - now },
+            by_limit: self.is_overdue(now - submission.time),
+        };
+        while let Some(ticket) = self.candidates.first_in(opening) {
+            let job = self.start(cluster, ticket)?;
+            opening.free -= job.procs;
+            if (if opening.by_limit { job.limit } else { job.estimate }) > opening.window {
+                opening.extra -= job.procs;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Policy for Backfilling {
+    fn schedule(&mut self, cluster: &mut Cluster<'_>) -> Result<(), Error> {
+        while let Some(head) = self.head(cluster) {
+            if cluster.job(head)?.procs <= cluster.free() {
+                self.start(cluster, head)?;
+            } else if self.backfill_order.is_some() {
+                return self.backfill_around(cluster, head);
+            } else {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn on_submit(&mut self, job: &ActiveJob<'_>) {
+        if let Some(queue) = &mut self.queue {
+            queue.insert(job, self.queue_order.priority(job));
+        }
+        if let Some(order) = &self.backfill_order {
+            self.candidates.insert(job, order.rank(job));
+        }
+    }
+
+    fn on_correction(&mut self, before: &ActiveJob<'_>, after: &ActiveJob<'_>) {
+        if self.backfill_order.is_some() && self.release_time(before) != self.release_time(after) {
+            self.releases.remove(before);
+            self.releases.insert(after, self.release_time(after));
+        }
+    }
+
+    fn on_end(&mut self, job: &ActiveJob<'_>) {
+        if self.backfill_order.is_some() {
+            self.releases.remove(job);
+        }
+    }
+}

@@ -1,0 +1,39 @@
+use predict_core::jobs::{Job, Seconds};
+use rand::{Rng, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+
+use crate::Error;
+
+/// Delays each submission by a random 0 to 60 seconds, and restores submit order.
+///
+/// That is too little to change what the workload is, and enough to change its schedule.
+pub fn perturb(jobs: &mut [Job], seed: u64) {
+    let mut random = Pcg64Mcg::seed_from_u64(seed);
+    for job in jobs.iter_mut() {
+        let delay = Seconds::new(random.random_range(0..=60));
+        job.submission.time += delay;
+        job.submission.local_time += delay;
+    }
+    jobs.sort_by_key(|job| job.submission.time);
+}
+
+/// Makes jobs arrive `factor` times as often, from 0.01 to 100, by dividing each one's time since
+/// the first submission. New times are whole seconds from the first; local times stay.
+pub fn scale_load(jobs: &mut [Job], factor: f64) -> Result<(), Error> {
+    Error::require(
+        (0.01..=100.0).contains(&factor),
+        "the load factor",
+        "from 0.01 to 100",
+        factor,
+    )?;
+    let Some(first) = jobs.first().map(|job| job.submission.time) else { return Ok(()) };
+    let scaled = |job: &Job| {
+        let since = Seconds::from_f64(((job.submission.time - first).as_f64() / factor).round());
+        since
+            .and_then(|since| first.checked_add(since))
+            .ok_or(Error::ClockOverflow(job.submission.id))
+    };
+    let times = jobs.iter().map(scaled).collect::<Result<Vec<_>, _>>()?;
+    jobs.iter_mut().zip(times).for_each(|(job, time)| job.submission.time = time);
+    Ok(())
+}

@@ -1,0 +1,11 @@
+//! The simulator, through its public interface.
+
+#![allow(clippy::unwrap_used)]
+
+mod cases;
+mod engine;
+mod metrics;
+mod properties;
+mod queueing;
+mod reference;
+mod support;
