@@ -1,0 +1,298 @@
+//! The boosting loop.
+
+use predict_core::Progress;
+use pulp::Arch;
+use rand::{RngCore, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+
+use super::categories::CategoryEncoder;
+use super::forest::{Split, Tree};
+use super::grow::Grower;
+use super::loss::Rows;
+use super::vector::vectorised;
+use super::{BoostedTrees, BoosterParams, Loss};
+use crate::table::{Shape, check_values};
+use crate::trees::{Binned, CHUNK, Candidate, Gradient, Penalty, Scale, sum_of_magnitudes};
+use crate::{Error, Model, Regressor, Table, parallel};
+
+/// Fits [`BoostedTrees`]. [`BoosterParams::check`] makes one.
+///
+/// A fit takes time in proportion to rows × columns × trees, and about two bytes a cell beside the
+/// table. The same input and seed give the same bits on any processor and at any thread count.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Booster {
+    pub(super) params: BoosterParams,
+}
+
+impl Booster {
+    /// The parameters that it was made from.
+    pub fn params(&self) -> &BoosterParams {
+        &self.params
+    }
+
+    /// Fits a model that predicts `targets` from `table`. Progress is counted in trees.
+    pub fn fit(
+        &self,
+        table: &Table,
+        targets: &[f64],
+        progress: &mut dyn Progress,
+    ) -> Result<BoostedTrees, Error> {
+        self.fit_weighted(table, targets, &vec![1.0; targets.len()], progress)
+    }
+
+    /// As [`fit`](Self::fit), with each row's loss multiplied by its weight.
+    pub fn fit_weighted(
+        &self,
+        table: &Table,
+        targets: &[f64],
+        weights: &[f64],
+        progress: &mut dyn Progress,
+    ) -> Result<BoostedTrees, Error> {
+        self.fit_with(Arch::new(), table, targets, weights, progress)
+    }
+
+    fn fit_with(
+        &self,
+        arch: Arch,
+        table: &Table,
+        targets: &[f64],
+        weights: &[f64],
+        progress: &mut dyn Progress,
+    ) -> Result<BoostedTrees, Error> {
+        let BoosterParams { loss, combinations, bins, seed, .. } = self.params;
+        table.check_training(targets)?;
+        loss.check_targets(targets)?;
+        Error::require_length("weights", table.rows(), weights.len())?;
+        check_values(weights, "the weight", "from 0 to 1e9", |w| (0.0..=1e9).contains(&w))?;
+        if weights.iter().all(|&weight| weight == 0.0) {
+            return Err(Error::NoRows);
+        }
+        let mean = weighted_mean(targets, weights);
+
+        let mut random = Pcg64Mcg::seed_from_u64(seed);
+        let (encoder, statistics) =
+            CategoryEncoder::fit(table, targets, weights, mean, combinations, &mut random);
+        let columns: Vec<&Vec<f32>> = table.numbers().iter().chain(&statistics).collect();
+        let binned = Binned::new(table.rows(), columns.len(), bins, |index| columns[index]);
+        drop(statistics);
+        let (trees, start) = self.boost(arch, &binned, targets, weights, &mut random, progress)?;
+        Ok(BoostedTrees::new(table.shape(), encoder, trees, start, loss.has_log_link()))
+    }
+
+    /// Fits to `columns` numeric columns that are binned already, so that several models can share
+    /// that work. The weights must be valid.
+    pub(crate) fn fit_binned(
+        &self,
+        binned: &Binned,
+        columns: usize,
+        targets: &[f64],
+        weights: &[f64],
+        progress: &mut dyn Progress,
+    ) -> Result<BoostedTrees, Error> {
+        let random = &mut Pcg64Mcg::seed_from_u64(self.params.seed);
+        let (trees, start) = self.boost(Arch::new(), binned, targets, weights, random, progress)?;
+        let (shape, log_link) =
+            (Shape { numbers: columns, categories: 0 }, self.params.loss.has_log_link());
+        Ok(BoostedTrees::new(shape, CategoryEncoder::default(), trees, start, log_link))
+    }
+
+    /// The trees, and the prediction that they start from.
+    fn boost(
+        &self,
+        arch: Arch,
+        binned: &Binned,
+        targets: &[f64],
+        weights: &[f64],
+        random: &mut Pcg64Mcg,
+        progress: &mut dyn Progress,
+    ) -> Result<(Vec<Tree>, f64), Error> {
+        let loss = self.params.loss;
+        let start = loss.start(targets, weighted_mean(targets, weights));
+        let mut fit = Fit::new(arch, binned, loss, targets, weights, start);
+        let mut grower = Grower::new(binned, arch);
+        let mut trees = Vec::with_capacity(self.params.trees);
+        while trees.len() < self.params.trees {
+            progress.report(trees.len(), self.params.trees)?;
+            let scale = fit.update_gradients();
+            sample_rows(&mut grower.rows, binned.rows, self.params.row_fraction, random);
+            let penalty = Penalty { l2: scale.weight(self.params.l2), min_weight: 0.0 };
+            let splits = grower.grow(&fit.gradients, self.params.depth, penalty);
+            let step =
+                |sum| self.params.learning_rate * loss.limit_step(scale.step(sum, self.params.l2));
+            let leaves: Vec<f32> = fit.leaf_sums(&splits).map(|sum| step(sum) as f32).collect();
+            fit.add_to_scores(&leaves);
+            let splits = splits.iter().map(|split| {
+                let feature = &binned.features[split.feature];
+                Split { column: feature.column, border: feature.borders[usize::from(split.border)] }
+            });
+            trees.push(Tree { splits: splits.collect(), leaves });
+        }
+        Ok((trees, start))
+    }
+}
+
+fn weighted_mean(values: &[f64], weights: &[f64]) -> f64 {
+    values.iter().zip(weights).map(|(v, w)| v * w).sum::<f64>() / weights.iter().sum::<f64>()
+}
+
+impl Regressor for Booster {
+    fn fit_model(
+        &self,
+        table: &Table,
+        targets: &[f64],
+        progress: &mut dyn Progress,
+    ) -> Result<Box<dyn Model>, Error> {
+        Ok(Box::new(self.fit(table, targets, progress)?))
+    }
+}
+
+/// Sets `rows` to a sample of `0..count`, ascending.
+fn sample_rows(rows: &mut Vec<u32>, count: usize, fraction: f64, random: &mut Pcg64Mcg) {
+    // Below this many rows a sample saves no time, and could miss the only rows of a kind.
+    const MIN_ROWS: usize = 256;
+    rows.resize(count, 0);
+    let threshold = (fraction.max(MIN_ROWS as f64 / count as f64) * 256.0).ceil() as u32;
+    let mut kept = 0;
+    for first in (0..count).step_by(8) {
+        for (row, draw) in (first..count).zip(random.next_u64().to_le_bytes()) {
+            rows[kept] = row as u32;
+            kept += usize::from(u32::from(draw) < threshold);
+        }
+    }
+    rows.truncate(kept);
+}
+
+/// What is kept for each training row while boosting.
+struct Fit<'a> {
+    arch: Arch,
+    binned: &'a Binned,
+    loss: Loss,
+    targets: Vec<f32>,
+    importance: Vec<f32>,
+    scores: Vec<f32>,
+    pulls: Vec<f32>,
+    weights: Vec<f32>,
+    gradients: Vec<Gradient>,
+    leaves: Vec<u8>,
+}
+
+impl<'a> Fit<'a> {
+    fn new(
+        arch: Arch,
+        binned: &'a Binned,
+        loss: Loss,
+        targets: &[f64],
+        weights: &[f64],
+        start: f64,
+    ) -> Self {
+        let rows = targets.len();
+        Self {
+            arch,
+            binned,
+            loss,
+            targets: targets.iter().map(|&target| loss.relative(target, start)).collect(),
+            importance: weights.iter().map(|&weight| weight as f32).collect(),
+            scores: vec![0.0; rows],
+            pulls: vec![0.0; rows],
+            weights: vec![0.0; rows],
+            gradients: vec![Gradient::default(); rows],
+            leaves: vec![0; rows],
+        }
+    }
+
+    fn update_gradients(&mut self) -> Scale {
+        let Self { arch, loss, targets, importance, scores, pulls, weights, gradients, .. } = self;
+        let pieces = pulls.chunks_mut(CHUNK).zip(weights.chunks_mut(CHUNK)).enumerate();
+        let sums = parallel::map(pieces, targets.len(), |(index, (pulls, weights))| {
+            let from = index * CHUNK;
+            let rows = Rows {
+                targets: &targets[from..],
+                scores: &scores[from..],
+                importance: &importance[from..],
+            };
+            vectorised(
+                *arch,
+                #[inline(always)]
+                || {
+                    loss.derivatives(rows, pulls, weights);
+                    (sum_of_magnitudes(pulls), sum_of_magnitudes(weights))
+                },
+            )
+        });
+        let scale =
+            Scale::new(sums.iter().map(|sum| sum.0).sum(), sums.iter().map(|sum| sum.1).sum());
+        let pieces =
+            gradients.chunks_mut(CHUNK).zip(pulls.chunks(CHUNK).zip(weights.chunks(CHUNK)));
+        parallel::map(pieces, targets.len(), |(gradients, (pulls, weights))| {
+            vectorised(
+                *arch,
+                #[inline(always)]
+                || {
+                    for (gradient, (&pull, &weight)) in
+                        gradients.iter_mut().zip(pulls.iter().zip(weights))
+                    {
+                        *gradient = scale.quantise(pull, weight);
+                    }
+                },
+            );
+        });
+        scale
+    }
+
+    /// Finds every row's leaf, and sums the gradients by leaf. The first level is the lowest bit.
+    fn leaf_sums(&mut self, splits: &[Candidate]) -> impl Iterator<Item = Gradient> + use<> {
+        let pieces = self.leaves.chunks_mut(CHUNK).zip(self.gradients.chunks(CHUNK)).enumerate();
+        let parts = parallel::map(pieces, self.binned.rows, |(index, (leaves, gradients))| {
+            leaves.fill(0);
+            for split in splits.iter().rev() {
+                let bins = &self.binned.features[split.feature].bins[index * CHUNK..];
+                for (leaf, &bin) in leaves.iter_mut().zip(bins) {
+                    *leaf = (*leaf << 1) | u8::from(bin > split.border);
+                }
+            }
+            let mut sums = [Gradient::default(); 256];
+            leaves
+                .iter()
+                .zip(gradients)
+                .for_each(|(&leaf, &gradient)| sums[usize::from(leaf)] += gradient);
+            sums
+        });
+        (0..1 << splits.len())
+            .map(move |leaf| parts.iter().fold(Gradient::default(), |sum, part| sum + part[leaf]))
+    }
+
+    fn add_to_scores(&mut self, leaves: &[f32]) {
+        let mut values = [0.0; 256];
+        values[..leaves.len()].copy_from_slice(leaves);
+        let pieces = self.scores.chunks_mut(CHUNK).zip(self.leaves.chunks(CHUNK));
+        parallel::map(pieces, self.binned.rows, |(scores, leaves)| {
+            scores
+                .iter_mut()
+                .zip(leaves)
+                .for_each(|(score, &leaf)| *score += values[usize::from(leaf)]);
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use predict_core::{Probability, Unwatched};
+
+    use super::*;
+
+    #[test]
+    fn vector_and_portable_fits_give_the_same_bits() {
+        let (table, targets) = crate::testing::mixed_table(3_001);
+        let quantile = Loss::Quantile { level: Probability::P90, smoothing: 0.1 };
+        for loss in
+            [Loss::Squared, Loss::Asymmetric { under: 4.0 }, quantile, Loss::Tweedie { power: 1.4 }]
+        {
+            let booster = BoosterParams { loss, trees: 20, ..Default::default() }.check().unwrap();
+            let [fast, portable] = [Arch::new(), Arch::Scalar].map(|arch| {
+                let model = booster.fit_with(arch, &table, &targets, &[1.0; 3_001], &mut Unwatched);
+                model.unwrap().predict(&table).unwrap()
+            });
+            assert_eq!(fast, portable, "{loss:?}");
+        }
+    }
+}

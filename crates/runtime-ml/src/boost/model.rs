@@ -1,0 +1,88 @@
+use pulp::Arch;
+
+use super::categories::{CategoryEncoder, MAX_GROUPINGS, STATISTICS};
+use super::forest::{Forest, Tree};
+use super::loss::prediction;
+use crate::table::Shape;
+use crate::{Category, Error, Model, Table};
+
+/// A fitted [`Booster`](super::Booster).
+///
+/// Scoring uses the widest vector instructions that the processor has. Every path gives the same
+/// bits, and so do [`predict`](Self::predict) and [`predict_row`](Self::predict_row). A missing
+/// number counts as lower than any other; a missing or unseen category gets the prior.
+///
+/// With the `serde` feature it can be saved in a binary format, and is validated on load. JSON
+/// will not do, since it cannot hold the infinite border that sets missing values apart.
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(try_from = "super::SavedTrees", into = "super::SavedTrees"))]
+pub struct BoostedTrees {
+    pub(super) shape: Shape,
+    pub(super) encoder: CategoryEncoder,
+    pub(super) trees: Vec<Tree>,
+    forest: Forest,
+    pub(super) start: f64,
+    pub(super) log_link: bool,
+}
+
+impl BoostedTrees {
+    pub(super) fn new(
+        shape: Shape,
+        encoder: CategoryEncoder,
+        trees: Vec<Tree>,
+        start: f64,
+        log_link: bool,
+    ) -> Self {
+        Self { shape, encoder, forest: Forest::new(&trees), trees, start, log_link }
+    }
+
+    /// The model that a fit would have given if it had stopped after `trees` trees.
+    #[must_use]
+    pub fn truncated(&self, trees: usize) -> Self {
+        let kept = self.trees.iter().take(trees).cloned().collect();
+        Self::new(self.shape, self.encoder.clone(), kept, self.start, self.log_link)
+    }
+
+    /// A prediction for each row of `table`, which must have the columns that it was fitted on.
+    pub fn predict(&self, table: &Table) -> Result<Vec<f64>, Error> {
+        self.shape.check(table.shape())?;
+        let statistics = self.encoder.encode(table);
+        let columns: Vec<&[f32]> =
+            table.numbers().iter().chain(&statistics).map(Vec::as_slice).collect();
+        let mut predictions = vec![0.0; table.rows()];
+        self.forest.score(Arch::new(), &columns, &mut predictions);
+        predictions.iter_mut().for_each(|sum| *sum = self.prediction(*sum));
+        Ok(predictions)
+    }
+
+    /// The prediction for one row. It allocates nothing and takes no lock.
+    pub fn predict_row(&self, numbers: &[f32], categories: &[Category]) -> Result<f64, Error> {
+        self.shape.check(Shape { numbers: numbers.len(), categories: categories.len() })?;
+        let sum = if self.encoder.is_empty() {
+            self.forest.score_row(Arch::new(), |column| numbers[column])
+        } else {
+            let mut statistics = [[0.0; STATISTICS]; MAX_GROUPINGS];
+            statistics
+                .iter_mut()
+                .zip(self.encoder.encode_row(categories))
+                .for_each(|(slot, found)| *slot = found);
+            self.forest.score_row(Arch::new(), |column| match column.checked_sub(numbers.len()) {
+                None => numbers[column],
+                Some(statistic) => statistics.as_flattened()[statistic],
+            })
+        };
+        Ok(self.prediction(sum))
+    }
+
+    #[inline]
+    fn prediction(&self, sum: f64) -> f64 {
+        prediction(self.start, sum, self.log_link)
+    }
+}
+
+impl Model for BoostedTrees {
+    fn predict(&self, table: &Table) -> Result<Vec<f64>, Error> {
+        self.predict(table)
+    }
+}

@@ -1,0 +1,15 @@
+//! Scoring predictors on a log without letting them see the future.
+//!
+//! A [`Split`] divides the jobs into a [`Partition`], which scores either a `RuntimePredictor`
+//! that is told of events as they happened, or a [`Regressor`](crate::Regressor) that is fitted
+//! once on the training jobs.
+
+mod partition;
+mod replay;
+mod scores;
+mod split;
+
+pub use partition::Partition;
+pub use replay::replay;
+pub use scores::{Evaluation, Scores};
+pub use split::Split;

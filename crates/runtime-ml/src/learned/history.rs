@@ -1,0 +1,238 @@
+//! Running summaries of the jobs that share a key with a new one.
+
+use predict_core::jobs::{Label, Seconds, Submission};
+
+use super::features::{Finished, RowWriter};
+use super::recent_map::RecentMap;
+
+/// The ways in which jobs are grouped, from the narrowest.
+pub(super) const KEYS: usize = 8;
+/// For this many of the first keys, waiting and running jobs are tracked too.
+const ACTIVE_KEYS: usize = 3;
+const GENERATION: usize = 50_000;
+
+const OUTCOME_FEATURES: usize = 9;
+const ACTIVITY_FEATURES: usize = 6;
+pub(super) const FEATURES: usize = KEYS * OUTCOME_FEATURES + ACTIVE_KEYS * ACTIVITY_FEATURES;
+/// Where among the features the narrowest group's waiting and running jobs are counted.
+pub(super) const ACTIVE_TWINS: usize = KEYS * OUTCOME_FEATURES;
+
+/// A job's group under each key; `None` where it lacks what the key needs.
+pub(super) type Keys = [Option<Label>; KEYS];
+
+pub(super) fn keys_of(job: &Submission) -> Keys {
+    let part = |label: Option<Label>| label.map_or(0, Label::get);
+    let request = job.limit().map_or(0, |limit| limit.as_millis() as u64);
+    let memory = job.requested_memory.map_or(0, |memory| memory.to_bits().into());
+    let size = u64::from(job.procs) << 32 | u64::from(job.gpus);
+    let key = |kind: u64, parts: &[u64]| {
+        parts.iter().fold(Label::from_number(kind), |key, &part| key.and(part))
+    };
+    let user = part(job.user);
+    [
+        Some(key(
+            0,
+            &[user, size, request, memory, part(job.queue), part(job.qos), part(job.family)],
+        )),
+        Some(key(1, &[user])),
+        job.executable.map(|executable| key(2, &[user, executable.get()])),
+        job.family.map(|family| key(3, &[user, family.get()])),
+        Some(key(4, &[user, request])),
+        Some(key(5, &[user, size])),
+        Some(key(6, &[request, part(job.queue), part(job.qos)])),
+        Some(key(7, &[part(job.group)])),
+    ]
+}
+
+/// What a group's finished jobs were like. Runtimes are ln(1 + seconds) unless said otherwise.
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+struct Outcomes {
+    count: u32,
+    last: f32,
+    last_but_one: f32,
+    fast_mean: f32,
+    slow_mean: f32,
+    spread: f32,
+    /// In seconds, so that rare long jobs count as they do in an expected runtime.
+    plain_mean: f32,
+    last_end: Seconds,
+    last_ending: f32,
+}
+
+/// A group's waiting and running jobs.
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+struct Activity {
+    waiting: u32,
+    running: u32,
+    /// The sum of the running jobs' starts, in seconds.
+    starts: f64,
+    last_start: Seconds,
+    last_submit: Option<Seconds>,
+    /// The seconds that its jobs had run by `worked_until`, and how many stopped. Both fade.
+    worked: f32,
+    stopped: f32,
+    worked_until: Seconds,
+}
+
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+struct Summary {
+    outcomes: Option<Outcomes>,
+    activity: Activity,
+}
+
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(super) struct History(RecentMap<Label, Summary, GENERATION>);
+
+/// The summaries of one job's groups.
+pub(super) struct View<'a>([Option<&'a Summary>; KEYS]);
+
+fn seconds_since(time: Seconds, now: Seconds) -> f32 {
+    (now - time).as_f64().max(0.0) as f32
+}
+
+impl Outcomes {
+    fn first(job: &Finished) -> Self {
+        Self {
+            count: 1,
+            last: job.runtime,
+            last_but_one: f32::NAN,
+            fast_mean: job.runtime,
+            slow_mean: job.runtime,
+            spread: 0.0,
+            plain_mean: job.seconds,
+            last_end: job.end,
+            last_ending: job.ending,
+        }
+    }
+
+    fn add(&mut self, job: &Finished) {
+        self.count = self.count.saturating_add(1);
+        // A plain mean at first, so that the first job does not outweigh the next twenty.
+        let rate = |least: f32| least.max(1.0 / self.count as f32);
+        self.spread += rate(0.15) * ((job.runtime - self.fast_mean).abs() - self.spread);
+        self.fast_mean += rate(0.3) * (job.runtime - self.fast_mean);
+        self.slow_mean += rate(0.04) * (job.runtime - self.slow_mean);
+        self.plain_mean += rate(0.04) * (job.seconds - self.plain_mean);
+        (self.last, self.last_but_one) = (job.runtime, self.last);
+        (self.last_end, self.last_ending) = (job.end, job.ending);
+    }
+
+    fn features(&self, now: Seconds, anchor: f32) -> [f32; OUTCOME_FEATURES] {
+        [
+            self.last - anchor,
+            self.last_but_one - anchor,
+            self.fast_mean - anchor,
+            self.slow_mean - anchor,
+            libm::log1pf(self.plain_mean) - anchor,
+            self.spread,
+            self.count as f32,
+            seconds_since(self.last_end, now),
+            self.last_ending,
+        ]
+    }
+}
+
+impl Activity {
+    fn worked_by(&self, now: Seconds) -> f32 {
+        self.worked + self.running as f32 * seconds_since(self.worked_until, now)
+    }
+
+    fn start(&mut self, now: Seconds) {
+        (self.worked, self.worked_until) = (self.worked_by(now), now);
+        self.waiting = self.waiting.saturating_sub(1);
+        self.running = self.running.saturating_add(1);
+        self.starts += now.as_f64();
+        self.last_start = now;
+    }
+
+    fn stop(&mut self, started: Seconds, now: Seconds) {
+        const KEPT: f32 = 0.97;
+        (self.worked, self.worked_until) = (self.worked_by(now) * KEPT, now);
+        self.stopped = (self.stopped + 1.0) * KEPT;
+        self.running = self.running.saturating_sub(1);
+        self.starts = if self.running == 0 { 0.0 } else { self.starts - started.as_f64() };
+    }
+
+    fn features(&self, now: Seconds, anchor: f32) -> [f32; ACTIVITY_FEATURES] {
+        let relative = |seconds: f32| libm::log1pf(seconds) - anchor;
+        let (mean_age, least_age) = if self.running > 0 {
+            let mean_age = now.as_f64() - self.starts / f64::from(self.running);
+            (relative(mean_age.max(0.0) as f32), relative(seconds_since(self.last_start, now)))
+        } else {
+            (f32::NAN, f32::NAN)
+        };
+        [
+            self.waiting as f32,
+            self.running as f32,
+            mean_age,
+            least_age,
+            // Little's law gives a mean runtime that sees long jobs before they have ended.
+            relative(self.worked_by(now) / (self.stopped + 0.5 * self.running as f32)),
+            self.last_submit.map_or(f32::NAN, |time| seconds_since(time, now)),
+        ]
+    }
+}
+
+impl History {
+    pub(super) fn view(&self, keys: &Keys) -> View<'_> {
+        View(keys.map(|key| self.0.get(&key?)))
+    }
+
+    pub(super) fn submitted(&mut self, keys: &Keys, now: Seconds) {
+        self.change(&keys[..ACTIVE_KEYS], |Summary { activity, .. }| {
+            activity.waiting = activity.waiting.saturating_add(1);
+            activity.last_submit = Some(now);
+        });
+    }
+
+    pub(super) fn started(&mut self, keys: &Keys, now: Seconds) {
+        self.change(&keys[..ACTIVE_KEYS], |summary| summary.activity.start(now));
+    }
+
+    /// A job stopped waiting or running. Counts saturate: its key may have been forgotten since.
+    pub(super) fn left(&mut self, keys: &Keys, started: Option<Seconds>, now: Seconds) {
+        self.change(&keys[..ACTIVE_KEYS], |Summary { activity, .. }| match started {
+            None => activity.waiting = activity.waiting.saturating_sub(1),
+            Some(started) => activity.stop(started, now),
+        });
+    }
+
+    pub(super) fn finished(&mut self, keys: &Keys, job: &Finished) {
+        self.change(keys, |summary| match &mut summary.outcomes {
+            Some(outcomes) => outcomes.add(job),
+            none => *none = Some(Outcomes::first(job)),
+        });
+    }
+
+    fn change(&mut self, keys: &[Option<Label>], change: impl Fn(&mut Summary)) {
+        keys.iter().flatten().for_each(|&key| change(self.0.change(key, Summary::default)));
+    }
+}
+
+impl View<'_> {
+    /// The recent mean runtime of the narrowest group that has one.
+    pub(super) fn typical(&self) -> Option<f32> {
+        self.0.iter().flatten().find_map(|summary| Some(summary.outcomes.as_ref()?.fast_mean))
+    }
+
+    /// ln(1 + the mean seconds) of the jobs that were submitted just as this one is.
+    pub(super) fn mean_of_twins(&self) -> Option<f32> {
+        Some(libm::log1pf(self.0[0]?.outcomes.as_ref()?.plain_mean))
+    }
+
+    /// Writes [`FEATURES`] features, with runtimes relative to `anchor`.
+    pub(super) fn write(&self, now: Seconds, anchor: f32, row: &mut RowWriter<'_>) {
+        for summary in self.0 {
+            let outcomes = summary.and_then(|summary| summary.outcomes.as_ref());
+            row.push(outcomes.map_or([f32::NAN; _], |outcomes| outcomes.features(now, anchor)));
+        }
+        let idle = Activity::default();
+        for summary in &self.0[..ACTIVE_KEYS] {
+            row.push(summary.map_or(&idle, |summary| &summary.activity).features(now, anchor));
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! The user's latest jobs, weighed by how recent they are and how like a new one.
+
+use predict_core::jobs::{Label, Seconds, Submission};
+
+use super::features::{Finished, RowWriter, log_time};
+use super::recent_map::RecentMap;
+
+const KEPT: usize = 32;
+const GENERATION: usize = 4_000;
+const LEVELS: [f32; 5] = [0.1, 0.3, 0.5, 0.7, 0.9];
+/// Under each [`Memory`], what a vote keeps of its weight for every later twin.
+const DECAY: [f32; 2] = [0.6, 0.92];
+/// Votes within this much of a forecast's logarithm can draw it to them.
+const PULL_WIDTH: f32 = 0.3;
+/// The forecast's own weight against those votes, whose weights sum to 2.
+const OWN_WEIGHT: f32 = 0.2;
+
+pub(super) const FEATURES: usize = 2 * (LEVELS.len() + 3) + 3;
+
+/// How quickly old votes fade.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Memory {
+    Short,
+    Long,
+}
+
+/// What makes two jobs alike. Names are cut to 32 bits, which is plenty among one user's jobs.
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+struct Traits {
+    /// ln(1 + seconds); infinite if there is none.
+    request: f32,
+    procs: u32,
+    executable: u32,
+    family: u32,
+    rest: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+struct Past {
+    traits: Traits,
+    submitted: Seconds,
+    runtime: f32,
+    censored: bool,
+}
+
+/// Each user's latest finished jobs, the latest first.
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(super) struct Neighbours(RecentMap<Option<Label>, Vec<Past>, GENERATION>);
+
+/// The runtimes that a job's neighbours suggest, ascending, each with a weight for each [`Memory`].
+#[derive(Default)]
+pub(super) struct Votes {
+    votes: [(f32, [f32; 2]); KEPT],
+    count: usize,
+    totals: [f32; 2],
+    censored: [f32; 2],
+    /// The weightiest vote's runtime, likeness and age.
+    nearest: [f32; 3],
+}
+
+impl Traits {
+    fn of(job: &Submission) -> Self {
+        let short = |label: Option<Label>| label.map_or(0, |label| label.get() as u32);
+        Self {
+            request: job.limit().map_or(f32::INFINITY, log_time),
+            procs: job.procs,
+            executable: short(job.executable),
+            family: short(job.family),
+            rest: short(job.queue) ^ job.requested_memory.map_or(0, f32::to_bits) ^ job.gpus,
+        }
+    }
+
+    /// 1 for a twin, and less for each difference.
+    fn likeness(self, other: Self) -> f32 {
+        let unless = |same: bool, factor: f32| if same { 1.0 } else { factor };
+        unless(self.request == other.request, 0.05)
+            * unless(self.procs == other.procs, 0.2)
+            * unless(self.executable == other.executable, 0.2)
+            * unless(self.family == other.family, 0.2)
+            * unless(self.rest == other.rest, 0.5)
+    }
+}
+
+impl Past {
+    /// The runtime that it suggests for a job with this request.
+    fn vote(&self, request: f32) -> f32 {
+        if request == self.traits.request || request == f32::INFINITY {
+            self.runtime
+        } else if self.censored {
+            // It needed more than it got, so it votes for the new limit.
+            request
+        } else {
+            self.runtime.min(request)
+        }
+    }
+}
+
+impl Neighbours {
+    pub(super) fn finished(&mut self, job: &Submission, outcome: &Finished) {
+        let kept = self.0.change(job.user, || Vec::with_capacity(KEPT));
+        let Finished { runtime, censored, .. } = *outcome;
+        kept.truncate(KEPT - 1);
+        kept.insert(0, Past { traits: Traits::of(job), submitted: job.time, runtime, censored });
+    }
+
+    pub(super) fn votes(&self, job: &Submission) -> Option<Votes> {
+        let kept = self.0.get(&job.user)?;
+        let new = Traits::of(job);
+        let mut votes = Votes { count: kept.len().min(KEPT), ..Votes::default() };
+        let (mut recency, mut weightiest) = ([1.0_f32; 2], 0.0);
+        for (vote, past) in votes.votes.iter_mut().zip(kept) {
+            let (runtime, likeness) = (past.vote(new.request), past.traits.likeness(new));
+            let weights = recency.map(|recency| recency * likeness);
+            *vote = (runtime, weights);
+            if weights[Memory::Long as usize] > weightiest {
+                weightiest = weights[Memory::Long as usize];
+                votes.nearest = [runtime, likeness, (job.time - past.submitted).as_f64() as f32];
+            }
+            for (memory, decay) in DECAY.into_iter().enumerate() {
+                votes.totals[memory] += weights[memory];
+                votes.censored[memory] += weights[memory] * f32::from(past.censored);
+                // Only like jobs age a vote, so a burst of others does not drown an old twin.
+                recency[memory] *= 1.0 - (1.0 - decay) * likeness.max(0.1);
+            }
+        }
+        votes.votes[..votes.count].sort_by(|a, b| a.0.total_cmp(&b.0));
+        Some(votes)
+    }
+}
+
+impl Votes {
+    pub(super) fn quantile(&self, memory: Memory, level: f32) -> f32 {
+        let mut left = level * self.totals[memory as usize];
+        let votes = &self.votes[..self.count];
+        let reached = votes.iter().find(|(_, weights)| {
+            left -= weights[memory as usize];
+            left <= 0.0
+        });
+        reached.or(votes.last()).map_or(f32::NAN, |vote| vote.0)
+    }
+
+    /// The weighted quantile of `forecast` and the votes near it. Trees find the right cluster of
+    /// runtimes, but only the votes know just where it lies.
+    pub(super) fn sharpen(&self, forecast: f32, level: f32) -> f32 {
+        let votes = &self.votes[..self.count];
+        let shares = self.totals.map(f32::recip);
+        let weigh = |&(runtime, weights): &(f32, [f32; 2])| {
+            let distance = (runtime - forecast) / PULL_WIDTH;
+            let nearness = (1.0 - distance * distance).max(0.0);
+            (runtime, nearness * (weights[0] * shares[0] + weights[1] * shares[1]))
+        };
+        let (below, above) = votes.split_at(votes.partition_point(|vote| vote.0 < forecast));
+        let all = || {
+            below.iter().map(weigh).chain([(forecast, OWN_WEIGHT)]).chain(above.iter().map(weigh))
+        };
+        let mut left = all().map(|(_, weight)| weight).sum::<f32>() * level;
+        let reached = all().find(|(_, weight)| {
+            left -= weight;
+            left <= 0.0
+        });
+        reached.map_or(forecast, |(runtime, _)| runtime)
+    }
+
+    /// The quantile of the votes above `age`, if they weigh as much as a couple of recent twins.
+    pub(super) fn quantile_beyond(&self, age: f32, level: f32) -> Option<f32> {
+        let weight = |vote: &(f32, [f32; 2])| vote.1[Memory::Long as usize];
+        let beyond =
+            self.votes[..self.count].iter().filter(|vote| vote.0 > age).map(weight).sum::<f32>();
+        let passed = 1.0 - (1.0 - level) * beyond / self.totals[Memory::Long as usize];
+        (beyond >= 1.5).then(|| self.quantile(Memory::Long, passed))
+    }
+
+    /// Writes [`FEATURES`] features, with runtimes relative to `anchor`.
+    pub(super) fn write(votes: Option<&Self>, anchor: f32, row: &mut RowWriter<'_>) {
+        let Some(votes) = votes else { return row.push([f32::NAN; FEATURES]) };
+        for memory in [Memory::Short, Memory::Long] {
+            let index = memory as usize;
+            let sum: f32 =
+                votes.votes.iter().map(|(runtime, weights)| runtime * weights[index]).sum();
+            let total = votes.totals[index];
+            row.push(LEVELS.map(|level| votes.quantile(memory, level) - anchor));
+            row.push([sum / total - anchor, total, votes.censored[index] / total]);
+        }
+        row.push([votes.nearest[0] - anchor, votes.nearest[1], votes.nearest[2]]);
+    }
+}

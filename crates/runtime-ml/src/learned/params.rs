@@ -1,0 +1,52 @@
+use predict_core::Probability;
+
+use crate::Error;
+
+/// How a [`Learned`](super::Learned) predictor behaves.
+///
+/// | Field | Default | Range |
+/// |---|---|---|
+/// | `level` | 0.9 | 0.5 to 0.999 |
+/// | `underestimate_cost` | 1 | 1 to 100 |
+/// | `window` | 50,000 | 500 to 1,000,000 |
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct LearnedParams {
+    /// The share of jobs that should end within their upper bound.
+    pub level: Probability,
+    /// How many times worse it is to forecast too short than too long. At c, the forecast's
+    /// "median" is the quantile at c / (1 + c), which minimises that asymmetric loss.
+    pub underestimate_cost: f64,
+    /// How many of the latest finished jobs a refit learns from.
+    pub window: usize,
+    /// The seed of the refits.
+    pub seed: u64,
+}
+
+impl Default for LearnedParams {
+    fn default() -> Self {
+        Self { level: Probability::P90, underestimate_cost: 1.0, window: 50_000, seed: 0 }
+    }
+}
+
+impl LearnedParams {
+    pub(super) fn check(&self) -> Result<(), Error> {
+        let (level, cost) = (self.level.get(), self.underestimate_cost);
+        Error::require((0.5..=0.999).contains(&level), "level", "from 0.5 to 0.999", level)?;
+        Error::require((1.0..=100.0).contains(&cost), "underestimate_cost", "from 1 to 100", cost)?;
+        let fits = (500..=1_000_000).contains(&self.window);
+        Error::require(fits, "window", "from 500 to 1,000,000", self.window as f64)
+    }
+
+    #[cfg(feature = "serde")]
+    pub(super) fn load<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let params: Self = serde::Deserialize::deserialize(from)?;
+        params.check().map(|()| params).map_err(serde::de::Error::custom)
+    }
+
+    /// The quantile that stands as the median.
+    pub(super) fn centre(&self) -> Probability {
+        Probability::new(self.underestimate_cost / (1.0 + self.underestimate_cost))
+            .unwrap_or(Probability::P50)
+    }
+}

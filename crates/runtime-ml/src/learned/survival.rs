@@ -1,0 +1,132 @@
+//! How much longer jobs run once they have reached some age.
+
+use super::outlook::LogForecast;
+
+const BINS: usize = 48;
+/// The bins cover log runtimes from the median less this, to the median plus twice this.
+const REACH: f32 = 4.0;
+const WIDTH: f32 = 3.0 * REACH / BINS as f32;
+/// Forecasts are told apart by how far their bound is above their median.
+const DOUBT: [f32; 3] = [0.15, 0.6, 1.8];
+/// A bin's counts are halved when this many jobs have reached it, so that they follow the present.
+const MEMORY: f32 = 4_000.0;
+/// Until jobs have been seen, this share of those that reach a bin is taken to end in it.
+const PRIOR_HAZARD: f32 = 0.2;
+
+/// A life table of log runtime less its forecast median.
+///
+/// A job killed at its limit is censored: it counts as having reached each bin up to its end, and
+/// as ending in none. So limits do not teach the table that jobs end of themselves.
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+// In halves, because serde takes arrays of at most 32.
+pub(super) struct LifeTable([[[Bin; BINS / 2]; 2]; DOUBT.len() + 1]);
+
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+struct Bin {
+    reached: f32,
+    ended: f32,
+}
+
+impl Default for LifeTable {
+    fn default() -> Self {
+        Self([[[Bin { reached: 1.0, ended: PRIOR_HAZARD }; _]; _]; _])
+    }
+}
+
+fn class(forecast: LogForecast) -> usize {
+    DOUBT.partition_point(|&doubt| doubt < forecast.upper - forecast.median)
+}
+
+/// Where a log runtime falls, in bins.
+fn position(forecast: LogForecast, runtime: f32) -> f32 {
+    (runtime - forecast.median + REACH) / WIDTH
+}
+
+impl LifeTable {
+    pub(super) fn observe(&mut self, forecast: LogForecast, runtime: f32, censored: bool) {
+        let end = position(forecast, runtime).clamp(0.0, BINS as f32 - 0.5);
+        let bins = &mut self.0[class(forecast)].as_flattened_mut()[..=end as usize];
+        for (index, bin) in bins.iter_mut().enumerate() {
+            let is_last = index == end as usize;
+            bin.reached += if is_last && censored { end.fract() } else { 1.0 };
+            bin.ended += f32::from(is_last && !censored);
+            if bin.reached > MEMORY {
+                *bin = Bin { reached: bin.reached / 2.0, ended: bin.ended / 2.0 };
+            }
+        }
+    }
+
+    /// The forecast for a job that is still running at `age` and will be stopped at `limit`, with
+    /// the quantiles at `levels` as its median and its bound. All are ln(1 + seconds).
+    pub(super) fn given_age(
+        &self,
+        forecast: LogForecast,
+        age: f32,
+        limit: f32,
+        levels: [f32; 2],
+    ) -> LogForecast {
+        let bins = self.0[class(forecast)].as_flattened();
+        let first = position(forecast, age).floor();
+        let (mut from, mut alive, mut mean) = (age, 1.0, 0.0);
+        let mut quantiles = [None; 2];
+        for step in 0..BINS {
+            let index = first + step as f32;
+            let to = (forecast.median - REACH + (index + 1.0) * WIDTH).min(limit).max(from);
+            let hazard = bins
+                .get(index.max(0.0) as usize)
+                .map_or(PRIOR_HAZARD, |bin| bin.ended / bin.reached);
+            let ending = alive * (hazard * (to - from) / WIDTH).min(1.0);
+            for (quantile, level) in quantiles.iter_mut().zip(levels) {
+                if quantile.is_none() && alive - ending < 1.0 - level {
+                    *quantile = Some(from + (to - from) * (alive - (1.0 - level)) / ending);
+                }
+            }
+            mean += ending * libm::expf(from.midpoint(to) - age);
+            (from, alive) = (to, alive - ending);
+            if from >= limit || alive < 1e-4 {
+                break;
+            }
+        }
+        let [median, upper] = quantiles.map(|quantile| quantile.unwrap_or(from));
+        LogForecast { mean: age + libm::logf(mean + alive * libm::expf(from - age)), median, upper }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FORECAST: LogForecast = LogForecast { mean: 5.0, median: 5.0, upper: 6.0 };
+
+    /// Log runtimes spread evenly from 5 to 9, of which those past `limit` are killed there.
+    fn table(limit: impl Fn(usize) -> f32) -> LifeTable {
+        let mut table = LifeTable::default();
+        for job in 0..3_000 {
+            let needed = 5.0 + (job * 37 % 400) as f32 / 100.0;
+            table.observe(FORECAST, needed.min(limit(job)), needed >= limit(job));
+        }
+        table
+    }
+
+    #[test]
+    fn the_median_is_that_of_the_jobs_that_got_so_far() {
+        let revised = table(|_| 99.0).given_age(FORECAST, 7.0, f32::INFINITY, [0.5, 0.9]);
+        assert!(
+            (revised.median - 8.0).abs() < 0.05 && (revised.upper - 8.8).abs() < 0.05,
+            "{revised:?}"
+        );
+        // The mean of e^x from 7 to 9.
+        assert!((revised.mean - 8.161).abs() < 0.05, "{revised:?}");
+    }
+
+    #[test]
+    fn killed_jobs_do_not_shorten_the_others() {
+        let table = table(|job| if job % 3 == 0 { 99.0 } else { 7.4 });
+        assert!(
+            (table.given_age(FORECAST, 7.0, f32::INFINITY, [0.5, 0.9]).median - 8.0).abs() < 0.1
+        );
+        assert_eq!(table.given_age(FORECAST, 7.0, 7.4, [0.5, 0.9]).median, 7.4);
+    }
+}

@@ -1,0 +1,96 @@
+use predict_core::Progress;
+use predict_core::jobs::Job;
+
+use crate::boost::BoosterParams;
+use crate::evaluate::{Partition, Scores, Split};
+use crate::{Error, paper};
+
+/// The settings to try, in every combination. The default is the paper's 81.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Grid {
+    /// Depths of the trees.
+    pub depths: Vec<usize>,
+    /// Numbers of trees. Only the largest costs a fit: the others are its first trees.
+    pub trees: Vec<usize>,
+    /// Learning rates.
+    pub learning_rates: Vec<f64>,
+    /// L2 penalties.
+    pub l2: Vec<f64>,
+}
+
+impl Default for Grid {
+    fn default() -> Self {
+        Self {
+            depths: vec![4, 6, 8],
+            trees: vec![200, 300, 500],
+            learning_rates: vec![0.03, 0.05, 0.1],
+            l2: vec![1.0, 3.0, 5.0],
+        }
+    }
+}
+
+/// One point of a [`Grid`], and how it did on the validation jobs.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Trial {
+    /// The settings.
+    pub params: BoosterParams,
+    /// Its scores.
+    pub scores: Scores,
+}
+
+impl Partition<'_> {
+    /// Tries the paper's model at every point of `grid`, and returns the trials by increasing RMSE.
+    ///
+    /// Each is fitted on the first 80% of the training jobs and scored on the rest of them, so the
+    /// test jobs play no part. Progress is counted in trees.
+    pub fn tune(
+        &self,
+        grid: &Grid,
+        seed: u64,
+        progress: &mut dyn Progress,
+    ) -> Result<Vec<Trial>, Error> {
+        let training: Vec<Job> = self.training().cloned().collect();
+        let inner = Split::Temporal.apply(&training, seed).map_err(|error| match error {
+            Error::TooShort { needed, found, .. } => {
+                Error::TooShort { what: "training jobs to tune on", needed, found }
+            }
+            other => other,
+        })?;
+        let (table, runtimes) = inner.training_table(&self.features());
+        let validation = inner.test_table(&self.features());
+
+        let trees = grid.trees.iter().copied().max().unwrap_or(0);
+        let mut boosters = Vec::new();
+        for &depth in &grid.depths {
+            for &learning_rate in &grid.learning_rates {
+                for &l2 in &grid.l2 {
+                    let params =
+                        BoosterParams { depth, trees, learning_rate, l2, ..paper::params(seed) };
+                    boosters.push(params.check()?);
+                }
+            }
+        }
+        Error::require(
+            !boosters.is_empty(),
+            "the number of points in the grid",
+            "at least 1",
+            0.0,
+        )?;
+
+        let mut trials = Vec::new();
+        for (index, booster) in boosters.iter().enumerate() {
+            let progress =
+                &mut |done, _| progress.report(index * trees + done, boosters.len() * trees);
+            let model = booster.fit(&table, &runtimes, progress)?;
+            for &trees in &grid.trees {
+                let predictions = model.truncated(trees).predict(&validation)?;
+                let params = BoosterParams { trees, ..booster.params().clone() };
+                trials
+                    .push(Trial { params, scores: inner.score_predictions(predictions).scores() });
+            }
+        }
+        trials.sort_by(|a, b| a.scores.rmse.total_cmp(&b.scores.rmse));
+        Ok(trials)
+    }
+}

@@ -1,0 +1,133 @@
+use predict_core::jobs::{Job, JobId, LastTwo, Seconds, Submission};
+use predict_core::{Probability, RuntimePredictor};
+use runtime_ml::Unwatched;
+use runtime_ml::evaluate::{Scores, Split, replay};
+use runtime_ml::learned::{Learned, LearnedParams, RefitAtOnce};
+
+use crate::support::*;
+
+fn score(jobs: &[Job], predictor: &mut dyn RuntimePredictor) -> Scores {
+    let evaluation =
+        Split::Temporal.apply(jobs, 0).unwrap().score_online(predictor, &mut Unwatched).unwrap();
+    assert!(
+        evaluation.forecasts.iter().all(|(_, f)| f.upper().is_none_or(|upper| upper >= f.median()))
+    );
+    evaluation.scores()
+}
+
+fn learned(params: LearnedParams) -> RefitAtOnce {
+    RefitAtOnce(Learned::new(LearnedParams { window: 2_000, ..params }).unwrap())
+}
+
+#[test]
+fn it_beats_last_two_with_or_without_requests() {
+    let mut jobs = workload(4_000);
+    for _ in 0..2 {
+        let (ours, theirs) =
+            (score(&jobs, &mut learned(Default::default())), score(&jobs, &mut LastTwo::default()));
+        assert!(
+            ours.log_mae < 0.7 * theirs.log_mae && ours.rmse < theirs.rmse,
+            "{ours:?} {theirs:?}"
+        );
+        assert!((0.85..0.96).contains(&ours.coverage.unwrap()), "{ours:?}");
+        jobs.iter_mut().for_each(|job| job.submission.requested_time = None);
+    }
+}
+
+#[test]
+fn the_level_and_the_cost_of_underestimating_are_followed() {
+    let jobs = workload(4_000);
+    let level = Probability::new(0.7).unwrap();
+    let loose = score(&jobs, &mut learned(LearnedParams { level, ..Default::default() }));
+    assert!((0.63..0.78).contains(&loose.coverage.unwrap()), "{loose:?}");
+    let wary =
+        score(&jobs, &mut learned(LearnedParams { underestimate_cost: 4.0, ..Default::default() }));
+    assert!(wary.underestimated < 0.7 * loose.underestimated, "{wary:?} {loose:?}");
+    assert!(
+        Learned::new(LearnedParams { underestimate_cost: f64::NAN, ..Default::default() }).is_err()
+    );
+}
+
+#[test]
+fn it_falls_back_to_history_and_then_to_the_request() {
+    let mut predictor = Learned::default();
+    let bare = Submission::new(JobId(9), Seconds::HOUR, 1).with_user("ada");
+    assert_eq!(predictor.forecast(&bare), None);
+    let forecasts =
+        replay(&[job(0, "ada", 0, 300), job(1, "ada", 400, 300)], &mut predictor, &mut Unwatched)
+            .unwrap();
+    let figures = forecasts.iter().flatten().map(|f| (f.mean(), f.median(), f.upper().unwrap()));
+    assert_eq!(
+        figures.map(|(mean, median, _)| (mean, median)).collect::<Vec<_>>(),
+        [(86_400.0, 86_400.0), (300.0, 300.0)]
+    );
+    assert_eq!(predictor.forecast(&bare).unwrap().median(), 300.0);
+    assert!(predictor.refit_task().is_none());
+}
+
+#[test]
+fn job_names_tell_a_users_programs_apart() {
+    let named = |id: u64| {
+        let (name, runtime) = [("prepare", 40), ("solve", 7_000), ("plot", 300)][id as usize % 3];
+        let mut job = job(id, "ada", 10_000 * id as i64, runtime);
+        job.submission = job.submission.with_name(&format!("{name}_{id}"));
+        job
+    };
+    let jobs: Vec<Job> = (0..60).map(named).collect();
+    assert_eq!(score(&jobs, &mut Learned::default()).mae, 0.0);
+}
+
+#[test]
+fn what_has_not_happened_yet_moves_no_forecast() {
+    let mut jobs = workload(1_500);
+    let now = jobs[1_000].submission.time;
+    let forecasts =
+        |jobs: &[Job]| replay(jobs, &mut learned(Default::default()), &mut Unwatched).unwrap();
+    let plain = forecasts(&jobs);
+    jobs.iter_mut()
+        .filter(|job| job.end() > now)
+        .for_each(|job| job.outcome.runtime = job.outcome.runtime * 3);
+    let rewritten = on_threads(3, || forecasts(&jobs));
+    assert!(plain[..=1_000] == rewritten[..=1_000] && plain != rewritten);
+}
+
+#[test]
+fn a_job_that_outlives_its_forecast_gets_a_longer_one() {
+    // Two jobs in three crash within a minute, and the others run for two hours.
+    let runtime = |id: u64| {
+        if predict_core::jobs::Label::from_number(id).get().is_multiple_of(3) { 7_200 } else { 60 }
+    };
+    let jobs: Vec<Job> =
+        (0..900).map(|id| job(id, "ada", 10_000 * id as i64, runtime(id))).collect();
+    let predictor = Learned::train(LearnedParams::default(), &jobs, &mut Unwatched).unwrap();
+    let next = job(900, "ada", 9_000_000, 1).submission;
+    assert!(predictor.forecast(&next).unwrap().median() < 200.0);
+    let revised = predictor.revise(&next, Seconds::new(600)).unwrap();
+    assert!((5_000.0..10_000.0).contains(&revised.median()), "{revised:?}");
+    assert!(predictor.revise(&next, Seconds::DAY * 2).unwrap().median() >= 172_800.0);
+}
+
+#[test]
+fn memory_stays_within_its_bound_however_many_users_come() {
+    let mut predictor = Learned::default();
+    let usage = allocation_counter::measure(|| {
+        for id in 0..150_000 {
+            let Job { submission, outcome } = job(id, &id.to_string(), id as i64, 1);
+            predictor.on_submit(&submission);
+            predictor.on_finish(&submission, &outcome, submission.time + outcome.runtime);
+        }
+    });
+    assert!(usage.bytes_max < 80_000_000, "{usage:?}");
+}
+
+#[test]
+fn jobs_killed_at_their_bounds_do_not_pull_the_bounds_down() {
+    let jobs = workload(3_000);
+    let mut settings = sched_sim::Settings::new(256);
+    settings.hard_limit = Some(sched_sim::HardLimit::Upper);
+    let policy = sched_sim::policy::Backfilling::easy();
+    let simulation =
+        sched_sim::Simulation::new(&jobs, settings, policy, learned(Default::default()));
+    let killed = simulation.unwrap().run(&mut Unwatched).unwrap().metrics().killed_at_forecast;
+    assert!((150..400).contains(&killed), "{killed}");
+}

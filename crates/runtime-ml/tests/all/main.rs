@@ -1,0 +1,13 @@
+//! The crate through its public interface.
+
+#![allow(clippy::unwrap_used)]
+
+mod booster;
+mod evaluation;
+mod learned;
+mod live;
+#[cfg(feature = "serde")]
+mod saving;
+#[cfg(feature = "study")]
+mod study;
+mod support;
