@@ -1,0 +1,61 @@
+use std::ops::Deref;
+
+use rustc_hash::FxHashMap;
+
+use crate::{Error, Result};
+
+/// Distinct names in a fixed order, found by position or by name.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Names {
+    list: Vec<String>,
+    positions: FxHashMap<String, usize>,
+}
+
+impl Names {
+    pub(crate) fn distinct(
+        kind: &'static str,
+        names: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Result<Self> {
+        let mut all = Self::default();
+        for (position, name) in names.into_iter().enumerate() {
+            if all.intern(name.as_ref()) != position {
+                return Err(Error::Duplicate { kind, name: name.as_ref().to_owned() });
+            }
+        }
+        Ok(all)
+    }
+
+    /// The position of `name`, which is added if it is new.
+    pub(crate) fn intern(&mut self, name: &str) -> usize {
+        self.position(name).unwrap_or_else(|| {
+            self.positions.insert(name.to_owned(), self.list.len());
+            self.list.push(name.to_owned());
+            self.list.len() - 1
+        })
+    }
+
+    /// Adds `name`, with as many primes as make it new.
+    pub(crate) fn add_distinct(&mut self, name: &str) -> usize {
+        let mut name = name.to_owned();
+        while self.position(&name).is_some() {
+            name.push('\'');
+        }
+        self.intern(&name)
+    }
+
+    pub(crate) fn position(&self, name: &str) -> Option<usize> {
+        self.positions.get(name).copied()
+    }
+
+    pub(crate) fn find(&self, kind: &'static str, name: &str) -> Result<usize> {
+        self.position(name).ok_or_else(|| Error::unknown(kind, name, &self.list))
+    }
+}
+
+impl Deref for Names {
+    type Target = [String];
+
+    fn deref(&self) -> &[String] {
+        &self.list
+    }
+}

@@ -1,0 +1,51 @@
+//! KERT-BN from distributed traces: the workflow is recovered from spans, not written by hand.
+//!
+//! ```
+//! use bayes_net::kert::{Query, ResponseModel};
+//! use bayes_net::spans::{Span, Spans, TraceModel};
+//!
+//! const MS: i64 = 1_000_000;
+//! let mut spans = Spans::new();
+//! for trace in 0..100 {
+//!     let database = (40 + trace as i64 % 21) * MS;
+//!     spans.push(Span::new(trace, 1, "gateway", "GET /", 0, database + 10 * MS))?;
+//!     spans.push(Span::new(trace, 2, "cache", "get", 5 * MS, 30 * MS).child_of(1))?;
+//!     spans.push(Span::new(trace, 3, "database", "select", 5 * MS, database).child_of(1))?;
+//! }
+//! let model = TraceModel::fit(&spans)?;
+//!
+//! // The cache runs beside the database, so it limits what a faster database can gain.
+//! let faster = model.endpoints()[0].query(&Query::new().scale("database", 0.1))?;
+//! assert!((faster.response().mean() - 0.040).abs() < 1e-9);
+//! # Ok::<(), bayes_net::Error>(())
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | collect spans | [`Spans`] |
+//! | recover each endpoint's workflow, and see what was set aside | [`TraceModel`] and [`Census`] |
+//! | ask what if a service were faster | [`EndpointModel`], a [`ResponseModel`](crate::kert::ResponseModel) |
+//! | see the workflow | [`CallTree`], or [`Shape`] for the hand-written kind of workflow |
+//! | find what made a period slow | [`Diagnosis`] |
+//! | estimate a service that sent no spans | [`SilentService`] |
+//!
+//! Spans are timed in nanoseconds. Every result is in seconds.
+
+mod assembly;
+mod census;
+mod diagnosis;
+mod model;
+mod recovery;
+mod silent;
+mod span;
+mod timing;
+
+pub use census::{Census, Count, Irregularity};
+pub use diagnosis::{Diagnosis, Slowdown, Suspect};
+pub use model::{CallSite, CallTree, EndpointModel, Shape, TraceModel};
+pub use silent::SilentService;
+pub use span::{MAX_DEPTH, MAX_SPANS, Span, SpanKind, Spans};
+
+const NANOSECONDS: f64 = 1e9;
+/// In place of a position, where there is none.
+const NONE: u32 = u32::MAX;

@@ -1,0 +1,215 @@
+use rustc_hash::FxHashMap;
+
+use super::NONE;
+use crate::Result;
+use crate::error::check;
+use crate::names::Names;
+
+/// The most spans that one collection holds.
+pub const MAX_SPANS: usize = 20_000_000;
+/// The deepest that a trace's spans may nest.
+pub const MAX_DEPTH: usize = 1000;
+
+/// A span's part in a call, as OpenTelemetry names it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SpanKind {
+    /// Not recorded. The span's place in its trace then decides.
+    #[default]
+    Unspecified,
+    /// Work within a service.
+    Internal,
+    /// The caller's side of a call.
+    Client,
+    /// The callee's side of a call. It may share its id with the client's span, as in Zipkin.
+    Server,
+    /// Sending a message.
+    Producer,
+    /// Handling a message, which its sender does not wait for.
+    Consumer,
+}
+
+/// One timed operation in one request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Span<'a> {
+    /// The id of its trace.
+    pub trace: u128,
+    /// Its id within the trace.
+    pub id: u64,
+    /// The id of its parent.
+    pub parent: Option<u64>,
+    /// The service that recorded it.
+    pub service: &'a str,
+    /// What the service did.
+    pub operation: &'a str,
+    /// Nanoseconds from any fixed origin, on the service's own clock.
+    pub start: i64,
+    /// Nanoseconds; `None` for a span that was not timed.
+    pub duration: Option<i64>,
+    /// Its part in a call.
+    pub kind: SpanKind,
+    /// What a client span called. It is given the time if it has no spans of its own.
+    pub peer: Option<&'a str>,
+    /// It follows from its parent, which is known not to wait for it.
+    pub follows: bool,
+}
+
+impl<'a> Span<'a> {
+    /// A span with no parent and no kind.
+    pub fn new(
+        trace: u128,
+        id: u64,
+        service: &'a str,
+        operation: &'a str,
+        start: i64,
+        duration: i64,
+    ) -> Self {
+        let (parent, duration, kind) = (None, Some(duration), SpanKind::Unspecified);
+        Self {
+            trace,
+            id,
+            parent,
+            service,
+            operation,
+            start,
+            duration,
+            kind,
+            peer: None,
+            follows: false,
+        }
+    }
+
+    /// Sets the parent.
+    #[must_use]
+    pub fn child_of(self, parent: u64) -> Self {
+        Self { parent: Some(parent), ..self }
+    }
+
+    /// Sets the kind.
+    #[must_use]
+    pub fn kind(self, kind: SpanKind) -> Self {
+        Self { kind, ..self }
+    }
+}
+
+/// A span with its names and its trace as positions.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Record {
+    pub(super) id: u64,
+    pub(super) parent: Option<u64>,
+    pub(super) start: i64,
+    pub(super) duration: Option<i64>,
+    pub(super) trace: u32,
+    pub(super) service: u32,
+    pub(super) operation: u32,
+    pub(super) peer: u32,
+    pub(super) kind: SpanKind,
+    pub(super) follows: bool,
+}
+
+/// Spans of any number of traces, in any order. Each takes about 70 bytes.
+#[derive(Clone, Debug, Default)]
+pub struct Spans {
+    pub(super) records: Vec<Record>,
+    pub(super) traces: Vec<u128>,
+    pub(super) services: Names,
+    /// The service and the name of each operation.
+    pub(super) operations: Vec<(u32, u32)>,
+    operation_names: Names,
+    trace_positions: FxHashMap<u128, u32>,
+    operation_positions: FxHashMap<(u32, u32), u32>,
+}
+
+impl Spans {
+    /// No spans yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a span. Whether it makes sense is judged later, with the rest of its trace.
+    ///
+    /// # Errors
+    /// More than [`MAX_SPANS`].
+    pub fn push(&mut self, span: Span<'_>) -> Result<()> {
+        check_count(self.len() + 1)?;
+        let Span { id, parent, start, duration, kind, follows, .. } = span;
+        let trace = position(&mut self.trace_positions, &mut self.traces, span.trace);
+        let service = self.services.intern(span.service) as u32;
+        let name = self.operation_names.intern(span.operation) as u32;
+        let operation =
+            position(&mut self.operation_positions, &mut self.operations, (service, name));
+        let peer = span.peer.map_or(NONE, |peer| self.services.intern(peer) as u32);
+        let record =
+            Record { id, parent, start, duration, trace, service, operation, peer, kind, follows };
+        self.records.push(record);
+        Ok(())
+    }
+
+    /// Adds all of `other`. A trace may have spans in both.
+    ///
+    /// # Errors
+    /// More than [`MAX_SPANS`] together. Nothing is then added.
+    pub fn append(&mut self, other: Self) -> Result<()> {
+        check_count(self.len() + other.len())?;
+        if self.is_empty() {
+            *self = other;
+            return Ok(());
+        }
+        other.iter().try_for_each(|span| self.push(span))
+    }
+
+    /// The number of spans.
+    pub fn len(&self) -> usize {
+        self.records.len()
+    }
+
+    /// Whether there are no spans.
+    pub fn is_empty(&self) -> bool {
+        self.records.is_empty()
+    }
+
+    /// The spans, in the order in which they were added.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Span<'_>> + Clone {
+        self.records.iter().map(|record| Span {
+            trace: self.traces[record.trace as usize],
+            id: record.id,
+            parent: record.parent,
+            service: self.service_name(record.service),
+            operation: self.operation_name(record.operation),
+            start: record.start,
+            duration: record.duration,
+            kind: record.kind,
+            peer: (record.peer != NONE).then(|| self.service_name(record.peer)),
+            follows: record.follows,
+        })
+    }
+
+    pub(super) fn service_name(&self, service: u32) -> &str {
+        &self.services[service as usize]
+    }
+
+    pub(super) fn operation_name(&self, operation: u32) -> &str {
+        &self.operation_names[self.operations[operation as usize].1 as usize]
+    }
+
+    /// An operation's service and name, which mean the same in every collection.
+    pub(super) fn label(&self, operation: u32) -> (&str, &str) {
+        (self.service_name(self.operations[operation as usize].0), self.operation_name(operation))
+    }
+}
+
+fn check_count(spans: usize) -> Result<()> {
+    let what = || "the number of spans".to_owned();
+    check(spans as f64, spans <= MAX_SPANS, "at most 20 million", what).map(drop)
+}
+
+/// The position of `key` in `list`, to which it is added if it is new.
+pub(super) fn position<K: Copy + Eq + std::hash::Hash>(
+    positions: &mut FxHashMap<K, u32>,
+    list: &mut Vec<K>,
+    key: K,
+) -> u32 {
+    *positions.entry(key).or_insert_with(|| {
+        list.push(key);
+        list.len() as u32 - 1
+    })
+}

@@ -1,0 +1,22 @@
+//! Tests of the public interface, in one binary because linking is the slow part.
+
+#![allow(clippy::unwrap_used, reason = "helpers of tests fail as tests do")]
+
+mod decentralised;
+mod discrete_inference;
+mod discrete_learning;
+mod gaussian;
+mod kert_closed_forms;
+mod kert_models;
+mod kert_posteriors;
+mod public_networks;
+#[cfg(feature = "serde")]
+mod saving;
+mod spans_assembly;
+mod spans_diagnosis;
+mod spans_queries;
+mod spans_recovery;
+mod support;
+mod tracer;
+mod window;
+mod workflow;
