@@ -1,0 +1,105 @@
+use std::{fmt, io};
+
+/// Why input could not be read, or output written, and where.
+#[derive(Debug)]
+pub struct Error(Box<Located>);
+
+#[derive(Debug)]
+struct Located {
+    line: Option<u64>,
+    kind: ErrorKind,
+}
+
+/// What went wrong.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The underlying reader or writer failed.
+    #[error("{0}")]
+    Io(io::Error),
+    /// The input holds binary data.
+    #[error("expected text, found binary data")]
+    Binary,
+    /// The input holds no records.
+    #[error("found no {0}")]
+    Empty(&'static str),
+    /// The input passes a stated limit.
+    #[error("more than {limit} {unit}, which is the limit")]
+    TooLarge {
+        /// The most that is accepted.
+        limit: u64,
+        /// What is counted.
+        unit: &'static str,
+    },
+    /// A record ends early.
+    #[error("expected {expected} fields, found {found}: the file is cut short or not {format}")]
+    TooFewFields {
+        /// The format being read.
+        format: &'static str,
+        /// The fields that a record has.
+        expected: usize,
+        /// The fields that this one has.
+        found: usize,
+    },
+    /// A field holds something that it may not.
+    #[error("{field}: expected {expected}, found {found:?}")]
+    Field {
+        /// The field's name.
+        field: String,
+        /// What would be accepted.
+        expected: &'static str,
+        /// The start of what it holds.
+        found: String,
+    },
+    /// A fault that is particular to one format; its module has the error type.
+    #[error("{0}")]
+    Format(Box<dyn std::error::Error + Send + Sync>),
+}
+
+impl ErrorKind {
+    /// The fault of a `field` that holds `found`, of which only the start is kept.
+    pub fn field(field: impl Into<String>, expected: &'static str, found: &[u8]) -> Self {
+        let found = String::from_utf8_lossy(found).chars().take(40).collect();
+        Self::Field { field: field.into(), expected, found }
+    }
+
+    /// Places the fault on a line, counted from 1.
+    pub fn at(self, line: u64) -> Error {
+        Error(Box::new(Located { line: Some(line), kind: self }))
+    }
+}
+
+impl Error {
+    /// The line of the fault, counted from 1, if it has one.
+    pub fn line(&self) -> Option<u64> {
+        self.0.line
+    }
+
+    /// What went wrong.
+    pub fn kind(&self) -> &ErrorKind {
+        &self.0.kind
+    }
+}
+
+impl From<ErrorKind> for Error {
+    fn from(kind: ErrorKind) -> Self {
+        Self(Box::new(Located { line: None, kind }))
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        ErrorKind::Io(error).into()
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0.line {
+            Some(line) => write!(f, "line {line}: {}", self.0.kind),
+            None => self.0.kind.fmt(f),
+        }
+    }
+}
+
+impl std::error::Error for Error {}

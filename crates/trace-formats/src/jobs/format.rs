@@ -1,0 +1,34 @@
+use std::fmt;
+
+/// A format of job logs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// The Standard Workload Format.
+    #[default]
+    Swf,
+    /// The Grid Workload Format, or its CSV export.
+    Gwf,
+    /// The output of Slurm's `sacct`.
+    Sacct,
+    /// Any other table with named columns.
+    Csv,
+}
+
+impl Format {
+    /// What people call it.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Swf => "SWF",
+            Self::Gwf => "GWF",
+            Self::Sacct => "sacct",
+            Self::Csv => "CSV",
+        }
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}

@@ -1,0 +1,113 @@
+use std::collections::BTreeMap;
+
+use predict_core::jobs::{Job, JobId, Label};
+use rustc_hash::FxHashMap;
+
+use super::{Format, Record, SkipReason};
+use crate::ErrorKind;
+
+/// The most jobs that are read from one log.
+pub const MAX_JOBS: usize = 50_000_000;
+
+/// A whole job log: the jobs that ran, and a count of everything else.
+#[derive(Clone, Debug, Default)]
+pub struct JobLog {
+    /// The jobs by submit time, ties in file order.
+    pub jobs: Vec<Job>,
+    /// The machine's processors, if the log says.
+    pub procs: Option<u32>,
+    /// The zone of the jobs' local times; `None` if UTC was assumed.
+    pub time_zone: Option<String>,
+    /// How many records were skipped, by reason.
+    pub skipped: BTreeMap<SkipReason, u64>,
+    /// The format that the log was read as.
+    pub format: Format,
+    /// How many jobs have a user, account, queue or other name that fixed-width output cut short.
+    pub jobs_with_cut_names: u64,
+    /// Every job's id, end to end: a string apiece would add a third to the log's memory.
+    id_text: String,
+    id_ends: Vec<usize>,
+    users: FxHashMap<Label, Box<str>>,
+}
+
+impl JobLog {
+    /// The log's own id for a job.
+    pub fn id(&self, job: JobId) -> Option<&str> {
+        let index = usize::try_from(job.0).ok()?;
+        let end = *self.id_ends.get(index)?;
+        let start = index.checked_sub(1).map_or(0, |before| self.id_ends[before]);
+        Some(&self.id_text[start..end])
+    }
+
+    /// The name of a user.
+    pub fn user_name(&self, user: Label) -> Option<&str> {
+        self.users.get(&user).map(|name| &**name)
+    }
+
+    /// How many different users submitted the jobs.
+    pub fn user_count(&self) -> usize {
+        self.users.len()
+    }
+
+    /// How many records were skipped in all.
+    pub fn skipped_total(&self) -> u64 {
+        self.skipped.values().sum()
+    }
+
+    /// Takes the next record of the file.
+    #[inline(always)]
+    pub(crate) fn push(&mut self, record: Record<'_>) -> Result<(), ErrorKind> {
+        match record {
+            Record::Skipped(reason) => *self.skipped.entry(reason).or_default() += 1,
+            Record::Job { .. } if self.jobs.len() == MAX_JOBS => {
+                return Err(ErrorKind::TooLarge { limit: MAX_JOBS as u64, unit: "jobs" });
+            }
+            Record::Job { job, id, user } => {
+                match str::from_utf8(id) {
+                    Ok(id) => self.id_text.push_str(id),
+                    Err(_) => self.id_text.push_str(&String::from_utf8_lossy(id)),
+                }
+                self.id_ends.push(self.id_text.len());
+                if let Some(label) = job.submission.user
+                    && !self.users.contains_key(&label)
+                {
+                    self.users.insert(label, String::from_utf8_lossy(user).into());
+                }
+                self.jobs.push(job);
+            }
+        }
+        Ok(())
+    }
+
+    /// Puts the jobs in order, once all records are in.
+    pub(crate) fn finish(mut self) -> Result<Self, ErrorKind> {
+        if self.jobs.is_empty() && self.skipped.keys().all(|&why| why == SkipReason::NotARecord) {
+            return Err(ErrorKind::Empty("job records"));
+        }
+        // Ids count in file order, so this is a stable sort that needs no second buffer.
+        self.jobs.sort_unstable_by_key(|job| (job.submission.time, job.submission.id));
+        Ok(self)
+    }
+
+    /// Counts some jobs as duplicates, and numbers the rest again so that ids leave no gaps.
+    #[cfg(feature = "job-table")]
+    pub(crate) fn remove_duplicates(&mut self, mut duplicates: Vec<JobId>) {
+        if duplicates.is_empty() {
+            return;
+        }
+        duplicates.sort_unstable();
+        let (mut id_text, mut id_ends) = (String::new(), Vec::new());
+        for id in (0..self.id_ends.len() as u64).map(JobId) {
+            if duplicates.binary_search(&id).is_err() {
+                id_text.extend(self.id(id));
+                id_ends.push(id_text.len());
+            }
+        }
+        (self.id_text, self.id_ends) = (id_text, id_ends);
+        self.jobs.retain_mut(|job| {
+            let removed_before = duplicates.binary_search(&job.submission.id).err();
+            removed_before.map(|count| job.submission.id.0 -= count as u64).is_some()
+        });
+        *self.skipped.entry(SkipReason::Duplicate).or_default() += duplicates.len() as u64;
+    }
+}

@@ -1,0 +1,27 @@
+use std::collections::BTreeMap;
+
+use super::{Field, Format, Unit};
+use crate::table::DecimalMark;
+use crate::timestamp::{DateOrder, Zone};
+
+/// Settles what a log leaves open. By default the log decides, or is refused as ambiguous.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The format, in place of the one that the content suggests.
+    pub format: Option<Format>,
+    /// The names of all the columns, for a table without a header. They override any header.
+    pub columns: Option<Vec<String>>,
+    /// The column of a field, by name or by its number from 1. An empty name leaves the field out.
+    pub column_for: BTreeMap<Field, String>,
+    /// The unit of a field's bare numbers, in place of the one that its header gives or implies.
+    pub unit_of: BTreeMap<Field, Unit>,
+    /// The text between cells.
+    pub delimiter: Option<String>,
+    /// How to read `01/02/2024`.
+    pub date_order: Option<DateOrder>,
+    /// How to read `1,234`.
+    pub decimal_mark: Option<DecimalMark>,
+    /// The site's zone: that of times which state none, and of the jobs' local times. Without it,
+    /// the zone is the one that an SWF log states, or UTC.
+    pub zone: Option<Zone>,
+}

@@ -1,0 +1,88 @@
+use super::{Field, Format};
+use crate::{Error, ErrorKind};
+
+/// What can be wrong with a job log in particular. It travels inside [`ErrorKind::Format`], as do
+/// the problems that any table can have.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Problem {
+    /// The log is not SWF or GWF, and no line near its top names the columns.
+    #[error("found neither SWF or GWF records nor a header that names the columns")]
+    NoHeader,
+    /// The header lacks columns without which there are no jobs.
+    #[error("no column for {}, among {found:?}", list(fields))]
+    MissingColumns {
+        /// The format that the other columns suggest.
+        format: Format,
+        /// What is missing.
+        fields: Vec<Field>,
+        /// The first few names that the table has.
+        found: Vec<String>,
+    },
+    /// A column named like `walltime` is the runtime at some sites and the request at others.
+    #[error("the column {0:?} could hold the runtime or the requested time")]
+    AmbiguousWalltime(String),
+    /// No length of time shows what the two parts of one like `01:30` are.
+    #[error("cannot tell whether the {field} {value:?} is mm:ss or hh:mm")]
+    AmbiguousDuration {
+        /// The field.
+        field: Field,
+        /// The first such value.
+        value: String,
+    },
+    /// A header gives a unit that is not known, or a number is too large to be in seconds.
+    #[error("cannot tell the unit of the {field} from {found:?}")]
+    UnknownUnit {
+        /// The field.
+        field: Field,
+        /// The header or the number.
+        found: String,
+    },
+    /// Every submit time is a number like 45355.33, which is how spreadsheets store a date.
+    #[error("cannot tell whether the submit time {0} is in seconds or a spreadsheet's date")]
+    AmbiguousClock(String),
+    /// Fixed-width `sacct` output has cut off a value that is needed whole.
+    #[error("sacct has cut the {field} {value:?} to fit its column")]
+    CutValue {
+        /// The field.
+        field: Field,
+        /// What is left of it.
+        value: String,
+    },
+    /// A row has more or fewer cells than there are columns, and no one way to match them up.
+    #[error("expected {expected} cells, found {found}")]
+    CellCount {
+        /// The format being read.
+        format: Format,
+        /// The number of columns.
+        expected: usize,
+        /// The cells in the row.
+        found: usize,
+    },
+    /// The options name columns or units, and the log's format leaves neither open.
+    #[error("{0} has fixed columns and units, so no option can name them")]
+    FixedColumns(Format),
+    /// A line of SWF or GWF is as long as two records.
+    #[error("two records on one line: were files joined with no line break between them?")]
+    JoinedRecords,
+}
+
+fn list(fields: &[Field]) -> String {
+    fields.iter().map(|field| field.key()).collect::<Vec<_>>().join(" or ")
+}
+
+impl Problem {
+    /// The problem inside `error`, if it holds one.
+    pub fn of(error: &Error) -> Option<&Self> {
+        match error.kind() {
+            ErrorKind::Format(inner) => inner.downcast_ref(),
+            _ => None,
+        }
+    }
+}
+
+impl From<Problem> for ErrorKind {
+    fn from(problem: Problem) -> Self {
+        Self::Format(Box::new(problem))
+    }
+}

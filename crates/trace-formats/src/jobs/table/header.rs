@@ -1,0 +1,296 @@
+//! Which column of a table holds what.
+
+use crate::ErrorKind;
+use crate::jobs::unit::letters;
+use crate::jobs::{Field, Format, Options, Problem, Unit};
+use crate::table::{self, MAX_COLUMNS, Row};
+
+/// The runtime at some sites and the request at others.
+const WALLTIME_NAMES: &str = "walltime wallclock wallclocktime";
+/// Columns of `sacct` whose text may hold the delimiter, which it neither quotes nor escapes.
+const FREE_TEXT_NAMES: &str =
+    "jobname constraints comment admincomment systemcomment submitline workdir extra";
+/// Its columns that hold commas.
+const LIST_NAMES: &str = "reqtres alloctres reqgres allocgres nodelist";
+
+/// A column that holds a field.
+#[derive(Clone, Debug)]
+pub(super) struct Column {
+    pub(super) field: Field,
+    pub(super) index: usize,
+    /// Its name, as the header has it.
+    pub(super) name: String,
+    pub(super) unit: Option<Unit>,
+    /// Where the date is, if this column has only the time of day.
+    pub(super) date: Option<usize>,
+}
+
+/// What a header says of the rows below it.
+#[derive(Clone, Debug)]
+pub(super) struct Header {
+    pub(super) format: Format,
+    columns: [Option<Column>; Field::ALL.len()],
+    /// The number of cells in a row, including the empty one after a final delimiter.
+    pub(super) cell_count: usize,
+    /// The fewest cells that hold all the columns without which there is no job.
+    pub(super) essential_cells: usize,
+    free_text: Vec<usize>,
+    lists: Vec<usize>,
+    pub(super) is_memory_per_proc: bool,
+}
+
+/// A header's cell, taken apart.
+struct Name<'a> {
+    text: &'a str,
+    /// Its letters without the unit.
+    stem: String,
+    unit: Option<Unit>,
+    /// Whether it has brackets that hold something other than a known unit.
+    has_note: bool,
+}
+
+impl<'a> Name<'a> {
+    fn new(text: &'a str) -> Self {
+        let (outside, bracketed) = text.split_once(['(', '[']).unwrap_or((text, ""));
+        let (mut stem, mut unit) = (letters(outside), Unit::named(bracketed));
+        // The last word of `run_time_min` or `RunTimeMin` may be a unit.
+        let starts_word = |&(at, c): &(usize, char)| {
+            let before = outside[..at].chars().next_back();
+            before.is_some_and(|b| !b.is_alphanumeric() || (b.is_lowercase() && c.is_uppercase()))
+                && c.is_alphabetic()
+        };
+        if let Some((at, _)) = outside.char_indices().rfind(starts_word).filter(|_| unit.is_none())
+            && let Some(last_word) = Unit::named(&outside[at..])
+        {
+            (stem, unit) = (letters(&outside[..at]), Some(last_word));
+        }
+        Self { text, stem, unit, has_note: unit.is_none() && !letters(bracketed).is_empty() }
+    }
+
+    fn is_one_of(&self, names: &str) -> bool {
+        names.split(' ').any(|name| name == self.stem)
+    }
+}
+
+/// The names in a row that may be a header.
+pub(super) struct Names<'a> {
+    names: Vec<Name<'a>>,
+    options: &'a Options,
+    /// The columns that could hold each field.
+    found: [Vec<usize>; Field::ALL.len()],
+}
+
+impl<'a> Names<'a> {
+    pub(super) fn new(row: &'a Row, options: &'a Options) -> Self {
+        let names: Vec<_> = row.cells().take(MAX_COLUMNS + 1).map(Name::new).collect();
+        let mut this = Self { names, options, found: Default::default() };
+        for (&field, name) in options.column_for.iter().filter(|(_, name)| !name.is_empty()) {
+            this.found[field as usize] = this.chosen(name);
+        }
+        let taken = this.found.concat();
+        let is_open = |field: &&Field| !options.column_for.contains_key(field);
+        for &field in Field::ALL.iter().filter(is_open) {
+            let mut groups = field.names().map(|group| {
+                let mut found = this.matching(|name| group.clone().any(|usual| usual == name.stem));
+                found.retain(|column| !taken.contains(column));
+                found
+            });
+            this.found[field as usize] = groups.find(|found| !found.is_empty()).unwrap_or_default();
+        }
+        let counts = [Field::Procs, Field::AllocatedProcs];
+        if !this.has(Field::Procs) && !this.has(Field::Tres) && counts.iter().all(|f| is_open(&f)) {
+            this.found.swap(Field::Procs as usize, Field::AllocatedProcs as usize);
+        } else if this.found[Field::AllocatedProcs as usize].len() > 1 {
+            // Only a stand-in, so not worth a refusal.
+            this.found[Field::AllocatedProcs as usize].clear();
+        }
+        let open = [Field::Runtime, Field::RequestedTime].map(|f| is_open(&&f) && !this.has(f));
+        match open {
+            [true, false] => this.found[Field::Runtime as usize] = this.walltimes(),
+            [false, true] => this.found[Field::RequestedTime as usize] = this.walltimes(),
+            _ => {}
+        }
+        this
+    }
+
+    /// The number of fields that are named.
+    pub(super) fn score(&self) -> usize {
+        self.found.iter().filter(|found| !found.is_empty()).count()
+    }
+
+    /// Whether every field that a job needs is named, if perhaps more than once.
+    pub(super) fn is_complete(&self) -> bool {
+        self.missing(Format::Csv).is_empty()
+    }
+
+    pub(super) fn header(&self, format: Option<Format>) -> Result<Header, ErrorKind> {
+        if self.names.len() > MAX_COLUMNS {
+            return Err(ErrorKind::TooLarge { limit: MAX_COLUMNS as u64, unit: "columns" });
+        }
+        let format = format.unwrap_or_else(|| self.format());
+        for (&field, name) in &self.options.column_for {
+            if !name.is_empty() && !self.has(field) {
+                let (role, expected, found) = (field.key(), name.clone(), self.texts(0..));
+                return Err(table::Problem::MissingColumn { role, expected, found }.into());
+            }
+        }
+        let is_open = |f: Field| !self.has(f) && !self.options.column_for.contains_key(&f);
+        if let Some(name) = self.texts(self.walltimes()).pop()
+            && is_open(Field::Runtime)
+            && is_open(Field::RequestedTime)
+        {
+            return Err(Problem::AmbiguousWalltime(name).into());
+        }
+        let fields = self.missing(format);
+        if !fields.is_empty() {
+            return Err(Problem::MissingColumns { format, fields, found: self.texts(0..) }.into());
+        }
+        let mut columns: [Option<Column>; _] = Default::default();
+        for &field in Field::ALL {
+            columns[field as usize] = self.column(field, format)?;
+        }
+        let runtime = if self.has(Field::Runtime) { Field::Runtime } else { Field::End };
+        let essential = [Field::Submit, Field::Procs, runtime].map(|f| &columns[f as usize]);
+        let last_essential = essential.into_iter().flatten().map(|column| column.index).max();
+        Ok(Header {
+            format,
+            cell_count: self.names.len(),
+            essential_cells: last_essential.map_or(0, |last| last + 1),
+            free_text: self.matching(|name| name.is_one_of(FREE_TEXT_NAMES)),
+            lists: self.matching(|name| name.is_one_of(LIST_NAMES)),
+            is_memory_per_proc: format == Format::Gwf
+                || self.first(Field::Memory).is_some_and(|name| name.stem == "mempercpu"),
+            columns,
+        })
+    }
+
+    fn column(&self, field: Field, format: Format) -> Result<Option<Column>, ErrorKind> {
+        let found = &self.found[field as usize];
+        let Some(&index) = found.first() else { return Ok(None) };
+        // Two names for one of sacct's columns always hold the same.
+        if found.len() > 1 && format != Format::Sacct {
+            let found = self.texts(found.iter().copied());
+            return Err(table::Problem::AmbiguousColumn { role: field.key(), found }.into());
+        }
+        let name = &self.names[index];
+        let is_instant = matches!(field, Field::Submit | Field::Start | Field::End);
+        let given = |field| self.options.unit_of.get(&field).copied();
+        let unit = given(field).or(name.unit).or_else(|| match field {
+            Field::Start | Field::End => given(Field::Submit),
+            Field::Memory if format == Format::Gwf => Some(Unit::Kilobytes),
+            _ => name.is_one_of("timelimitraw timelimitr").then_some(Unit::Minutes),
+        });
+        let is_duration = matches!(field, Field::Wait | Field::Runtime | Field::RequestedTime);
+        if is_duration && unit.map_or(name.has_note, |unit| !unit.suits(field)) {
+            return Err(Problem::UnknownUnit { field, found: excerpt(name.text) }.into());
+        }
+        let date_name = name.stem.strip_suffix("time").map(|event| format!("{event}date"));
+        let date = self.names.iter().position(|other| Some(&other.stem) == date_name.as_ref());
+        Ok(Some(Column {
+            field,
+            index,
+            name: excerpt(name.text),
+            unit: unit.filter(|unit| unit.suits(field)),
+            date: date.filter(|_| is_instant),
+        }))
+    }
+
+    fn format(&self) -> Format {
+        let is = |field, names: &str| {
+            let is_named = |n: &Name| names.split(' ').any(|s| s.eq_ignore_ascii_case(n.text));
+            self.first(field).is_none_or(is_named)
+        };
+        let has_any = |names| self.names.iter().any(|name| name.is_one_of(names));
+        if has_any("reqnprocs origsiteid lastrunsiteid") {
+            Format::Gwf
+        } else if has_any("elapsed elapsedraw reqcpus ncpus alloccpus reqtres alloctres")
+            && is(Field::Id, "JobID JobIDRaw")
+            && is(Field::Submit, "Submit")
+            && is(Field::Runtime, "Elapsed ElapsedRaw")
+            && is(Field::Procs, "ReqCPUS NCPUS AllocCPUS")
+        {
+            Format::Sacct
+        } else {
+            Format::Csv
+        }
+    }
+
+    fn missing(&self, format: Format) -> Vec<Field> {
+        let has_runtime = self.has(Field::Runtime)
+            || (self.has(Field::Start) && self.has(Field::End))
+            || !self.walltimes().is_empty();
+        let has_any = |fields: [Field; 3]| fields.into_iter().any(|field| self.has(field));
+        // Without an id, only a blank user or partition tells a step from a job.
+        let shows_steps = has_any([Field::Id, Field::User, Field::Queue]);
+        let needs = [
+            (Field::Id, format != Format::Sacct || shows_steps),
+            (Field::Submit, self.has(Field::Submit)),
+            (Field::Runtime, has_runtime),
+            (Field::Procs, has_any([Field::Procs, Field::AllocatedProcs, Field::Tres])),
+        ];
+        needs.into_iter().filter(|(_, is_met)| !is_met).map(|(field, _)| field).collect()
+    }
+
+    /// The columns that a user's `choice` could mean, by the strictest reading that finds any.
+    fn chosen(&self, choice: &str) -> Vec<usize> {
+        let plain = letters(choice);
+        let number = choice.parse().ok().filter(|number| (1..=self.names.len()).contains(number));
+        let readings = [
+            self.matching(|name| name.text == choice),
+            self.matching(|name| !plain.is_empty() && letters(name.text) == plain),
+            self.matching(|name| !plain.is_empty() && name.stem == plain),
+            number.map(|number: usize| number - 1).into_iter().collect(),
+        ];
+        readings.into_iter().find(|found| !found.is_empty()).unwrap_or_default()
+    }
+
+    fn walltimes(&self) -> Vec<usize> {
+        let mut found = self.matching(|name| name.is_one_of(WALLTIME_NAMES));
+        found.retain(|column| !self.found.iter().any(|taken| taken.contains(column)));
+        found
+    }
+
+    fn has(&self, field: Field) -> bool {
+        self.first(field).is_some()
+    }
+
+    fn first(&self, field: Field) -> Option<&Name<'a>> {
+        self.found[field as usize].first().map(|&column| &self.names[column])
+    }
+
+    fn matching(&self, matches: impl Fn(&Name) -> bool) -> Vec<usize> {
+        (0..self.names.len()).filter(|&column| matches(&self.names[column])).collect()
+    }
+
+    /// The first few of `columns` by name, for a message.
+    fn texts(&self, columns: impl IntoIterator<Item = usize>) -> Vec<String> {
+        let names = columns.into_iter().map_while(|column| self.names.get(column));
+        names.take(30).map(|name| excerpt(name.text)).collect()
+    }
+}
+
+impl Header {
+    #[inline]
+    pub(super) fn column(&self, field: Field) -> Option<&Column> {
+        self.columns[field as usize].as_ref()
+    }
+
+    /// The columns of `sacct` output whose values may hold `separator`.
+    pub(super) fn may_hold(&self, separator: &str) -> impl Iterator<Item = usize> {
+        let lists = if separator == "," { &self.lists[..] } else { &[] };
+        self.free_text.iter().chain(lists).copied()
+    }
+
+    /// Takes the units from a row of them below the header, for the columns that have none.
+    pub(super) fn take_units(&mut self, row: &Row) {
+        for column in self.columns.iter_mut().flatten() {
+            let unit = row.cell(column.index).and_then(Unit::named);
+            column.unit = column.unit.or(unit.filter(|unit| unit.suits(column.field)));
+        }
+    }
+}
+
+/// As much of `text` as a message needs.
+pub(super) fn excerpt(text: &str) -> String {
+    text.chars().take(40).collect()
+}

@@ -1,0 +1,215 @@
+//! Slurm's ways of writing ids, states, lengths of time and resources, which other logs borrow.
+
+use predict_core::jobs::Status;
+
+use crate::jobs::SkipReason;
+
+/// The job and the step in an id such as `7.batch`, `7_2.0` or `7+1.ext+`. A spreadsheet may have
+/// made the point a comma.
+pub(super) fn step(id: &str) -> Option<(&str, &str)> {
+    let (job, step) = id.split_at(id.bytes().position(|byte| matches!(byte, b'.' | b','))?);
+    let step = &step[1..];
+    let is_id = |text: &str| text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'_' | b'+'));
+    let is_step = is_id(step) || step.ends_with('+') || is_step_name(step);
+    (!job.is_empty() && is_id(job) && is_step).then_some((job, step))
+}
+
+pub(super) fn is_step_name(step: &str) -> bool {
+    ["batch", "extern", "interactive", "TBD"].iter().any(|name| step.eq_ignore_ascii_case(name))
+}
+
+/// How a job in this state ended, or why it has not. The words of LSF and others are known too.
+pub(crate) fn state(text: &str) -> Result<Status, SkipReason> {
+    // Nine letters are what the narrowest column keeps, and `by 1001` may follow `CANCELLED`.
+    let mut word = [0; 9];
+    let letters = text.bytes().take_while(|&byte| byte != b'+').filter(u8::is_ascii_alphabetic);
+    let length = word.iter_mut().zip(letters).map(|(to, from)| *to = from | 0x20).count();
+    Ok(match &word[..length] {
+        b"completed" | b"complete" | b"cd" | b"done" | b"pass" | b"success" | b"succeeded" => {
+            Status::Completed
+        }
+        b"cancelled" | b"canceled" | b"canceledb" | b"ca" | b"killed" => Status::Cancelled,
+        b"timeout" | b"timedout" | b"to" | b"deadline" | b"dl" => Status::TimedOut,
+        b"failed" | b"fail" | b"failure" | b"error" | b"exit" | b"nodefail" | b"nf" => {
+            Status::Failed
+        }
+        b"outofme" | b"outofmemo" | b"oom" | b"bootfail" | b"bf" | b"preempted" | b"pr" => {
+            Status::Failed
+        }
+        b"requeued" | b"rq" | [b'r', b'e', b'q', b'u', b'e', b'u', b'e', ..] => {
+            return Err(SkipReason::Requeued);
+        }
+        b"pending" | b"pd" | b"pend" | b"queued" | b"waiting" | b"held" | b"running" | b"r"
+        | b"run" | b"suspended" | b"s" | b"stopped" | b"resizing" | b"rs" | b"configuri" => {
+            return Err(SkipReason::Unfinished);
+        }
+        _ => Status::Unknown,
+    })
+}
+
+/// A length of time written `[DD-[HH:]]MM:SS`, whose seconds may have a fraction.
+pub(super) struct Clock {
+    pub(super) seconds: f64,
+    /// Whether it has only two parts, which elsewhere may be hours and minutes.
+    pub(super) is_short: bool,
+}
+
+impl Clock {
+    #[inline]
+    pub(super) fn parse(text: &str) -> Option<Self> {
+        let (mut days, mut seconds, mut part, mut digits, mut colons) = (None, 0, 0_u64, 0, 0);
+        let mut fraction = 0.0;
+        for (at, byte) in text.bytes().enumerate() {
+            match byte {
+                b'0'..=b'9' if digits < 9 => {
+                    part = part * 10 + u64::from(byte - b'0');
+                    digits += 1;
+                    continue;
+                }
+                b'-' if digits > 0 && colons == 0 && days.is_none() => days = Some(part),
+                b':' if digits > 0 && colons < 2 => {
+                    seconds = (seconds + part) * 60;
+                    colons += 1;
+                }
+                b'.' if text.bytes().skip(at + 1).all(|byte| byte.is_ascii_digit()) => {
+                    fraction = text[at..].parse().ok()?;
+                    break;
+                }
+                _ => return None,
+            }
+            (part, digits) = (0, 0);
+        }
+        (colons > 0 && digits > 0).then(|| Self {
+            seconds: (days.unwrap_or(0) * 86_400 + seconds + part) as f64 + fraction,
+            is_short: colons == 1 && days.is_none(),
+        })
+    }
+}
+
+/// What an amount of memory is for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Per {
+    Job,
+    Node,
+    Proc,
+}
+
+/// The kilobytes in `4G`, `1.50Gn`, `500Mc` or `2 GiB`. With no prefix, `4000n` is in megabytes.
+pub(super) fn memory(text: &str) -> Option<(f64, Per)> {
+    let (text, per) = match text.as_bytes().last()? {
+        b'n' | b'N' => (&text[..text.len() - 1], Per::Node),
+        b'c' | b'C' => (&text[..text.len() - 1], Per::Proc),
+        b'?' => (&text[..text.len() - 1], Per::Job),
+        _ => (text, Per::Job),
+    };
+    let in_bytes = text.strip_suffix(['b', 'B']);
+    let (amount, scale) = prefixed(in_bytes.map_or(text, |rest| rest.trim_end_matches('i')))?;
+    let unprefixed = if in_bytes.is_some() { 1.0 } else { 1_048_576.0 };
+    Some((amount * scale.unwrap_or(unprefixed) / 1_024.0, per))
+}
+
+/// A count such as `4`, `2K`, which is 2,048, or the least of a range such as `2-4`.
+pub(super) fn count(text: &str) -> Option<u32> {
+    if let Ok(count) = text.parse() {
+        return Some(count);
+    }
+    let (least, most) = text.split_once('-').unwrap_or((text, "0"));
+    let ((amount, scale), _) = (prefixed(least)?, prefixed(most)?);
+    let count = if scale.is_some() { (amount * scale?).round() } else { amount };
+    (f64::from(count as u32) == count).then_some(count as u32)
+}
+
+/// A number, and what its binary prefix multiplies it by.
+fn prefixed(text: &str) -> Option<(f64, Option<f64>)> {
+    let last = text.as_bytes().last()?.to_ascii_uppercase();
+    let power = b"KMGTP".iter().position(|&prefix| prefix == last);
+    let digits = text[..text.len() - usize::from(power.is_some())].trim_end();
+    let amount = digits.parse::<u32>().map(f64::from).or_else(|_| digits.parse()).ok();
+    let amount = amount.filter(|amount| (0.0..1e18).contains(amount))?;
+    Some((amount, power.map(|power| (1_u64 << (10 * (power + 1))) as f64)))
+}
+
+/// What a list such as `cpu=4,mem=8G,node=1,gres/gpu=2` asks for.
+#[derive(Debug, Default, PartialEq)]
+pub(super) struct Tres {
+    pub(super) procs: Option<u32>,
+    pub(super) nodes: Option<u32>,
+    pub(super) gpus: Option<u32>,
+    pub(super) kilobytes: Option<f64>,
+}
+
+impl Tres {
+    /// Entries that are of no use here, or that fixed-width output has cut, are passed over.
+    pub(super) fn parse(text: &str) -> Self {
+        let (mut tres, mut typed_gpus) = (Self::default(), None);
+        let is = |expected: u8| move |c: char| c == char::from(expected);
+        for (name, amount) in text.split(is(b',')).filter_map(|entry| entry.split_once(is(b'='))) {
+            match name {
+                "cpu" => tres.procs = count(amount),
+                "node" => tres.nodes = count(amount),
+                "mem" => tres.kilobytes = memory(amount).map(|(kilobytes, _)| kilobytes),
+                "gres/gpu" => tres.gpus = count(amount),
+                _ if name.starts_with("gres/gpu:") => {
+                    typed_gpus = count(amount).map(|n| n.saturating_add(typed_gpus.unwrap_or(0)));
+                }
+                _ => {}
+            }
+        }
+        Self { gpus: tres.gpus.or(typed_gpus), ..tres }
+    }
+}
+
+/// The GPUs on each node, from a list such as `gpu:2` or `gres:gpu:a100:2,mic:1`.
+pub(super) fn gres_gpus(text: &str) -> u32 {
+    let gpus = |entry: &str| {
+        let entry = entry.trim_start_matches("gres").trim_start_matches([':', '/']);
+        let mut parts = entry.split('(').next()?.split([':', '=']);
+        (parts.next()? == "gpu")
+            .then(|| parts.next_back().and_then(|n| n.parse().ok()).unwrap_or(1))
+    };
+    text.split(',').filter_map(gpus).fold(0, u32::saturating_add)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn steps_are_told_from_tasks_components_and_other_schedulers_ids() {
+        for id in ["7.batch", "7.0", "7_2.extern", "7+1.3", "1234567.bat+", "7.0+1"] {
+            assert!(step(id).is_some(), "{id}");
+        }
+        for id in ["7", "7_2", "7+1", "7_[3-9%2]", "7.pbs01", ".5", "a.0"] {
+            assert!(step(id).is_none(), "{id}");
+        }
+    }
+
+    #[test]
+    fn clocks_have_optional_days_hours_and_fractions() {
+        let seconds = |text| Clock::parse(text).map(|clock| clock.seconds);
+        assert_eq!(seconds("1-02:03:04"), Some(93_784.0));
+        assert_eq!(seconds("100:00:00"), Some(360_000.0));
+        assert_eq!(seconds("01:07.5"), Some(67.5));
+        for text in ["", "5", "1:", ":1", "1:2:3:4", "1-2", "-1:00", "1:00.5e9", "1-00:00+"] {
+            assert_eq!(seconds(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn memory_is_for_a_job_a_node_or_a_processor() {
+        assert_eq!(memory("1.50G"), Some((1_572_864.0, Per::Job)));
+        assert_eq!(memory("4000n"), Some((4_096_000.0, Per::Node)));
+        assert_eq!(memory("500Mc"), Some((512_000.0, Per::Proc)));
+        assert_eq!(memory("2 kib"), Some((2.0, Per::Job)));
+        assert_eq!(memory("plenty"), None);
+    }
+
+    #[test]
+    fn gpus_are_counted_once() {
+        let gpus = |text| Tres::parse(text).gpus;
+        assert_eq!(gpus("gres/gpu:a100=2,gres/gpu=2,gres/gpumem=80G"), Some(2));
+        assert_eq!(gpus("gres/gpu:a100=2,gres/gpu:v100=1"), Some(3));
+        assert_eq!(gpus("cpu=4,gres/gpu=1+"), None);
+        assert_eq!(["gpu", "gpu:2", "gres:gpu:k80:4,mic:1", "mic:1"].map(gres_gpus), [1, 2, 4, 0]);
+    }
+}

@@ -1,0 +1,161 @@
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use super::*;
+use crate::table::Problem;
+use crate::{Error, ErrorKind};
+
+const CLEAN: &str =
+    "timestamp,value\n2024-01-31 00:00,1.5\n2024-01-31 00:05,\n2024-02-01 00:00,3\n";
+
+fn pairs(input: impl AsRef<[u8]>, options: &Options) -> Result<Vec<(f64, Option<f64>)>, Error> {
+    let series = read(input.as_ref(), options)?;
+    Ok(series.points_by_time().map(|point| (point.time, point.value)).collect())
+}
+
+fn refusal(text: &str) -> Error {
+    pairs(text, &Options::default()).unwrap_err()
+}
+
+#[test]
+fn the_ways_of_saving_a_table_give_the_same_series() {
+    let expected =
+        [(1_706_659_200.0, Some(1.5)), (1_706_659_500.0, None), (1_706_745_600.0, Some(3.0))];
+    let (start, last_row) = CLEAN.split_at(CLEAN.find("2024-02").unwrap());
+    let texts = [
+        CLEAN.into(),
+        format!("\u{feff}{}", CLEAN.replace('\n', "\r\n")),
+        CLEAN.replace('\n', "\r"),
+        CLEAN.replace(',', "\t"),
+        CLEAN.replace(',', " | "),
+        CLEAN.replace(',', ";").replace('.', ","),
+        CLEAN.replace('\n', ",\n,,\n  \n"),
+        CLEAN.replace("timestamp,value", "\"Time (UTC)\",CPU %"),
+        CLEAN.replace("timestamp,value", "when,load"),
+        CLEAN.replace("timestamp,value\n", ""),
+        CLEAN.replace("value\n", "value\nUTC,percent\n") + "Total,4.5\n",
+        CLEAN.replace("timestamp", "Date,Time").replace(' ', ","),
+        CLEAN.replace("2024-01-31", "1/31/2024").replace("2024-02-01", "2/1/2024"),
+        format!("Load, by time\nDate,2024-03-01\nHost,node1\n\n{CLEAN}"),
+        format!("{start}\u{feff}Export 2\nTIMESTAMP,VALUE\n{last_row}"),
+        format!("{start}value,timestamp\n3,2024-02-01 00:00"),
+        format!("timestamp,value\n{last_row}{start}"),
+    ];
+    for text in &texts {
+        assert_eq!(pairs(text, &Options::default()).unwrap(), expected, "{text:?}");
+    }
+    let utf16: Vec<u8> = texts[1].encode_utf16().flat_map(u16::to_be_bytes).collect();
+    assert_eq!(pairs(utf16, &Options::default()).unwrap(), expected);
+}
+
+#[test]
+fn a_bare_list_is_timed_by_its_rows() {
+    for text in ["4\nNaN\n6\n", "load\n4\nNaN\n6\n"] {
+        let expected = [(0.0, Some(4.0)), (1.0, None), (2.0, Some(6.0))];
+        assert_eq!(pairs(text, &Options::default()).unwrap(), expected);
+    }
+}
+
+#[test]
+fn points_keep_their_site_line_and_spelling() {
+    let text = "Site,Time,Value\n\"a,\nb\",1e1,5\nc,20,6\n,sum,11\n\"a,\nb\",30,7\n";
+    let series = read(text.as_bytes(), &Options::default()).unwrap();
+    let found: Vec<_> = series.points().map(|p| (p.site.unwrap(), p.line, p.timestamp)).collect();
+    assert_eq!(found, [("a,\nb", 2, "1e1"), ("c", 4, "20"), ("a,\nb", 6, "30")]);
+    assert_eq!((series.sites().len(), series.remarks()), (2, 1));
+}
+
+#[test]
+fn an_open_choice_of_column_is_refused_until_it_is_made() {
+    let text = "time,cpu,memory\n0,1,2\n";
+    let found = vec!["cpu".into(), "memory".into()];
+    assert_eq!(
+        Problem::of(&refusal(text)),
+        Some(&Problem::AmbiguousColumn { role: "value", found })
+    );
+    let choosing = |name: &str| Options { value_column: Some(name.into()), ..Options::default() };
+    assert_eq!(pairs(text, &choosing("Memory")).unwrap(), [(0.0, Some(2.0))]);
+    assert!(pairs(text, &choosing("disk")).unwrap_err().to_string().contains("\"disk\""));
+}
+
+#[test]
+fn a_point_may_group_thousands_only_between_semicolons() {
+    let text = "time;value\n0;900\n1;1.200\n";
+    assert_eq!(Problem::of(&refusal(text)), Some(&Problem::AmbiguousNumber("1.200".into())));
+    for settled in [text.replace(';', ","), format!("{text}2;0.5\n")] {
+        assert_eq!(pairs(settled, &Options::default()).unwrap()[1], (1.0, Some(1.2)));
+    }
+    let comma = Options { decimal_mark: Some(DecimalMark::Comma), ..Options::default() };
+    assert_eq!(pairs(text, &comma).unwrap()[1], (1.0, Some(1200.0)));
+}
+
+#[test]
+fn other_spellings_of_a_site_are_pointed_out() {
+    let names = ["Genève", "n1-12", "n11-2", "GENÈVE", "Gene\u{300}ve", "Genève.", "Ｇenève"];
+    let text: String = names.iter().map(|name| format!("0,{name},1\n")).collect();
+    let series = read(text.as_bytes(), &Options::default()).unwrap();
+    let expected: Vec<_> = names[3..].iter().map(|&name| ("Genève", name)).collect();
+    assert_eq!(series.lookalike_sites().collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn damaged_rows_are_refused_with_their_line() {
+    for (row, message) in [
+        ("1,about 5", "line 3: value: expected a number, found \"about 5\""),
+        ("yesterday,5", "line 3: timestamp: expected seconds, or a time"),
+        (",5", "line 3: timestamp: expected"),
+        ("1,12,5", "line 3: expected 2 cells, found 3"),
+        ("1", "line 3: expected 2 fields, found 1"),
+        ("1,\"5\n2,6", "line 3: a quote is opened"),
+    ] {
+        let error = refusal(&format!("timestamp,value\n0,1\n{row}\n")).to_string();
+        assert!(error.starts_with(message), "{error}");
+    }
+    for text in ["", "\n\n", "timestamp,value\n"] {
+        assert!(matches!(refusal(text).kind(), ErrorKind::Empty(_)));
+    }
+}
+
+#[test]
+fn input_past_a_limit_is_refused() {
+    let sites: String = (0..=MAX_SITES).map(|site| format!("0,s{site},1\n")).collect();
+    let endless_cell = format!("timestamp,value\n0,\"{}", "many lines\n".repeat(100_000));
+    let wide = format!("value{}\n1\n", ",x".repeat(crate::table::MAX_COLUMNS));
+    for text in [sites, endless_cell, wide] {
+        assert!(matches!(refusal(&text).kind(), ErrorKind::TooLarge { .. }));
+    }
+}
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Config::with_cases(1000) })]
+
+    #[test]
+    fn a_mutated_table_is_refused_or_gives_finite_points(
+        edits in prop::collection::vec((any::<prop::sample::Index>(), "[,;\t\"\r\n /:.0-9eTé-]{0,3}|.", 0..3_usize), 1..6),
+    ) {
+        let mut bytes = CLEAN.as_bytes().to_vec();
+        for (at, text, removed) in edits {
+            let start = at.index(bytes.len());
+            bytes.splice(start..bytes.len().min(start + removed), text.bytes());
+        }
+        for (time, value) in pairs(bytes, &Options::default()).unwrap_or_default() {
+            prop_assert!(time.is_finite() && value.is_none_or(f64::is_finite));
+        }
+    }
+
+    #[test]
+    fn arbitrary_bytes_give_a_row_or_an_error(bytes in prop::collection::vec(1..=255_u8, 0..200)) {
+        prop_assert!(!pairs(bytes, &Options::default()).is_ok_and(|pairs| pairs.is_empty()));
+    }
+
+    #[test]
+    fn written_values_read_back_to_the_same_bits(
+        values in prop::collection::vec(prop::option::of(prop::num::f64::NORMAL), 1..20),
+        separator in "[,;\t|]",
+    ) {
+        let cell = |value: &Option<f64>| value.map(|value| format!("{value:?}")).unwrap_or_default();
+        let rows: String = values.iter().zip(0..).map(|(v, t)| format!("{t}{separator}{}\n", cell(v))).collect();
+        let read = pairs(format!("timestamp{separator}value\n{rows}"), &Options::default()).unwrap();
+        prop_assert_eq!(read.into_iter().map(|(_, value)| value).collect::<Vec<_>>(), values);
+    }
+}

@@ -1,0 +1,226 @@
+//! Walks the lists and objects around the spans, and hands each span's text to serde_json.
+//!
+//! serde_json is fast only on a slice, and a slice of the whole file could take gigabytes.
+
+use std::borrow::Cow;
+use std::io::Read;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::scalar::Scalar;
+use super::{MAX_VALUE_BYTES, Problem};
+use crate::text::{Decoded, MAX_INPUT_BYTES};
+use crate::{Error, ErrorKind};
+
+/// How much is read at a time, and how little may be left before more is.
+const CHUNK: usize = 1 << 16;
+const RESERVE: usize = 1 << 12;
+
+/// Why a value was not taken.
+pub(super) enum Failure {
+    Json(serde_json::Error),
+    /// The text ran out before the value began.
+    End,
+    Content(ErrorKind),
+}
+
+impl From<ErrorKind> for Failure {
+    fn from(kind: ErrorKind) -> Self {
+        Self::Content(kind)
+    }
+}
+
+/// Parses the value at the start of `text` and hands it to `take`. Returns its length in bytes.
+pub(super) fn first<'a, T: Deserialize<'a>>(
+    text: &'a str,
+    take: impl FnOnce(T) -> Result<(), ErrorKind>,
+) -> Result<usize, Failure> {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter();
+    take(values.next().ok_or(Failure::End)?.map_err(Failure::Json)?)?;
+    Ok(values.byte_offset())
+}
+
+pub(super) struct Cursor<R> {
+    input: Decoded<R>,
+    incoming: Vec<u8>,
+    window: String,
+    at: usize,
+    is_exhausted: bool,
+    /// The bytes and the line breaks before the window.
+    passed: u64,
+    lines: u64,
+}
+
+impl<R: Read> Cursor<R> {
+    pub(super) fn new(input: R) -> Self {
+        let input = Decoded::new(input);
+        Self {
+            input,
+            incoming: Vec::new(),
+            window: String::new(),
+            at: 0,
+            is_exhausted: false,
+            passed: 0,
+            lines: 0,
+        }
+    }
+
+    /// Drops what has been read, and at least doubles what has not.
+    fn refill(&mut self) -> Result<(), Error> {
+        self.lines = self.line() - 1;
+        self.passed += self.at as u64;
+        self.window.drain(..std::mem::take(&mut self.at));
+        if self.window.len() as u64 >= MAX_VALUE_BYTES {
+            let unit = "bytes in one value";
+            return Err(ErrorKind::TooLarge { limit: MAX_VALUE_BYTES, unit }.at(self.line()));
+        } else if self.passed > MAX_INPUT_BYTES {
+            return Err(
+                ErrorKind::TooLarge { limit: MAX_INPUT_BYTES, unit: "bytes of text" }.into()
+            );
+        }
+        let wanted = CHUNK.max(self.window.len());
+        let read = (&mut self.input).take(wanted as u64).read_to_end(&mut self.incoming)?;
+        self.is_exhausted = read < wanted;
+        // The last character may be incomplete, and then waits for the next chunk.
+        let lead = self.incoming.iter().rev().take(3).position(|&byte| byte >= 0xc0);
+        let whole =
+            self.incoming.len() - lead.filter(|_| !self.is_exhausted).map_or(0, |at| at + 1);
+        // Checking a whole chunk is far faster than serde_json's checking each string.
+        match std::str::from_utf8(&self.incoming[..whole]) {
+            Ok(text) => self.window.push_str(text),
+            Err(_) => self.window.push_str(&String::from_utf8_lossy(&self.incoming[..whole])),
+        }
+        self.incoming.drain(..whole);
+        Ok(())
+    }
+
+    /// The next byte that is not white space.
+    pub(super) fn peek(&mut self) -> Result<Option<u8>, Error> {
+        loop {
+            self.at = self.window.len() - self.window[self.at..].trim_ascii_start().len();
+            if self.is_exhausted || self.window.len() - self.at >= RESERVE {
+                return Ok(self.window.as_bytes().get(self.at).copied());
+            }
+            self.refill()?;
+        }
+    }
+
+    /// Calls `read` on more and more text, until it holds a whole value, and moves past that.
+    pub(super) fn value(
+        &mut self,
+        mut read: impl FnMut(&str) -> Result<usize, Failure>,
+    ) -> Result<(), Error> {
+        self.peek()?;
+        loop {
+            match read(&self.window[self.at..]) {
+                Ok(length) => {
+                    self.at += length;
+                    return Ok(());
+                }
+                Err(Failure::Content(kind)) => return Err(kind.at(self.line())),
+                Err(Failure::Json(error)) if !error.is_eof() => return Err(self.locate(&error)),
+                Err(_) if self.is_exhausted => return Err(self.cut_short()),
+                Err(_) => self.refill()?,
+            }
+        }
+    }
+
+    pub(super) fn skip(&mut self) -> Result<(), Error> {
+        self.value(|text| first(text, |IgnoredAny| Ok(())))
+    }
+
+    /// Calls `item` at each element of a list. `null` is an empty list.
+    pub(super) fn list(
+        &mut self,
+        item: impl FnMut(&mut Self) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        self.members([b'[', b']'], ["a list", "`,` or `]`"], item)
+    }
+
+    /// Calls `field` at each value of an object, with its key. `null` is an empty object.
+    pub(super) fn object(
+        &mut self,
+        mut field: impl FnMut(&mut Self, &str) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let mut key = String::new();
+        self.members([b'{', b'}'], ["an object", "`,` or `}`"], |cursor| {
+            if cursor.peek()? != Some(b'"') {
+                return Err(cursor.unexpected("a key in double quotes"));
+            }
+            cursor.value(|text| {
+                first(text, |found: Scalar<'_>| {
+                    key.replace_range(.., &found.text().unwrap_or(Cow::Borrowed("")));
+                    Ok(())
+                })
+            })?;
+            cursor.expect(b':', "`:`")?;
+            field(cursor, &key)
+        })
+    }
+
+    fn members(
+        &mut self,
+        [open, close]: [u8; 2],
+        [whole, separator]: [&str; 2],
+        mut member: impl FnMut(&mut Self) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        if self.peek()? == Some(b'n') {
+            return self.skip();
+        }
+        self.expect(open, whole)?;
+        if self.peek()? != Some(close) {
+            member(self)?;
+        }
+        while self.peek()? != Some(close) {
+            self.expect(b',', separator)?;
+            member(self)?;
+        }
+        self.at += 1;
+        Ok(())
+    }
+
+    fn expect(&mut self, byte: u8, expected: &str) -> Result<(), Error> {
+        if self.peek()? != Some(byte) {
+            return Err(self.unexpected(expected));
+        }
+        self.at += 1;
+        Ok(())
+    }
+
+    /// It counts from the start of the window, so it is for errors only.
+    pub(super) fn line(&self) -> u64 {
+        self.lines
+            + memchr::memchr_iter(b'\n', &self.window.as_bytes()[..self.at]).count() as u64
+            + 1
+    }
+
+    pub(super) fn unexpected(&self, expected: &str) -> Error {
+        let rest = &self.window.as_bytes()[self.at..self.window.len().min(self.at + 20)];
+        match std::str::from_utf8(rest) {
+            Ok("") => self.cut_short(),
+            _ if rest.contains(&0) => ErrorKind::Binary.into(),
+            _ => self
+                .fault(format!("expected {expected}, found {:?}", String::from_utf8_lossy(rest))),
+        }
+    }
+
+    fn cut_short(&self) -> Error {
+        ErrorKind::from(Problem::CutShort).at(self.line())
+    }
+
+    fn fault(&self, fault: String) -> Error {
+        ErrorKind::from(Problem::Json { offset: self.passed + self.at as u64, fault })
+            .at(self.line())
+    }
+
+    /// serde_json counts lines and columns from the start of the value.
+    fn locate(&mut self, error: &serde_json::Error) -> Error {
+        let lines = self.window.as_bytes()[self.at..].split_inclusive(|&byte| byte == b'\n');
+        let before: usize = lines.take(error.line().saturating_sub(1)).map(<[u8]>::len).sum();
+        self.at = self.window.len().min(self.at + before + error.column().saturating_sub(1));
+        let message = error.to_string();
+        let fault = message.rsplit_once(" at line ").map_or(message.as_str(), |(fault, _)| fault);
+        self.fault(fault.chars().take(200).collect())
+    }
+}

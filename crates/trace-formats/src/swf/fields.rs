@@ -1,0 +1,163 @@
+use predict_core::jobs::{Label, Seconds};
+
+use super::words::{find_edges, short_whole, words};
+use crate::ErrorKind;
+use crate::jobs::{Format, MAX_SECONDS, Problem};
+
+/// The fields of an SWF record, which are also all that we read of a GWF one.
+const COUNT: usize = 18;
+const GWF_COUNT: usize = 29;
+
+/// A field that we read: its number in the format's definition, and its name.
+#[derive(Clone, Copy)]
+pub(super) struct Field(usize, &'static str);
+
+pub(super) const ID: Field = Field(1, "job number");
+pub(super) const SUBMIT: Field = Field(2, "submit time");
+pub(super) const WAIT: Field = Field(3, "wait time");
+pub(super) const RUNTIME: Field = Field(4, "run time");
+pub(super) const ALLOCATED_PROCS: Field = Field(5, "allocated processors");
+pub(super) const REQUESTED_PROCS: Field = Field(8, "requested processors");
+pub(super) const REQUESTED_TIME: Field = Field(9, "requested time");
+pub(super) const REQUESTED_MEMORY: Field = Field(10, "requested memory");
+pub(super) const STATUS: Field = Field(11, "status");
+pub(super) const USER: Field = Field(12, "user");
+pub(super) const GROUP: Field = Field(13, "group");
+pub(super) const EXECUTABLE: Field = Field(14, "executable");
+pub(super) const QUEUE: Field = Field(15, "queue");
+pub(super) const PARTITION: Field = Field(16, "partition");
+pub(super) const GWF_ORIGIN: Field = Field(17, "origin site");
+pub(super) const GWF_LAST_SITE: Field = Field(18, "last site");
+
+/// The fields of one line. Each accessor gives `None` for a negative value, which means unknown.
+pub(super) struct Fields<'a> {
+    line: &'a [u8],
+    /// Where each field starts and ends.
+    edges: [u32; 2 * COUNT],
+}
+
+impl<'a> Fields<'a> {
+    #[inline(always)]
+    pub(super) fn split(line: &'a [u8], format: Format) -> Result<Self, ErrorKind> {
+        let mut edges = [0; 2 * COUNT];
+        let found = find_edges(line, &mut edges);
+        let expected = if format == Format::Gwf { GWF_COUNT } else { COUNT };
+        if found < expected {
+            Err(ErrorKind::TooFewFields { format: format.name(), expected, found })
+        } else if found >= 2 * expected - 1 && count_fields(line) >= 2 * expected - 1 {
+            Err(Problem::JoinedRecords.into())
+        } else {
+            Ok(Self { line, edges })
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn text(&self, field: Field) -> &'a [u8] {
+        &self.line[self.edges[2 * field.0 - 2] as usize..self.edges[2 * field.0 - 1] as usize]
+    }
+
+    #[inline(always)]
+    pub(super) fn number(&self, field: Field) -> Result<Option<f64>, ErrorKind> {
+        match self.quick(field) {
+            Some(whole) => Ok(whole.map(f64::from)),
+            None => self.any_number(field),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn seconds(&self, field: Field) -> Result<Option<Seconds>, ErrorKind> {
+        if let Some(whole) = self.quick(field) {
+            return Ok(whole.map(|seconds| Seconds::new(seconds.into())));
+        }
+        match self.any_number(field)? {
+            Some(seconds) if seconds > MAX_SECONDS => {
+                Err(self.fault(field, "at most 100,000,000,000 seconds"))
+            }
+            seconds => Ok(seconds.map(|s| Seconds::from_millis((s * 1e3 + 0.5) as i64))),
+        }
+    }
+
+    /// A count above 0.
+    #[inline(always)]
+    pub(super) fn count(&self, field: Field) -> Result<Option<u32>, ErrorKind> {
+        if let Some(whole) = self.quick(field) {
+            return Ok(whole.filter(|&count| count > 0));
+        }
+        match self.any_number(field)? {
+            Some(count) if f64::from(count as u32) != count => {
+                Err(self.fault(field, "a whole number below 2^32"))
+            }
+            count => Ok(count.map(|count| count as u32).filter(|&count| count > 0)),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn label(&self, field: Field) -> Option<Label> {
+        match self.text(field) {
+            b"-1" => None,
+            text @ [b'-', ..] if parse_number(text).is_some() => None,
+            text => Some(Label::new(text)),
+        }
+    }
+
+    /// The value of a field that holds -1 or a short whole number, as nearly all do.
+    #[inline(always)]
+    fn quick(&self, field: Field) -> Option<Option<u32>> {
+        let (start, text) = (self.edges[2 * field.0 - 2] as usize, self.text(field));
+        match short_whole(self.line, start, text.len()) {
+            None => (text == b"-1").then_some(None),
+            whole => Some(whole),
+        }
+    }
+
+    #[inline(never)]
+    fn any_number(&self, field: Field) -> Result<Option<f64>, ErrorKind> {
+        match parse_number(self.text(field)) {
+            Some(number) => Ok((number >= 0.0).then_some(number)),
+            None => Err(self.fault(field, "a number, or -1 for unknown")),
+        }
+    }
+
+    #[cold]
+    fn fault(&self, field: Field, expected: &'static str) -> ErrorKind {
+        ErrorKind::field(format!("field {} ({})", field.0, field.1), expected, self.text(field))
+    }
+}
+
+/// The number of words before any comment.
+fn count_fields(line: &[u8]) -> usize {
+    words(line).take_while(|word| !word.starts_with(b";")).count()
+}
+
+/// The format that `line` would be a record of, going by its number of fields and their kind.
+#[cfg(feature = "job-logs")]
+pub(crate) fn format_of_record(line: &[u8]) -> Option<Format> {
+    let is_numeric = words(line).skip(1).take(4).all(|word| parse_number(word).is_some());
+    match count_fields(line) {
+        count if count < COUNT || !is_numeric => None,
+        GWF_COUNT.. => Some(Format::Gwf),
+        _ => Some(Format::Swf),
+    }
+}
+
+/// Whether `line` has a word for every field.
+#[cfg(feature = "job-logs")]
+pub(crate) fn is_as_wide_as_record(line: &[u8]) -> bool {
+    words(line).count() >= COUNT
+}
+
+/// Whether a line that is no record is a title or a row of names, and not a damaged record.
+pub(super) fn is_remark(line: &[u8]) -> bool {
+    let is_number = |word: &&[u8]| parse_number(word).is_some();
+    !line.trim_ascii_start().first().is_some_and(u8::is_ascii_digit)
+        && words(line).filter(is_number).count() < 4
+}
+
+/// A whole number, such as a Unix time, is several times quicker to parse than a float.
+fn parse_number(text: &[u8]) -> Option<f64> {
+    if text.len() <= 15 && text.iter().all(u8::is_ascii_digit) {
+        Some(text.iter().fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0')) as f64)
+    } else {
+        str::from_utf8(text).ok()?.parse().ok().filter(|number: &f64| number.is_finite())
+    }
+}

@@ -1,0 +1,60 @@
+use crate::{Error, ErrorKind};
+
+/// What can be wrong with a table, beyond one cell. It travels inside [`ErrorKind::Format`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Problem {
+    /// No column has the name that is needed.
+    #[error("no column for the {role}: expected one named {expected:?}, found {found:?}")]
+    MissingColumn {
+        /// What the column should hold.
+        role: &'static str,
+        /// A name that would do.
+        expected: String,
+        /// The first few names that the table has.
+        found: Vec<String>,
+    },
+    /// Several columns could be the one that is needed.
+    #[error("the {role} could be in any of the columns {found:?}")]
+    AmbiguousColumn {
+        /// What the column should hold.
+        role: &'static str,
+        /// The first few candidates.
+        found: Vec<String>,
+    },
+    /// Every date reads both with the day first and with the month first.
+    #[error("cannot tell whether {0:?} has the day or the month first")]
+    AmbiguousDate(String),
+    /// Every number reads both with a decimal comma and with a decimal point.
+    #[error("cannot tell whether {0:?} has decimals or grouped thousands")]
+    AmbiguousNumber(String),
+    /// A row has cells beyond the last column.
+    #[error(
+        "expected {expected} cells, found {found}: a cell that holds the separator needs quotes"
+    )]
+    TooManyCells {
+        /// The number of columns.
+        expected: usize,
+        /// The cells in the row.
+        found: usize,
+    },
+    /// The input ends inside a quoted cell.
+    #[error("a quote is opened and never closed")]
+    UnclosedQuote,
+}
+
+impl Problem {
+    /// The problem inside `error`, if it holds one.
+    pub fn of(error: &Error) -> Option<&Self> {
+        match error.kind() {
+            ErrorKind::Format(inner) => inner.downcast_ref(),
+            _ => None,
+        }
+    }
+}
+
+impl From<Problem> for ErrorKind {
+    fn from(problem: Problem) -> Self {
+        Self::Format(Box::new(problem))
+    }
+}

@@ -1,0 +1,158 @@
+use predict_core::jobs::{JobId, Label, Seconds, Status, Submission};
+use trace_formats::jobs::SkipReason::*;
+use trace_formats::jobs::{Field, Format};
+use trace_formats::timestamp::Zone;
+
+use super::*;
+
+#[test]
+fn the_documented_command_gives_every_feature_under_the_labels_of_its_names() {
+    let header = trace_formats::sacct::COMMAND.rsplit(' ').next().unwrap().replace(',', "|");
+    let row = "7|ada|chem|gpu|high|1000|1060|1660|00:10:00|01:00:00|8|2|16G|\
+               cpu=8,gres/gpu=4,mem=16G,node=2|TIMEOUT|fit|run_12";
+    let log = read(&format!("{header}\n{row}\n"));
+    let mut expected = Submission::new(JobId(0), Seconds::new(1000), 8)
+        .with_request(Seconds::HOUR)
+        .with_user("ada")
+        .with_name("fit|run_12");
+    expected.group = Some(Label::new("chem"));
+    expected.queue = Some(Label::new("gpu"));
+    expected.qos = Some(Label::new("high"));
+    (expected.gpus, expected.requested_memory) = (4, Some(2.0 * 1024.0 * 1024.0));
+    let Job { submission, outcome } = &log.jobs[0];
+    assert_eq!((log.format, submission), (Format::Sacct, &expected));
+    assert_eq!((outcome.wait, outcome.status), (Some(Seconds::MINUTE), Status::TimedOut));
+}
+
+#[test]
+fn memory_is_in_kilobytes_a_processor() {
+    let rows = ["1Mc", "4Mn", "8M", "0n", ""].map(|memory| format!("u|0|5|8|2|{memory}|gpu:3\n"));
+    let log =
+        read(&format!("User|Submit|ElapsedRaw|NCPUS|NNodes|ReqMem|ReqGRES\n{}", rows.concat()));
+    let memory: Vec<_> = log.jobs.iter().map(|job| job.submission.requested_memory).collect();
+    assert_eq!(memory, [Some(1024.0), Some(1024.0), Some(1024.0), None, None]);
+    assert_eq!(log.jobs[0].submission.gpus, 6);
+}
+
+#[test]
+fn every_record_is_a_job_or_counted() {
+    let log = read(&fixture("sacct-parsable.txt"));
+    assert_eq!(ids(&log), ["101", "102_1", "102_2", "103", "105+0"]);
+    assert_eq!(skipped(&log), [(PartOfJob, 2), (Unfinished, 2), (ZeroRuntime, 1)]);
+    use Status::*;
+    let statuses: Vec<_> = log.jobs.iter().map(|job| job.outcome.status).collect();
+    assert_eq!(statuses, [Completed, Failed, TimedOut, Cancelled, Failed]);
+}
+
+#[test]
+fn the_ways_of_exporting_give_the_same_jobs() {
+    let clean = fixture("sacct-parsable.txt");
+    let expected = contents(&read(&clean));
+    let (header, rows) = clean.split_once('\n').unwrap();
+    let (early, late) = rows.split_at(rows.find("103|").unwrap());
+    let reverse = |line: &str| line.rsplit('|').collect::<Vec<_>>().join(";") + "\n";
+    let quote = |line: &str| format!("\"{}\"\n", line.replace('"', "\"\"").replace('|', "\",\""));
+    let mut texts = vec![
+        clean.replace('\n', "|\n"),
+        clean.replace('\n', "\r"),
+        clean.lines().map(quote).collect(),
+        format!("{}\n{rows}", header.to_uppercase()),
+        format!("$ sacct -P --format {}\nsacct: warning: slow\n{clean}", header.replace('|', ",")),
+        format!("{header}\n{early}\u{feff}Second half\n\n{header}\n{late}"),
+        format!(
+            "{header}\n{early}{}{}",
+            reverse(header),
+            late.lines().map(reverse).collect::<String>()
+        ),
+        format!("{early}{header}\n{late}"),
+        format!("{clean}{header}\n{late}"),
+        format!("{clean}{rows}"),
+    ];
+    texts.extend([",", ";", "\t", "@", "^|^", "§"].map(|delimiter| clean.replace('|', delimiter)));
+    for text in texts {
+        assert_eq!(contents(&read(&text)), expected, "{text}");
+    }
+    for text in [rows, &rows.replace('\n', "|\n"), &rows.replace('|', ";"), &clean] {
+        assert_eq!(contents(&read_with(text, &with_columns(header))), expected, "{text}");
+    }
+    let options = Options { delimiter: Some("~~".into()), ..with_columns(header) };
+    assert_eq!(contents(&read_with(&rows.replace('|', "~~"), &options)), expected);
+}
+
+#[test]
+fn an_id_may_come_again_as_another_attempt_or_another_job() {
+    let log = read(
+        "JobID|Submit|Elapsed|NCPUS|State\n7|10|01:00|1|REQUEUED\n7|90|02:00|1|NODE_FAIL\n\
+         7|300|03:00|1|COMPLETED\n7|300|03:00|1|COMPLETED\n7|9000000|03:00|1|COMPLETED\n",
+    );
+    assert_eq!(runtimes(&log), [120.0, 180.0, 180.0]);
+    assert_eq!(skipped(&log), [(Requeued, 1), (Duplicate, 1)]);
+    let numbers: Vec<_> = log.jobs.iter().map(|job| job.submission.id.0).collect();
+    assert_eq!(numbers, [0, 1, 2]);
+}
+
+#[test]
+fn without_a_state_a_job_with_no_end_is_unfinished() {
+    let log = read("JobID|Submit|End|Elapsed|NCPUS\n1|10|70|01:00|2K\n2|10|Unknown|01:00|1\n");
+    assert_eq!((log.jobs[0].submission.procs, skipped(&log)), (2048, vec![(Unfinished, 1)]));
+}
+
+#[test]
+fn a_delimiter_inside_a_value_is_put_back_only_where_that_is_certain() {
+    let log = read("JobID|JobName|Submit|Elapsed|NCPUS|Constraints|User\n1|a|0|01:00|4|x|y|ada\n");
+    let submission = &log.jobs[0].submission;
+    assert_eq!(submission.user, Some(Label::new("ada")));
+    assert_eq!(submission.executable, Some(Label::new("a")));
+    let open = "JobID|Submit|Elapsed|NCPUS|JobName|User|Constraints\n1|0|01:00|4|a|b|c|d\n";
+    assert!(matches!(problem(open), Problem::CellCount { expected: 7, found: 8, .. }));
+}
+
+const CUT: &str = "\
+JobID             User     Submit    Elapsed  Timelimit    JobName      NCPUS 
+------------ --------- ---------- ---------- ---------- ---------- ---------- 
+12345678_10+ alexande+         50   00:10:00 Partition+     my job          4 
+12345678_10+                   50   00:10:00                 batch          4 
+12345678_10+ alexande+         50   00:10:00 Partition+     my job          4 
+";
+
+#[test]
+fn fixed_width_output_keeps_tasks_whose_ids_were_cut() {
+    for text in [CUT.into(), CUT.replace(' ', "\u{a0}"), CUT.replace(" \n", "\n")] {
+        let log = read(&text);
+        assert_eq!((log.jobs.len(), log.jobs_with_cut_names), (2, 2));
+        assert_eq!(skipped(&log), [(PartOfJob, 1)]);
+        assert_eq!(log.jobs[0].submission.executable, Some(Label::new("my job")));
+    }
+    let cut_runtime = CUT.replace("  00:10:00", "125-00:00+");
+    assert!(matches!(problem(&cut_runtime), Problem::CutValue { field: Field::Runtime, .. }));
+}
+
+#[test]
+fn fixed_width_output_may_lack_its_header_or_be_joined_to_other_output() {
+    let clean = fixture("sacct-fixed-width.txt");
+    let rows = clean.splitn(3, '\n').last().unwrap();
+    let options = with_columns("JobID,User,Submit,Start,Elapsed,Timelimit,ReqCPUS,State");
+    assert_eq!(contents(&read_with(rows, &options)), contents(&read(&clean)));
+    let joined = read(&[&clean, CUT, &fixture("sacct-trailing-pipe.txt"), &clean].concat());
+    assert_eq!(ids(&joined), ["12345678_10+", "12345678_10+", "301", "201", "302", "202"]);
+}
+
+#[test]
+fn a_zone_moves_the_clock_and_keeps_the_local_time() {
+    let options = Options { zone: Zone::named("asia/tokyo").ok(), ..Options::default() };
+    let log = read_with("JobID|Submit|Elapsed|NCPUS\n1|1970-01-01T10:00:00|01:00|1\n", &options);
+    let submission = &log.jobs[0].submission;
+    assert_eq!((submission.time, submission.local_time), (Seconds::HOUR, Seconds::HOUR * 10));
+    assert_eq!(log.time_zone.as_deref(), Some("Asia/Tokyo"));
+}
+
+#[test]
+fn missing_columns_and_cut_files_are_refused() {
+    let default_output = "JobID|JobName|Partition|Account|AllocCPUS|State\n1|a|b|c|4|COMPLETED\n";
+    let Problem::MissingColumns { format, fields, .. } = problem(default_output) else { panic!() };
+    assert_eq!((format, fields), (Format::Sacct, vec![Field::Submit, Field::Runtime]));
+    assert_eq!(problem("1|ada|2024-03-04T08:00:00|01:00|4\n"), Problem::NoHeader);
+    let clean = fixture("sacct-parsable.txt");
+    let error = refusal(&clean[..clean.len() - 30]);
+    assert_eq!(error.to_string(), "line 11: expected 13 cells, found 9");
+}

@@ -1,0 +1,159 @@
+//! Reading OTLP, Jaeger and Zipkin JSON.
+
+#![allow(clippy::unwrap_used, reason = "helpers of tests fail as tests do")]
+
+use std::io::Read;
+use std::path::PathBuf;
+
+use bayes_net::spans::{Span, SpanKind, TraceModel};
+use serde_json::Value;
+use trace_formats::spans;
+
+const OTLP: &str = r#"{"resourceSpans": [
+  {"resource": {"attributes": [{"key": "service.name", "value": {"stringValue": "web"}}]},
+   "scopeSpans": [{"scope": {"name": "x"}, "spans": [
+     {"traceId": "000000000000000000000000000000AB", "spanId": "0000000000000001", "name": "get \"/\"",
+      "parentSpanId": "", "kind": 2, "startTimeUnixNano": "5000", "endTimeUnixNano": 9000},
+     {"traceId": "ab", "spanId": "2", "parentSpanId": "1", "name": "select", "kind": "SPAN_KIND_CLIENT",
+      "startTimeUnixNano": "6000", "endTimeUnixNano": "8000", "attributes": [
+        {"key": "db.system", "value": {"stringValue": "mysql"}}, {"key": "rows", "value": {"intValue": 3}},
+        {"key": "peer.service", "value": {"stringValue": "orders"}}]}]}]}]}"#;
+
+const JAEGER: &str = r#"{"data": [{"traceID": "ab", "spans": [
+  {"traceID": "ab", "spanID": "1", "operationName": "get \"/\"", "startTime": 5, "duration": 4, "processID": "p1",
+   "references": [{"refType": "FOLLOWS_FROM", "traceID": "cd", "spanID": "7"}],
+   "tags": [{"key": "span.kind", "value": "server"}, {"key": "list", "value": [1, {}]}], "logs": null},
+  {"traceID": "ab", "spanID": "2", "operationName": "select", "startTime": 6.0, "duration": 2, "processID": "p1",
+   "references": [{"refType": "FOLLOWS_FROM", "traceID": "ab", "spanID": "9"}, {"refType": "CHILD_OF", "traceID": "ab", "spanID": "1"}],
+   "tags": [{"key": "span.kind", "value": "client"}, {"key": "peer.service", "value": "orders"}]}],
+  "processes": {"p1": {"serviceName": "web", "tags": []}}}], "total": 1, "errors": null}"#;
+
+const ZIPKIN: &str = r#"[
+  {"traceId": "ab", "id": "1", "name": "get \"/\"", "shared": true, "timestamp": 5, "duration": 4,
+   "localEndpoint": {"serviceName": "web"}, "remoteEndpoint": {"serviceName": "browser"}},
+  {"traceId": "ab", "id": "2", "parentId": "1", "name": "select", "kind": "CLIENT", "timestamp": 6, "duration": 2,
+   "localEndpoint": {"serviceName": "web"}, "remoteEndpoint": {"serviceName": "orders"}}]"#;
+
+fn expected() -> [Span<'static>; 2] {
+    let select = Span::new(0xab, 2, "web", "select", 6000, 2000).child_of(1).kind(SpanKind::Client);
+    let root = Span::new(0xab, 1, "web", "get \"/\"", 5000, 4000).kind(SpanKind::Server);
+    [root, Span { peer: Some("orders"), ..select }]
+}
+
+#[track_caller]
+fn assert_reads(bytes: &[u8], copies: usize) {
+    assert_eq!(spans::read(bytes).unwrap().iter().collect::<Vec<_>>(), expected().repeat(copies));
+}
+
+fn message(text: &str) -> String {
+    spans::read(text.as_bytes()).unwrap_err().to_string()
+}
+
+#[test]
+fn each_format_gives_the_same_spans_however_it_is_saved() {
+    for text in [OTLP, JAEGER, ZIPKIN] {
+        let sorted_keys = serde_json::from_str::<Value>(text).unwrap().to_string();
+        let utf16: Vec<_> =
+            format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        assert_reads(text.as_bytes(), 1);
+        assert_reads(sorted_keys.as_bytes(), 1);
+        assert_reads(&utf16, 1);
+        assert_reads(format!("[{text}, {text}]").as_bytes(), 2);
+        assert_reads(format!("{sorted_keys}\r\n\r\n").repeat(2000).as_bytes(), 2000);
+    }
+    let (head, tail) = OTLP.split_once("\"scopeSpans\"").unwrap();
+    let resource = head.split_once("[\n  {").unwrap().1.trim_end().trim_end_matches(',');
+    let scopes = tail.strip_suffix("}]}").unwrap();
+    assert_reads(format!(r#"{{"batches": [{{"scopeSpans"{scopes}, {resource}}}]}}"#).as_bytes(), 1);
+    assert_reads([OTLP, JAEGER, ZIPKIN].concat().as_bytes(), 3);
+}
+
+#[test]
+fn a_span_may_be_longer_than_the_reading_window() {
+    let padded = format!(r#""logs": "{}""#, "x".repeat(2 << 20));
+    assert_reads(JAEGER.replace(r#""logs": null"#, &padded).as_bytes(), 1);
+}
+
+#[test]
+fn a_character_may_lie_across_two_reads() {
+    for padding in ["", "a", "ab", "abc"] {
+        let name = format!("{padding}{}", "🙂".repeat(100_000));
+        let read = spans::read(ZIPKIN.replace("select", &name).as_bytes()).unwrap();
+        assert!(read.iter().any(|span| span.operation == name));
+    }
+}
+
+#[test]
+fn every_cut_says_that_the_file_is_cut() {
+    for text in [OTLP, JAEGER, ZIPKIN] {
+        for length in 1..text.len() {
+            let found = message(&text[..length]);
+            assert!(found.contains("cut short"), "{length}: {found}");
+        }
+    }
+}
+
+#[test]
+fn mistakes_are_named_and_placed() {
+    for (text, expected) in [
+        (OTLP.replace("service.name", "host"), "line 9: spans have no service"),
+        (
+            OTLP.replace("\"5000\"", "\"noon\""),
+            "line 4: startTimeUnixNano: expected a time in nanoseconds",
+        ),
+        (JAEGER.replace("\"spanID\": \"2\", ", ""), "line 5: spanID: expected an id"),
+        (JAEGER.replace("{\"p1\":", "{\"p2\":"), "line 8: spans have no service"),
+        (
+            ZIPKIN.replace("\"duration\": 4,", "\"duration\": 4"),
+            "line 3: at byte 103: expected `,` or `}`",
+        ),
+        (
+            ZIPKIN.replace("\"shared\"", "\"binaryAnnotations\""),
+            "line 2: spans have no service: expected Zipkin v2",
+        ),
+        ("trace,span\n1,2".into(), "line 1: at byte 0: expected OTLP, Jaeger or Zipkin v2 JSON"),
+        (r#"{"name": "package"}"#.into(), "found no spans"),
+        ("\n\0\0".into(), "expected text, found binary data"),
+    ] {
+        let found = message(&text);
+        assert!(found.starts_with(expected), "{found}");
+    }
+}
+
+#[test]
+fn deep_or_endless_json_is_refused_or_passed_over() {
+    assert!(message(&"[".repeat(1_000_000)).contains("the limit"));
+    assert!(message(&"{\"data\":".repeat(100_000)).contains("the limit"));
+    let deep = format!("{}{}", "[".repeat(100_000), "]".repeat(100_000));
+    assert_reads(JAEGER.replace("[1, {}]", &deep).as_bytes(), 1);
+    let endless = br#"{"note": ""#.chain(std::io::repeat(b'x'));
+    assert!(spans::read(endless).unwrap_err().to_string().contains("bytes in one value"));
+}
+
+#[test]
+fn a_span_without_an_end_is_untimed_and_an_empty_list_is_no_error() {
+    let unfinished = spans::read(OTLP.replace(": 9000", ": \"0\"").as_bytes()).unwrap();
+    assert_eq!(unfinished.iter().next().unwrap().duration, None);
+    for text in ["[]", r#"{"data": []}"#, r#"{"resourceSpans": []}"#] {
+        assert!(spans::read(text.as_bytes()).unwrap().is_empty());
+    }
+}
+
+#[test]
+#[ignore = "needs FORESCHED_DATA"]
+fn the_projects_own_fixtures_give_models() {
+    let data = PathBuf::from(std::env::var_os("FORESCHED_DATA").expect("FORESCHED_DATA is set"));
+    for format in ["jaeger", "otlp", "zipkin"] {
+        let entries = std::fs::read_dir(data.join("span-formats").join(format)).unwrap();
+        let paths = entries.map(|entry| entry.unwrap().path());
+        for path in paths.filter(|path| path.extension().unwrap() != "xz") {
+            let read = spans::read(std::fs::File::open(&path).unwrap());
+            let is_valid = !path.ends_with("otlp2jaeger-in-error.json");
+            assert_eq!(
+                read.is_ok_and(|spans| TraceModel::fit(&spans).is_ok()),
+                is_valid,
+                "{path:?}"
+            );
+        }
+    }
+}
