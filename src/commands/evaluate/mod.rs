@@ -1,0 +1,146 @@
+mod accuracy;
+mod analyses;
+mod model;
+
+use std::fmt::{self, Display};
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use predict_core::jobs::Status;
+use runtime_ml::evaluate::Split;
+use runtime_ml::study::{Algorithm, Encoding};
+use serde::Serialize;
+use trace_formats::text::inert_cell;
+
+pub(crate) use self::accuracy::Accuracy;
+use self::analyses::{Analyses, AnalysisOptions};
+use self::model::by_name;
+pub(crate) use self::model::{Model, Setup};
+use crate::context::{Context, note};
+use crate::job_log::LogOptions;
+use crate::learned_options::LearnedOptions;
+use crate::units::count;
+
+const EXAMPLES: &str = "Examples:
+  foresched evaluate KTH-SP2.swf.gz
+  foresched evaluate sacct.psv --model learned --by-length --out forecasts.csv
+  foresched evaluate LCG.swf.gz --model forest,paper --encoding target-mean --split user";
+
+/// Score runtime predictors on a job log: train on 80% of its jobs, and score the rest
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Evaluate {
+    /// The models to score [default: requested, last-two, paper, learned]
+    #[arg(long, value_name = "MODEL", value_delimiter = ',', value_parser = by_name(Model::all()))]
+    model: Vec<Model>,
+    /// Score every model
+    #[arg(long, conflicts_with = "model")]
+    all_models: bool,
+    /// Which jobs are held back for scoring
+    #[arg(long, value_enum, default_value_t = SplitName::Temporal)]
+    split: SplitName,
+    /// How fitted models see categories [default: native for paper, otherwise one-hot]
+    #[arg(long, value_parser = by_name(Encoding::ALL.to_vec()))]
+    encoding: Option<Encoding>,
+    /// Use only the jobs that completed
+    #[arg(long)]
+    completed_only: bool,
+    /// Write every forecast as CSV
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    log: LogOptions,
+    #[command(flatten)]
+    analyses: AnalysisOptions,
+    #[command(flatten)]
+    learned: LearnedOptions,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum SplitName {
+    /// The last jobs, as in deployment
+    Temporal,
+    /// Jobs drawn at random, which is optimistic
+    Random,
+    /// All the jobs of a fifth of the users
+    User,
+    /// All the jobs of a fifth of the executables
+    Executable,
+}
+
+impl Evaluate {
+    pub(crate) fn run(self, context: &mut Context) -> Result<()> {
+        let seed = context.seed;
+        let setup = Setup { learned: self.learned.predictor(seed)?, encoding: self.encoding, seed };
+        let models = match &self.model[..] {
+            [] if self.all_models => Model::all(),
+            [] => Model::MAIN.to_vec(),
+            chosen => chosen.to_vec(),
+        };
+        let mut log = self.log.read_jobs(context)?;
+        self.out.iter().try_for_each(|path| context.check_output(path))?;
+        if self.completed_only {
+            let all = log.jobs.len();
+            log.jobs.retain(|job| job.outcome.status == Status::Completed);
+            ensure!(
+                !log.jobs.is_empty(),
+                "the log marks no job as completed; drop --completed-only"
+            );
+            note(format_args!("jobs left out as not completed: {}", count(all - log.jobs.len())));
+        }
+        let split = match self.split {
+            SplitName::Temporal => Split::Temporal,
+            SplitName::Random => Split::Random,
+            SplitName::User => Split::UserColdStart,
+            SplitName::Executable => Split::ExecutableColdStart,
+        };
+        let partition = split.apply(&log.jobs, seed)?;
+        let score = |&model: &Model| Ok((model, model.score(&partition, &setup)?));
+        let evaluations = models.iter().map(score).collect::<Result<Vec<_>>>()?;
+
+        if let Some(path) = &self.out {
+            let rows = evaluations.iter().flat_map(|(model, evaluation)| {
+                evaluation.forecasts.iter().map(|(job, forecast)| {
+                    let (id, runtime) =
+                        (log.id(job.submission.id).map(inert_cell), job.outcome.runtime);
+                    (
+                        model.to_string(),
+                        id,
+                        runtime.to_string(),
+                        forecast.mean(),
+                        forecast.median(),
+                        forecast.upper(),
+                    )
+                })
+            });
+            context.write_csv(
+                path,
+                &["model", "job_id", "runtime", "mean", "median", "upper"],
+                rows,
+            )?;
+        }
+        let mut accuracy = Accuracy::new(&partition, &evaluations);
+        accuracy.by_length = self.analyses.by_length;
+        let fitted = self.model.iter().find_map(|model| match model {
+            Model::Table(algorithm) => Some(*algorithm),
+            _ => None,
+        });
+        let analyses =
+            self.analyses.run(&log.jobs, &partition, fitted.unwrap_or(Algorithm::Paper), &setup)?;
+        context.print(&Results { accuracy, analyses })
+    }
+}
+
+#[derive(Serialize)]
+struct Results {
+    #[serde(flatten)]
+    accuracy: Accuracy,
+    #[serde(flatten)]
+    analyses: Analyses,
+}
+
+impl Display for Results {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}\n{}", self.accuracy.to_string().trim_end(), self.analyses)
+    }
+}

@@ -1,0 +1,106 @@
+mod input;
+mod model;
+mod page;
+mod ranking;
+mod single;
+mod single_result;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use trace_formats::series::{Point, Series};
+
+use self::input::InputOptions;
+use self::model::ModelOptions;
+use self::ranking::RankOptions;
+use crate::context::{Context, note, usage};
+use crate::units::count;
+
+const EXAMPLES: &str = "Examples:
+  foresched forecast load.csv --period 288 --horizon 12
+  foresched forecast load.csv --compare
+  foresched forecast free-cores-by-site.csv --top 10 --need 64";
+
+/// Forecast a series, compare the models on it, or rank sites
+///
+/// Each row is forecast before it is seen, and the forecasts are scored. A table with several sites
+/// gives a ranking of them. An empty or non-finite value is a gap.
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Forecast {
+    /// Write CSV: a row for each input row with its forecast, or for each compared model or ranked
+    /// site
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Write a page that opens offline: the series with its band, or the ranking
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
+    /// Score every model on the series
+    #[arg(long, conflicts_with_all = ["model", "by_time"])]
+    compare: bool,
+    /// Leave the first N rows out of the scores
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    warm_up: usize,
+    /// Forecast this one site of a table with several
+    #[arg(long, value_name = "NAME")]
+    site: Option<String>,
+    #[command(flatten)]
+    model: ModelOptions,
+    #[command(flatten)]
+    rank: RankOptions,
+    #[command(flatten)]
+    input: InputOptions,
+}
+
+/// The files to write.
+struct Outputs<'a> {
+    csv: Option<&'a Path>,
+    page: Option<&'a Path>,
+}
+
+impl Forecast {
+    pub(crate) fn run(self, context: &mut Context) -> Result<()> {
+        self.model.check(self.compare)?;
+        let wants_one_series = self.compare
+            || self.site.is_some()
+            || self.warm_up > 0
+            || self.model.is_for_one_series();
+        if wants_one_series && self.rank.is_requested() {
+            return Err(usage("the options for ranking sites cannot go with those for one series"));
+        }
+        let series = self.input.read(context)?;
+        let points = self.chosen_points(&series)?;
+        let out = &Outputs { csv: self.out.as_deref(), page: self.report.as_deref() };
+        if self.rank.is_requested() || (series.sites().len() > 1 && self.site.is_none()) {
+            if wants_one_series {
+                let sites = count(series.sites().len());
+                return Err(usage(format!("the table has {sites} sites; choose one with --site")));
+            }
+            self.rank.run(context, &series, &points, &self.model, out)
+        } else if self.compare {
+            single::compare(context, &points, &self.model, self.warm_up, out)
+        } else {
+            single::forecast(context, &points, &self.model, self.warm_up, out)
+        }
+    }
+
+    /// The rows to forecast, in time order.
+    fn chosen_points<'a>(&self, series: &'a Series) -> Result<Vec<Point<'a>>> {
+        let is_chosen =
+            |point: &Point<'_>| self.site.is_none() || point.site == self.site.as_deref();
+        let points: Vec<_> = series.points_by_time().filter(is_chosen).collect();
+        if let Some(site) = &self.site {
+            ensure!(!points.is_empty(), "the table has no site named {site:?}");
+        }
+        ensure!(points.iter().any(|point| point.value.is_some()), "every value is missing");
+        let is_one_series = series.sites().len() <= 1 || self.site.is_some();
+        if is_one_series && !points.is_sorted_by_key(|point| point.index) {
+            note("the rows are not in time order, so they were forecast in time order");
+        }
+        Ok(points)
+    }
+}
+
+fn count_gaps(points: &[Point<'_>]) -> usize {
+    points.iter().filter(|point| point.value.is_none()).count()
+}

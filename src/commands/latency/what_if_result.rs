@@ -1,0 +1,156 @@
+//! What `latency what-if` finds, and how it is printed.
+
+use std::fmt::{self, Display};
+
+use bayes_net::spans::CallTree;
+use serde::Serialize;
+use trace_formats::text::printable;
+
+use super::figures::{Figures, Gain, time};
+use super::traces::Reading;
+use crate::table::Table;
+use crate::units::{count, or_dash, percent};
+
+/// The terminal shows this many endpoints, services and levels of a tree; the files have them all.
+const MOST_ENDPOINTS: usize = 10;
+const MOST_SERVICES: usize = 15;
+const DEEPEST_INDENT: usize = 30;
+
+#[derive(Debug, Serialize)]
+pub(super) struct WhatIfResult {
+    pub(super) read: Reading,
+    pub(super) scale: Vec<(String, f64)>,
+    pub(super) slo: Option<f64>,
+    pub(super) rank_factor: f64,
+    /// The busiest first.
+    pub(super) endpoints: Vec<Endpoint>,
+    #[serde(skip)]
+    pub(super) prints_trees: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct Endpoint {
+    pub(super) name: String,
+    pub(super) requests: usize,
+    /// The root spans' durations.
+    pub(super) measured: Figures,
+    /// The model's response time, without the scaling and with it.
+    pub(super) before: Figures,
+    pub(super) after: Figures,
+    /// Empty if anything is scaled, unless a page needs it.
+    pub(super) ranking: Vec<Gain>,
+    pub(super) workflow: CallTree,
+}
+
+impl Endpoint {
+    pub(super) fn cases(&self) -> [(&'static str, &Figures); 3] {
+        [("measured", &self.measured), ("before", &self.before), ("after", &self.after)]
+    }
+}
+
+impl Display for WhatIfResult {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for endpoint in self.endpoints.iter().take(MOST_ENDPOINTS) {
+            writeln!(
+                f,
+                "{} (requests: {})\n",
+                printable(&endpoint.name),
+                count(endpoint.requests)
+            )?;
+            writeln!(f, "{}\n", self.distributions(endpoint))?;
+            if !endpoint.ranking.is_empty() {
+                writeln!(f, "If one service's own time were multiplied by {}:", self.rank_factor)?;
+                writeln!(f, "{}", self.gains(endpoint))?;
+                if let rest @ 1.. = endpoint.ranking.len().saturating_sub(MOST_SERVICES) {
+                    writeln!(f, "and {} more, which --json and --out list", count(rest))?;
+                }
+                writeln!(f)?;
+            }
+            if self.prints_trees {
+                writeln!(f, "{}\n", outline(&endpoint.workflow))?;
+            }
+        }
+        if let rest @ 1.. = self.endpoints.len().saturating_sub(MOST_ENDPOINTS) {
+            writeln!(f, "and {} more endpoints: see --endpoint, --json and --out", count(rest))?;
+        }
+        Ok(())
+    }
+}
+
+impl WhatIfResult {
+    fn slo_column(&self) -> Option<String> {
+        self.slo.map(|slo| format!("above {}", time(slo)))
+    }
+
+    pub(super) fn distributions(&self, endpoint: &Endpoint) -> Table {
+        let header = ["", "mean", "p50", "p95", "p99"].map(String::from);
+        let mut table = Table::new(1, header.into_iter().chain(self.slo_column()));
+        let times = |f: &Figures| [f.mean, f.p50, f.p95, f.p99];
+        let labels: &[&str] = if self.scale.is_empty() {
+            &["measured", "model"]
+        } else {
+            &["measured", "model, before", "model, after"]
+        };
+        for (&label, (_, figures)) in labels.iter().zip(endpoint.cases()) {
+            let cells = times(figures).map(time).into_iter().chain(figures.above_slo.map(percent));
+            table.row([label.into()].into_iter().chain(cells));
+        }
+        if !self.scale.is_empty() {
+            let pairs = times(&endpoint.before).into_iter().zip(times(&endpoint.after));
+            let changes = pairs.map(|(before, after)| {
+                or_dash((before > 0.0).then(|| after / before - 1.0), |x| {
+                    format!("{:+.1}%", 100.0 * x)
+                })
+            });
+            table.row(["change".into()].into_iter().chain(changes));
+        }
+        table
+    }
+
+    pub(super) fn gains(&self, endpoint: &Endpoint) -> Table {
+        let header =
+            ["service", "mean gain", "p99 gain", "share of critical path"].map(String::from);
+        let mut table = Table::new(1, header.into_iter().chain(self.slo_column()));
+        for Gain { service, gain, critical_share, after, .. } in
+            endpoint.ranking.iter().take(MOST_SERVICES)
+        {
+            let (mean, tail) = (time(*gain), time(endpoint.before.p99 - after.p99));
+            let cells = [service.clone(), mean, tail, or_dash(*critical_share, percent)];
+            table.row(cells.into_iter().chain(after.above_slo.map(percent)));
+        }
+        table
+    }
+}
+
+/// The calls as an indented list. Siblings that do not wait for each other run in parallel.
+pub(super) fn outline(tree: &CallTree) -> Table {
+    let outline = tree.outline();
+    let mut numbers = vec![0; outline.len()];
+    outline.iter().zip(1..).for_each(|(&(at, _), number)| numbers[at] = number);
+    let mut table = Table::new(3, ["#", "call", "starts", "a request", "duration", "own"]);
+    for (at, depth) in outline {
+        let site = &tree.sites()[at];
+        let after = site.after.iter().filter(|&&earlier| earlier != at);
+        let after: Vec<_> = after.map(|&earlier| numbers[earlier].to_string()).collect();
+        let remarks = [
+            (!after.is_empty()).then(|| format!("after {}", after.join(", "))),
+            site.after.contains(&at).then(|| "one by one".into()),
+            (site.awaited < 0.5).then(|| "not awaited".into()),
+        ];
+        let owner = if site.variable == site.service {
+            String::new()
+        } else {
+            format!(" ({})", site.variable)
+        };
+        let indent = "  ".repeat(depth.min(DEEPEST_INDENT));
+        table.row([
+            numbers[at].to_string(),
+            format!("{indent}{} {}{owner}", site.service, site.operation),
+            Vec::from_iter(remarks.into_iter().flatten()).join("; "),
+            format!("{:.2}", site.calls),
+            time(site.duration),
+            time(site.own),
+        ]);
+    }
+    table
+}

@@ -1,0 +1,50 @@
+//! One module a command: its options, and what it prints.
+
+mod completions;
+mod demo;
+mod evaluate;
+mod forecast;
+mod infer;
+mod inspect;
+mod latency;
+mod predict;
+mod report;
+mod simulate;
+mod train;
+
+use anyhow::Result;
+
+use crate::context::Context;
+
+#[derive(Debug, clap::Subcommand)]
+pub(crate) enum Command {
+    Demo(demo::Demo),
+    Inspect(inspect::Inspect),
+    Evaluate(evaluate::Evaluate),
+    Simulate(simulate::Simulate),
+    Report(report::Report),
+    Train(train::Train),
+    Predict(predict::Predict),
+    Forecast(Box<forecast::Forecast>),
+    Latency(latency::Latency),
+    Infer(infer::Infer),
+    Completions(completions::Completions),
+}
+
+impl Command {
+    pub(crate) fn run(self, context: &mut Context) -> Result<()> {
+        match self {
+            Self::Forecast(command) => command.run(context),
+            Self::Demo(command) => command.run(context),
+            Self::Inspect(command) => command.run(context),
+            Self::Evaluate(command) => command.run(context),
+            Self::Simulate(command) => command.run(context),
+            Self::Report(command) => command.run(context),
+            Self::Train(command) => command.run(context),
+            Self::Predict(command) => command.run(context),
+            Self::Latency(command) => command.run(context),
+            Self::Infer(command) => command.run(context),
+            Self::Completions(command) => command.run(),
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! Policies and estimates by name, and running a pair of them.
+
+use std::collections::HashSet;
+use std::fmt::{self, Display};
+use std::num::NonZeroUsize;
+
+use anyhow::Result;
+use clap::ValueEnum;
+use predict_core::RuntimePredictor;
+use predict_core::jobs::{Forecast, Job, JobId, LastTwo, Oracle, Requested, Submission};
+use runtime_ml::evaluate::Split;
+use runtime_ml::learned::{Learned, RefitAtOnce};
+use runtime_ml::paper::{self, PaperModel};
+use sched_sim::policy::{Backfilling, Conservative, ShortestRemaining};
+use sched_sim::{Policy, Schedule, Settings, Simulation};
+use serde::Serialize;
+
+use crate::progress::Bar;
+
+/// The depth of conservative backfilling where the user did not choose it. With none it takes hours
+/// on a log with a long queue.
+pub(crate) const RESERVATIONS: NonZeroUsize = NonZeroUsize::new(200).expect("it is not 0");
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum PolicyName {
+    /// First come, first served
+    Fcfs,
+    /// Shortest job first
+    Sjf,
+    /// Shortest remaining time first, with free preemption
+    Srtf,
+    /// EASY backfilling
+    Easy,
+    /// EASY, backfilling the shortest first
+    EasySjbf,
+    /// Conservative backfilling
+    Conservative,
+    /// Backfilling that is built to use forecasts
+    Predictive,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Estimates {
+    /// The users' time limits
+    Requested,
+    /// The true runtimes, which no scheduler has
+    Actual,
+    /// The mean of the user's last two runtimes
+    LastTwo,
+    /// The paper's model, fitted on the first 80% of the jobs; only the rest are scored
+    Paper,
+    /// The default predictor, learning as the simulated jobs end
+    Learned,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub(crate) struct Contender {
+    pub(crate) policy: PolicyName,
+    pub(crate) estimates: Estimates,
+}
+
+impl Contender {
+    pub(crate) const EASY: Self = Self::new(PolicyName::Easy, Estimates::Requested);
+    pub(crate) const PREDICTIVE: Self = Self::new(PolicyName::Predictive, Estimates::Learned);
+    /// The same policy with no forecasts.
+    pub(crate) const BLIND: Self = Self::new(PolicyName::Predictive, Estimates::Requested);
+    /// What is compared by default.
+    pub(crate) const MAIN: [Self; 8] = [
+        Self::new(PolicyName::Fcfs, Estimates::Requested),
+        Self::new(PolicyName::Sjf, Estimates::Requested),
+        Self::new(PolicyName::Conservative, Estimates::Requested),
+        Self::EASY,
+        Self::new(PolicyName::EasySjbf, Estimates::LastTwo),
+        Self::new(PolicyName::EasySjbf, Estimates::Actual),
+        Self::BLIND,
+        Self::PREDICTIVE,
+    ];
+
+    pub(crate) const fn new(policy: PolicyName, estimates: Estimates) -> Self {
+        Self { policy, estimates }
+    }
+
+    /// The policy's name and the estimates'.
+    pub(crate) fn names(self) -> [String; 2] {
+        let values = [self.policy.to_possible_value(), self.estimates.to_possible_value()];
+        values.map(|value| value.map_or_else(String::new, |value| value.get_name().into()))
+    }
+}
+
+impl Display for Contender {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.names().join("/"))
+    }
+}
+
+/// What every contender is run with.
+#[derive(Debug)]
+pub(crate) struct Rules {
+    pub(crate) settings: Settings,
+    pub(crate) depth: Option<NonZeroUsize>,
+    pub(crate) learned: Learned,
+    /// Set if only the last jobs are scored.
+    pub(crate) test_period: Option<TestPeriod>,
+}
+
+/// The last fifth of a log, and the paper's model if it was fitted on the rest.
+#[derive(Debug)]
+pub(crate) struct TestPeriod {
+    /// By id, since jobs on both sides of the split may share a submit time.
+    jobs: HashSet<JobId>,
+    model: Option<PaperModel>,
+}
+
+impl TestPeriod {
+    pub(crate) fn new(jobs: &[Job], contenders: &[Contender], seed: u64) -> Result<Self> {
+        let (training, test) = jobs.split_at(Split::Temporal.apply(jobs, seed)?.training().count());
+        let needs_model =
+            contenders.iter().any(|contender| contender.estimates == Estimates::Paper);
+        let model = needs_model.then(|| {
+            PaperModel::fit(training, &paper::booster(seed), &mut Bar::new("fitting paper"))
+        });
+        Ok(Self {
+            jobs: test.iter().map(|job| job.submission.id).collect(),
+            model: model.transpose()?,
+        })
+    }
+}
+
+/// The model has seen the jobs before the period, so those keep their requests.
+impl RuntimePredictor for &TestPeriod {
+    fn forecast(&self, job: &Submission) -> Option<Forecast> {
+        match &self.model {
+            Some(model) if self.jobs.contains(&job.id) => model.forecast(job),
+            _ => Requested.forecast(job),
+        }
+    }
+}
+
+impl Rules {
+    pub(crate) fn new(procs: u32, learned: Learned) -> Self {
+        Self { settings: Settings::new(procs), depth: None, learned, test_period: None }
+    }
+
+    pub(super) fn is_scored(&self, job: &Job) -> bool {
+        self.test_period.as_ref().is_none_or(|period| period.jobs.contains(&job.submission.id))
+    }
+
+    pub(crate) fn run<'a>(&self, contender: Contender, jobs: &'a [Job]) -> Result<Schedule<'a>> {
+        let policy: Box<dyn Policy> = match contender.policy {
+            PolicyName::Fcfs => Box::new(Backfilling::fcfs()),
+            PolicyName::Sjf => Box::new(Backfilling::sjf()),
+            PolicyName::Srtf => Box::new(ShortestRemaining::default()),
+            PolicyName::Easy => Box::new(Backfilling::easy()),
+            PolicyName::EasySjbf => Box::new(Backfilling::easy_sjbf()),
+            PolicyName::Conservative => {
+                Box::new(self.depth.map_or_else(Conservative::default, Conservative::with_depth))
+            }
+            PolicyName::Predictive => Box::new(Backfilling::predictive()),
+        };
+        let predictor: Box<dyn RuntimePredictor> = match (contender.estimates, &self.test_period) {
+            (Estimates::Paper, Some(period)) => Box::new(period),
+            (Estimates::Requested | Estimates::Paper, _) => Box::new(Requested),
+            (Estimates::Actual, _) => Box::new(Oracle::new(jobs)),
+            (Estimates::LastTwo, _) => Box::new(LastTwo::default()),
+            (Estimates::Learned, _) => Box::new(RefitAtOnce(self.learned.clone())),
+        };
+        let simulation = Simulation::new(jobs, self.settings.clone(), policy, predictor)?;
+        Ok(simulation.run(&mut Bar::new(contender.to_string()))?)
+    }
+}

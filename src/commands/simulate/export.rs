@@ -1,0 +1,91 @@
+//! One schedule as files.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use predict_core::jobs::{Job, Outcome, Seconds, Status};
+use sched_sim::{Fate, Schedule};
+use trace_formats::jobs::JobLog;
+use trace_formats::{batsim, swf};
+
+use crate::context::{Context, usage};
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Files, for one policy")]
+pub(super) struct ExportOptions {
+    /// Write the schedule as Batsim's jobs CSV, or as SWF if the name ends in .swf
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Write load and queue length over time as CSV
+    #[arg(long, value_name = "FILE")]
+    timeline: Option<PathBuf>,
+    /// The length of a timeline's periods
+    #[arg(long, value_name = "SECONDS", default_value_t = 3_600, requires = "timeline")]
+    period: u32,
+}
+
+impl ExportOptions {
+    pub(super) fn is_requested(&self) -> bool {
+        self.out.is_some() || self.timeline.is_some()
+    }
+
+    pub(super) fn write(
+        &self,
+        context: &Context,
+        log: &JobLog,
+        schedule: &Schedule<'_>,
+    ) -> Result<()> {
+        if let Some(path) = &self.out {
+            context.write(path, |output| {
+                if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("swf")) {
+                    Ok(swf::write(output, schedule.procs(), as_logged(log, schedule))?)
+                } else {
+                    Ok(batsim::write(output, batsim_rows(log, schedule))?)
+                }
+            })?;
+        }
+        if let Some(path) = &self.timeline {
+            let periods = schedule.timeline(Seconds::new(self.period.into())).map_err(usage)?;
+            let rows = periods
+                .iter()
+                .map(|period| (period.start.to_string(), period.load, period.queue_length));
+            context.write_csv(path, &["start", "load", "queue_length"], rows)?;
+        }
+        Ok(())
+    }
+}
+
+fn batsim_rows<'a>(
+    log: &'a JobLog,
+    schedule: &'a Schedule<'_>,
+) -> impl Iterator<Item = batsim::Row<'a>> {
+    let row = |index: usize, part, run| {
+        let submission = &schedule.jobs()[index].submission;
+        batsim::Row { id: log.id(submission.id).unwrap_or_default(), part, submission, run }
+    };
+    let ran = schedule.placements().map(move |(stretch, procs)| {
+        let run = schedule.run(stretch.index);
+        let killed = run.is_some_and(|run| run.fate != Fate::Finished && run.end == stretch.end);
+        row(
+            stretch.index,
+            stretch.part,
+            Some(batsim::Run { time: stretch.start..stretch.end, procs, killed }),
+        )
+    });
+    let rejected = (0..schedule.jobs().len()).filter(|&index| schedule.run(index).is_none());
+    ran.chain(rejected.map(move |index| row(index, 0, None)))
+}
+
+/// The jobs that ran, with their simulated outcomes. They keep their ids if all are numbers.
+fn as_logged<'a>(log: &'a JobLog, schedule: &'a Schedule<'_>) -> impl Iterator<Item = (u64, Job)> {
+    let number = |job: &Job| log.id(job.submission.id)?.parse::<u64>().ok();
+    let keep_ids = schedule.jobs().iter().all(|job| number(job).is_some());
+    (1..).zip(schedule.runs()).map(move |(place, run)| {
+        let status =
+            if run.fate == Fate::Finished { run.job.outcome.status } else { Status::TimedOut };
+        let mut outcome = Outcome::new(run.runtime, status);
+        outcome.wait = Some(run.wait());
+        let job = Job { submission: run.job.submission.clone(), outcome };
+        (number(run.job).filter(|_| keep_ids).unwrap_or(place), job)
+    })
+}

@@ -1,0 +1,160 @@
+mod comparison;
+mod contender;
+mod export;
+
+use std::num::{NonZeroU32, NonZeroUsize};
+
+use anyhow::Result;
+use clap::ValueEnum;
+use sched_sim::HardLimit;
+use sched_sim::correction::{AskAgain, Doubling, ToRequest};
+use sched_sim::workload::scale_load;
+
+use self::comparison::Breakdown;
+pub(crate) use self::comparison::{Comparison, Plan, Repeated, Standing};
+pub(crate) use self::contender::{
+    Contender, Estimates, PolicyName, RESERVATIONS, Rules, TestPeriod,
+};
+use self::export::ExportOptions;
+use crate::context::{Context, usage};
+use crate::job_log::LogOptions;
+use crate::learned_options::LearnedOptions;
+
+const EXAMPLES: &str = "Examples:
+  foresched simulate KTH-SP2.swf.gz --repeats 5
+  foresched simulate sacct.psv --procs 4096 --policy easy,predictive --by size
+  foresched simulate KTH-SP2.swf.gz --policy easy-sjbf --estimates last-two --out schedule.csv";
+
+/// Replay a job log under scheduling policies, and compare the waits
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Simulate {
+    /// The policies to run [default: the main ones]
+    #[arg(long, value_delimiter = ',')]
+    policy: Vec<PolicyName>,
+    /// Where runtime estimates come from [default: learned for predictive, otherwise requested]
+    #[arg(long, value_delimiter = ',')]
+    estimates: Vec<Estimates>,
+    /// The machine's processors [default: as the log says]
+    #[arg(long, value_name = "N")]
+    procs: Option<NonZeroU32>,
+    /// Run N times, delaying each job by up to a minute in all but the first, for confidence
+    /// intervals
+    #[arg(long, value_name = "N", default_value = "1", value_parser = repeats)]
+    repeats: NonZeroUsize,
+    /// Make jobs arrive this many times as often
+    #[arg(long, value_name = "FACTOR")]
+    load: Option<f64>,
+    /// Break the results down by the jobs' size or length
+    #[arg(long, value_delimiter = ',')]
+    by: Vec<Breakdown>,
+    /// What replaces an estimate that a running job outlives
+    #[arg(long, value_enum, default_value_t = CorrectionName::Stepped)]
+    correction: CorrectionName,
+    /// Let jobs run past their requests, in place of killing them
+    #[arg(long)]
+    overrun: bool,
+    /// Kill jobs at this figure of their forecasts, to see what that would cost
+    #[arg(long, value_name = "FIGURE")]
+    hard_limit: Option<Figure>,
+    /// How many waiting jobs hold reservations under conservative [default: all, or 200 without --policy]
+    #[arg(long, value_name = "N")]
+    depth: Option<NonZeroUsize>,
+    #[command(flatten)]
+    log: LogOptions,
+    #[command(flatten)]
+    export: ExportOptions,
+    #[command(flatten)]
+    learned: LearnedOptions,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum CorrectionName {
+    /// The request
+    Request,
+    /// The first estimate plus 1, 5, 15, 30 minutes and so on
+    Stepped,
+    /// Twice the estimate
+    Doubling,
+    /// The predictor's median, given the job's age
+    AskAgain,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Figure {
+    Median,
+    Upper,
+}
+
+pub(crate) fn repeats(text: &str) -> Result<NonZeroUsize, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|repeats: &NonZeroUsize| repeats.get() <= 1_000)
+        .ok_or("expected 1 to 1000")
+}
+
+impl Simulate {
+    pub(crate) fn run(self, context: &mut Context) -> Result<()> {
+        let contenders = self.contenders();
+        if self.export.is_requested() && contenders.len() > 1 {
+            return Err(usage(
+                "a file holds one schedule; choose one --policy and one --estimates",
+            ));
+        }
+        let learned = self.learned.predictor(context.seed)?;
+        let mut log = self.log.read_jobs(context)?;
+        let procs = self.procs.map(NonZeroU32::get).or(log.procs);
+        let procs = procs
+            .ok_or_else(|| usage("the log does not give the machine's size; add --procs N"))?;
+        if let Some(factor) = self.load {
+            scale_load(&mut log.jobs, factor).map_err(usage)?;
+        }
+
+        let depth = self.depth.or(self.policy.is_empty().then_some(RESERVATIONS));
+        let mut rules = Rules { depth, ..Rules::new(procs, learned) };
+        rules.settings.overrun = self.overrun;
+        rules.settings.hard_limit = self.hard_limit.map(|figure| match figure {
+            Figure::Median => HardLimit::Median,
+            Figure::Upper => HardLimit::Upper,
+        });
+        rules.settings = match self.correction {
+            CorrectionName::Request => rules.settings.with_correction(ToRequest),
+            CorrectionName::Stepped => rules.settings,
+            CorrectionName::Doubling => rules.settings.with_correction(Doubling),
+            CorrectionName::AskAgain => rules.settings.with_correction(AskAgain),
+        };
+        if self.estimates.contains(&Estimates::Paper) {
+            rules.test_period = Some(TestPeriod::new(&log.jobs, &contenders, context.seed)?);
+        }
+        let (contenders, breakdowns) = (&contenders[..], &self.by[..]);
+        let plan = Plan {
+            rules: &rules,
+            contenders,
+            repeats: self.repeats,
+            breakdowns,
+            seed: context.seed,
+        };
+        context
+            .print(&plan.run(&log.jobs, |_, schedule| self.export.write(context, &log, schedule))?)
+    }
+
+    fn contenders(&self) -> Vec<Contender> {
+        let mut policies = self.policy.clone();
+        if policies.is_empty() {
+            if self.estimates.is_empty() {
+                return Contender::MAIN.to_vec();
+            }
+            policies = Contender::MAIN.map(|contender| contender.policy).to_vec();
+            policies.dedup();
+        }
+        let with_estimates = |policy| {
+            let estimates = match &self.estimates[..] {
+                [] if policy == PolicyName::Predictive => &[Estimates::Learned],
+                [] => &[Estimates::Requested],
+                chosen => chosen,
+            };
+            estimates.iter().map(move |&estimates| Contender::new(policy, estimates))
+        };
+        policies.into_iter().flat_map(with_estimates).collect()
+    }
+}

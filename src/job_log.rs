@@ -1,0 +1,176 @@
+//! The job-log argument that several commands take, and the options that describe it.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use trace_formats::jobs::{self, Field, Format, JobLog, Options, Problem, Unit};
+use trace_formats::sacct;
+
+use crate::context::{Context, input_name, note, usage};
+use crate::progress::Bar;
+use crate::spelling::{HEADING, Spelling, table_remedy, with_remedy};
+use crate::units::count;
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct LogOptions {
+    /// The job log: sacct output, SWF, GWF, CSV or TSV; `-` for standard input
+    log: PathBuf,
+    /// The log's format [default: told from its content]
+    #[arg(long, ignore_case = true, help_heading = HEADING)]
+    format: Option<LogFormat>,
+    /// Name all the columns of a log without a header, such as JobID,Submit,Elapsed,NCPUS
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', help_heading = HEADING)]
+    columns: Option<Vec<String>>,
+    /// Name or number the column of a field, such as runtime=took; `memory=` leaves one out
+    #[arg(long, value_name = "FIELD=NAME", value_parser = parse_column, help_heading = HEADING)]
+    column: Vec<(Field, String)>,
+    /// Give the unit of a field, such as runtime=min, requested_time=hh:mm or memory=gb
+    #[arg(long, value_name = "FIELD=UNIT", value_parser = parse_unit, help_heading = HEADING)]
+    unit: Vec<(Field, Unit)>,
+    /// The text between cells, or `tab` [default: told from the header]
+    #[arg(long, value_name = "TEXT", value_parser = parse_delimiter, help_heading = HEADING)]
+    delimiter: Option<String>,
+    #[command(flatten)]
+    spelling: Spelling,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum LogFormat {
+    Swf,
+    Gwf,
+    Sacct,
+    #[value(alias = "tsv")]
+    Csv,
+}
+
+fn parse_column(text: &str) -> Result<(Field, String), String> {
+    let parse = |(key, name): (&str, &str)| {
+        let key = key.trim().to_lowercase().replace('-', "_");
+        Some((*Field::ALL.iter().find(|field| field.key() == key)?, name.trim().into()))
+    };
+    text.split_once('=').and_then(parse).ok_or_else(|| {
+        let keys: Vec<_> = Field::ALL.iter().map(|field| field.key()).collect();
+        format!("expected one of these fields, then `=`: {}", keys.join(", "))
+    })
+}
+
+fn parse_unit(text: &str) -> Result<(Field, Unit), String> {
+    let (field, name) = parse_column(text)?;
+    let unit = Unit::named(&name).filter(|unit| unit.suits(field));
+    let expected = "expected ns, us, ms, s, min, h, d, mm:ss or hh:mm for a time, serial for a \
+                    spreadsheet's date, or bytes, kb, mb or gb for memory";
+    Ok((field, unit.ok_or(expected)?))
+}
+
+fn parse_delimiter(text: &str) -> Result<String, &'static str> {
+    match text {
+        "" => Err("expected at least one character"),
+        "tab" | "\\t" => Ok("\t".into()),
+        _ => Ok(text.into()),
+    }
+}
+
+impl LogOptions {
+    /// Reads the log, whether or not any of its records is a usable job.
+    pub(crate) fn read(&self, context: &mut Context) -> Result<JobLog> {
+        let bar = Bar::for_bytes("reading the log");
+        let log = context.read(&self.log, |input| {
+            jobs::read(bar.watch(input), &self.options()).map_err(|error| {
+                if let Some(Problem::FixedColumns(_)) = Problem::of(&error) {
+                    return usage(error);
+                }
+                let remedy = self.remedy(&error);
+                with_remedy(error, remedy)
+            })
+        })?;
+        drop(bar);
+        if log.jobs_with_cut_names > 0 {
+            note(format_args!(
+                "jobs with a user, account or other name that sacct cut short: {}; \
+                 its --parsable2 keeps names whole",
+                count(log.jobs_with_cut_names)
+            ));
+        }
+        Ok(log)
+    }
+
+    /// Reads the log for its jobs, and says how many records were skipped.
+    pub(crate) fn read_jobs(&self, context: &mut Context) -> Result<JobLog> {
+        let log = self.read(context)?;
+        if log.skipped_total() > 0 {
+            let skipped = count(log.skipped_total());
+            note(format_args!("records skipped: {skipped}; `foresched inspect` gives the reasons"));
+        }
+        ensure!(!log.jobs.is_empty(), "{} has no job that ran", input_name(&self.log));
+        Ok(log)
+    }
+
+    fn options(&self) -> Options {
+        Options {
+            format: self.format.map(|format| match format {
+                LogFormat::Swf => Format::Swf,
+                LogFormat::Gwf => Format::Gwf,
+                LogFormat::Sacct => Format::Sacct,
+                LogFormat::Csv => Format::Csv,
+            }),
+            columns: self.columns.clone(),
+            column_for: self.column.iter().cloned().collect(),
+            unit_of: self.unit.iter().copied().collect(),
+            delimiter: self.delimiter.clone(),
+            date_order: self.spelling.date_order(),
+            decimal_mark: self.spelling.decimal_mark(),
+            zone: self.spelling.zone(),
+        }
+    }
+
+    fn remedy(&self, error: &trace_formats::Error) -> Option<String> {
+        let Some(problem) = Problem::of(error) else { return table_remedy(error) };
+        let export = format!("export the log with: {}", sacct::COMMAND);
+        Some(match problem {
+            Problem::NoHeader => "name them all with --columns JobID,Submit,Elapsed,... \
+                                  or, under a header, each with --column FIELD=NAME"
+                .into(),
+            Problem::MissingColumns { format: Format::Sacct, fields, .. } => {
+                let names: Vec<_> = fields.iter().map(|&field| sacct_name(field)).collect();
+                format!("add {} to sacct's --format, or {export}", names.join(","))
+            }
+            Problem::MissingColumns { fields, .. } => {
+                let options = fields.iter().map(|field| format!(" --column {field}=NAME"));
+                format!("export what is missing, or name it with{}", options.collect::<String>())
+            }
+            Problem::AmbiguousWalltime(name) => format!(
+                "say which with --column runtime={name:?} or --column requested_time={name:?}"
+            ),
+            Problem::AmbiguousDuration { field, .. } => {
+                format!("say which with --unit {field}=mm:ss or {field}=hh:mm")
+            }
+            Problem::AmbiguousClock(_) => "say which with --unit submit=s or submit=serial".into(),
+            Problem::UnknownUnit { field, .. } => {
+                format!("give it with --unit {field}=UNIT, such as ms, s, min or h")
+            }
+            Problem::CellCount { .. } if self.columns.is_some() => {
+                "--columns must name every column, and --delimiter gives an unusual one".into()
+            }
+            Problem::CellCount { expected, found, .. } if found < expected => {
+                "the row is cut short, or lacks a cell".into()
+            }
+            Problem::CellCount { format: Format::Sacct, .. } => {
+                format!("a value holds the delimiter, so {export}")
+            }
+            Problem::CellCount { .. } => "a cell that holds the separator needs quotes".into(),
+            Problem::CutValue { .. } => export,
+            _ => return None,
+        })
+    }
+}
+
+/// What `sacct` calls a field that a job needs.
+fn sacct_name(field: Field) -> &'static str {
+    match field {
+        Field::Id => "JobID",
+        Field::Submit => "Submit",
+        Field::Runtime => "Elapsed",
+        Field::Procs => "ReqCPUS",
+        other => other.key(),
+    }
+}

@@ -1,0 +1,39 @@
+//! The options of the `learned` predictor, which several commands take.
+
+use anyhow::Result;
+use predict_core::Probability;
+use runtime_ml::learned::{Learned, LearnedParams};
+
+use crate::context::usage;
+
+#[derive(Debug, Default, clap::Args)]
+#[command(next_help_heading = "Options of the learned predictor")]
+pub(crate) struct LearnedOptions {
+    /// The share of jobs that should end within their upper bound [default: 0.9]
+    #[arg(long, value_name = "SHARE")]
+    level: Option<f64>,
+    /// How many times worse too short a forecast is than too long a one [default: 1]
+    #[arg(long, value_name = "FACTOR")]
+    underestimate_cost: Option<f64>,
+    /// How many of the latest jobs a refit learns from [default: 50000]
+    #[arg(long, value_name = "JOBS")]
+    window: Option<usize>,
+}
+
+impl LearnedOptions {
+    /// A predictor that has seen no job yet.
+    pub(crate) fn predictor(&self, seed: u64) -> Result<Learned> {
+        Learned::new(self.over(LearnedParams { seed, ..LearnedParams::default() })?).map_err(usage)
+    }
+
+    /// `params`, with the options that were given in place of its own.
+    pub(crate) fn over(&self, params: LearnedParams) -> Result<LearnedParams> {
+        let level = self.level.map_or(Ok(params.level), Probability::new);
+        Ok(LearnedParams {
+            level: level.map_err(|error| usage(format!("--level: {error}")))?,
+            underestimate_cost: self.underestimate_cost.unwrap_or(params.underestimate_cost),
+            window: self.window.unwrap_or(params.window),
+            ..params
+        })
+    }
+}

@@ -1,0 +1,250 @@
+//! Axes whose ticks are in the units that people think in.
+
+use std::ops::Range;
+
+use jiff::Timestamp;
+use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, Ranged, ValueFormatter};
+use trace_formats::text::printable;
+
+use crate::units::{count, figure};
+
+const MINUTE: f64 = 60.0;
+const HOUR: f64 = 3_600.0;
+const DAY: f64 = 86_400.0;
+/// Clocks that show an earlier time than 1980 count from the start of their log.
+const FIRST_DATE: f64 = 3.15e8;
+const MAX_NAME_CHARS: usize = 26;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Axis {
+    pub(super) title: String,
+    range: Range<f64>,
+    is_logarithmic: bool,
+    ticks: Vec<(f64, String)>,
+    /// Whether its ticks name rows or groups, and so need no grid lines.
+    pub(super) has_names: bool,
+}
+
+/// The least of 1, 2 and 5 times a power of ten that cuts `span` into at most six steps.
+fn round_step(span: f64) -> f64 {
+    let power = 10_f64.powf((span / 6.0).log10().floor());
+    [1.0, 2.0, 5.0]
+        .into_iter()
+        .map(|k| k * power)
+        .find(|step| span / step <= 6.0)
+        .unwrap_or(10.0 * power)
+}
+
+fn multiples(range: &Range<f64>, step: f64) -> impl Iterator<Item = f64> {
+    let first = (range.start / step).ceil();
+    (0..20)
+        .map(move |k| (first + f64::from(k)) * step + 0.0)
+        .take_while(move |&tick| tick <= range.end + step * 1e-9)
+}
+
+/// A range that has some width, and finite ends.
+fn usable(Range { start, end }: Range<f64>) -> Range<f64> {
+    match end - start {
+        width if !width.is_finite() => 0.0..1.0,
+        width if width <= start.abs() * 1e-9 => start..start + (start.abs() * 0.1).max(1.0),
+        _ => start..end,
+    }
+}
+
+/// A figure without the zeros that would end it.
+fn short(value: f64) -> String {
+    let text = figure(value);
+    match text.parse::<f64>() {
+        Ok(value)
+            if value.abs() >= 1_000.0
+                && value > 0.0
+                && value.fract() == 0.0
+                && !text.contains('e') =>
+        {
+            count(value as u64)
+        }
+        Ok(value) if !text.contains('e') => value.to_string(),
+        _ => text,
+    }
+}
+
+impl Axis {
+    fn new(title: &str, range: Range<f64>, ticks: impl Iterator<Item = (f64, String)>) -> Self {
+        let ticks = ticks.collect();
+        Self {
+            title: printable(title).into(),
+            range,
+            is_logarithmic: false,
+            ticks,
+            has_names: false,
+        }
+    }
+
+    fn in_unit(title: &str, range: Range<f64>, unit: f64, symbol: &str) -> Self {
+        let range = usable(range);
+        let step = round_step((range.end - range.start) / unit) * unit;
+        let ticks =
+            multiples(&range, step).map(|tick| (tick, format!("{}{symbol}", short(tick / unit))));
+        Self::new(title, range.clone(), ticks)
+    }
+
+    pub(crate) fn numbers(title: &str, range: Range<f64>) -> Self {
+        Self::in_unit(title, range, 1.0, "")
+    }
+
+    /// Shares of 1, as percentages.
+    pub(crate) fn shares(title: &str, range: Range<f64>) -> Self {
+        Self::in_unit(title, range, 0.01, "%")
+    }
+
+    /// Lengths of time, given in seconds.
+    pub(crate) fn durations(title: &str, range: Range<f64>) -> Self {
+        let units = [(DAY, " d"), (HOUR, " h"), (MINUTE, " min"), (1.0, " s"), (1e-3, " ms")];
+        let (unit, symbol) =
+            units.into_iter().find(|(unit, _)| range.end >= 3.0 * unit).unwrap_or((1e-6, " µs"));
+        Self::in_unit(title, range, unit, symbol)
+    }
+
+    /// From a second to `longest` seconds, on a logarithmic scale.
+    pub(crate) fn log_durations(title: &str, longest: f64) -> Self {
+        let ticks = [
+            (1.0, "1 s"),
+            (10.0, "10 s"),
+            (MINUTE, "1 min"),
+            (10.0 * MINUTE, "10 min"),
+            (HOUR, "1 h"),
+            (DAY, "1 d"),
+            (7.0 * DAY, "7 d"),
+        ];
+        let range = 1.0..longest.max(MINUTE);
+        let ticks = ticks
+            .into_iter()
+            .filter(|tick| tick.0 <= range.end)
+            .map(|(at, label)| (at, label.into()));
+        Self { is_logarithmic: true, ..Self::new(title, range.clone(), ticks) }
+    }
+
+    /// Times on a wall clock, in seconds since 1970.
+    pub(crate) fn dates(title: &str, range: Range<f64>) -> Self {
+        let range = usable(range);
+        let span = range.end - range.start;
+        if range.start < FIRST_DATE || Timestamp::from_second(range.end as i64).is_err() {
+            return Self::durations(title, range);
+        }
+        let steps = [
+            1.0,
+            10.0,
+            MINUTE,
+            5.0 * MINUTE,
+            30.0 * MINUTE,
+            HOUR,
+            3.0 * HOUR,
+            6.0 * HOUR,
+            12.0 * HOUR,
+            DAY,
+        ];
+        let step = steps
+            .into_iter()
+            .find(|step| span / step <= 8.0)
+            .unwrap_or(round_step(span / DAY) * DAY);
+        let format = match step {
+            ..MINUTE => "%H:%M:%S",
+            ..DAY => "%-d %b %H:%M",
+            _ => "%-d %b %Y",
+        };
+        let label = |tick: f64| {
+            Some((tick, Timestamp::from_second(tick as i64).ok()?.strftime(format).to_string()))
+        };
+        Self::new(title, range.clone(), multiples(&range, step).filter_map(label))
+    }
+
+    /// A series' times, which may be dates or may only number its rows.
+    pub(crate) fn dates_or_numbers(range: Range<f64>) -> Self {
+        if range.start < FIRST_DATE {
+            Self::numbers("time", range)
+        } else {
+            Self::dates("UTC", range)
+        }
+    }
+
+    /// One place for each name, at 0, 1, 2 and so on. On a vertical axis, see [`Self::downwards`].
+    pub(crate) fn names(title: &str, names: impl IntoIterator<Item = impl ToString>) -> Self {
+        let cut = |name: String| match printable(&name).chars().collect::<Vec<_>>() {
+            long if long.len() > MAX_NAME_CHARS => {
+                long[..MAX_NAME_CHARS - 1].iter().chain(&['…']).collect()
+            }
+            short => short.into_iter().collect(),
+        };
+        let ticks: Vec<_> =
+            (0..).zip(names).map(|(at, name)| (f64::from(at), cut(name.to_string()))).collect();
+        Self {
+            has_names: true,
+            ..Self::new(title, -0.6..ticks.len() as f64 - 0.4, ticks.into_iter())
+        }
+    }
+
+    /// Puts the first value at the top.
+    pub(crate) fn downwards(self) -> Self {
+        Self { range: self.range.end..self.range.start, ..self }
+    }
+
+    pub(super) fn tick_count(&self) -> usize {
+        self.ticks.len()
+    }
+
+    pub(super) fn longest_label(&self) -> usize {
+        self.ticks.iter().map(|(_, label)| label.chars().count()).max().unwrap_or(0)
+    }
+}
+
+impl Ranged for Axis {
+    type FormatOption = NoDefaultFormatting;
+    type ValueType = f64;
+
+    fn map(&self, value: &f64, (from, to): (i32, i32)) -> i32 {
+        let scale = |value: f64| if self.is_logarithmic { value.max(1.0).ln() } else { value };
+        let (start, end) = (scale(self.range.start), scale(self.range.end));
+        let share = ((scale(*value) - start) / (end - start)).clamp(0.0, 1.0);
+        from + (share * f64::from(to - from)).round() as i32
+    }
+
+    fn key_points<Hint: KeyPointHint>(&self, _: Hint) -> Vec<f64> {
+        self.ticks.iter().map(|tick| tick.0).collect()
+    }
+
+    fn range(&self) -> Range<f64> {
+        self.range.clone()
+    }
+}
+
+impl ValueFormatter<f64> for Axis {
+    fn format_ext(&self, value: &f64) -> String {
+        self.ticks
+            .iter()
+            .find(|tick| tick.0 == *value)
+            .map(|tick| tick.1.clone())
+            .unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn labels(axis: Axis) -> String {
+        axis.ticks.into_iter().map(|tick| tick.1).collect::<Vec<_>>().join("|")
+    }
+
+    #[test]
+    fn ticks_are_round_in_their_unit() {
+        assert_eq!(labels(Axis::durations("", 0.0..30_000.0)), "0 h|2 h|4 h|6 h|8 h");
+        assert_eq!(labels(Axis::durations("", 0.0..0.0125)), "0 ms|5 ms|10 ms");
+        assert_eq!(labels(Axis::shares("", 0.0..0.3)), "0%|5%|10%|15%|20%|25%|30%");
+        assert_eq!(labels(Axis::numbers("", -1.0..24_000.0)), "0|5,000|10,000|15,000|20,000");
+        assert_eq!(
+            labels(Axis::dates("", 1.7e9..1.70086e9)),
+            "15 Nov 2023|17 Nov 2023|19 Nov 2023|21 Nov 2023|23 Nov 2023"
+        );
+        assert_eq!(labels(Axis::numbers("", f64::NAN..1.0)), labels(Axis::numbers("", 0.0..0.0)));
+    }
+}

@@ -1,0 +1,246 @@
+//! The `forecast` command.
+
+#![allow(clippy::unwrap_used, reason = "a failure here is a failed test")]
+
+use std::fs;
+use std::path::PathBuf;
+
+use assert_cmd::Command;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+fn forecast(table: &str, options: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_foresched"));
+    command.args(["forecast", "-"]).args(options.split_whitespace()).write_stdin(table);
+    command
+}
+
+fn report(table: &str, options: &str) -> Value {
+    let run = forecast(table, options).arg("--json").assert().success();
+    serde_json::from_slice(&run.get_output().stdout).unwrap()
+}
+
+fn written(table: &str, options: &str) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("out.csv");
+    forecast(table, options).arg("--out").arg(&path).assert().success();
+    fs::read_to_string(path).unwrap()
+}
+
+#[derive(Debug, Deserialize, PartialEq)]
+struct Row {
+    timestamp: String,
+    value: Option<f64>,
+    forecast: Option<f64>,
+    lower: Option<f64>,
+    upper: Option<f64>,
+}
+
+fn rows(table: &str, options: &str) -> Vec<Row> {
+    let text = written(table, options);
+    csv::Reader::from_reader(text.as_bytes()).deserialize().map(Result::unwrap).collect()
+}
+
+fn table(values: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
+    let lines = values.into_iter().enumerate().map(|(step, value)| format!("{step},{value}\n"));
+    format!("timestamp,value\n{}", lines.collect::<String>())
+}
+
+fn daily_load() -> impl Iterator<Item = u32> {
+    (0..1200).map(|step| step * step % 7 + if step % 48 < 20 { 80 } else { 20 })
+}
+
+#[track_caller]
+fn assert_refused(table: &str, options: &str, code: i32, message: &str) {
+    let run = forecast(table, options).assert().code(code);
+    let said = String::from_utf8_lossy(&run.get_output().stderr);
+    assert!(said.contains(message), "{options}: {said}");
+}
+
+#[test]
+fn the_worked_cases_come_out() {
+    #[derive(Deserialize)]
+    struct Case {
+        about: String,
+        options: String,
+        values: Vec<Value>,
+        next: f64,
+    }
+    let cases: Vec<Case> =
+        serde_json::from_str(include_str!("fixtures/series-cases.json")).unwrap();
+    for Case { about, options, values, next } in cases {
+        let cells = values.iter().map(|v| v.as_str().map_or_else(|| v.to_string(), String::from));
+        let rows = rows(&table(cells.chain(["0".into()])), &options);
+        assert_eq!(rows[values.len()].forecast, Some(next), "{about}");
+    }
+}
+
+#[test]
+fn rewriting_the_future_moves_no_earlier_forecast() {
+    let outlooks = |from: usize| -> Vec<_> {
+        let values =
+            daily_load().enumerate().map(|(step, v)| if step < from { v } else { 3 * v + 1 });
+        let rows = rows(&table(values), "--period 48");
+        rows.into_iter().map(|row| (row.forecast, row.lower, row.upper)).collect()
+    };
+    let (original, rewritten) = (outlooks(usize::MAX), outlooks(600));
+    assert_eq!(original[..=600], rewritten[..=600]);
+    assert_ne!(original[601], rewritten[601]);
+}
+
+#[test]
+fn gaps_are_counted_and_keep_their_rows() {
+    let table = table(["4", "", "inf", "6"]);
+    let report = report(&table, "--model last");
+    assert_eq!((&report["rows"], &report["gaps"]), (&json!(4), &json!(2)));
+    assert_eq!(
+        (&report["models"][0]["mae"], &report["next"][0]["forecast"]),
+        (&json!(2.0), &json!(6.0))
+    );
+    assert_eq!(
+        written(&table, "--model last"),
+        "timestamp,value,forecast,lower,upper\n0,4.0,,,\n1,,4.0,,\n2,,4.0,,\n3,6.0,4.0,,\n"
+    );
+}
+
+#[test]
+fn rows_out_of_order_are_forecast_by_time_and_written_as_they_came() {
+    let rows = rows("timestamp,value\n2,30\n1,20\n0,10\n", "--model last");
+    let forecasts: Vec<_> = rows.iter().map(|row| (&*row.timestamp, row.forecast)).collect();
+    assert_eq!(forecasts, [("2", Some(20.0)), ("1", Some(10.0)), ("0", None)]);
+}
+
+#[test]
+fn a_horizon_gives_that_many_forecasts_and_timestamps_can_space_a_line() {
+    let ahead = report(&table([10, 20, 30]), "--model olr --horizon 2");
+    assert_eq!(
+        (&ahead["next"][0]["forecast"], &ahead["next"][1]["forecast"]),
+        (&json!(40.0), &json!(50.0))
+    );
+    let uneven = "timestamp,value\n0,0\n1,2\n10,20\n11,0\n";
+    assert_eq!(rows(uneven, "--model olr --by-time")[2].forecast, Some(20.0));
+    assert_eq!(rows(uneven, "--model afolr --alpha 0.5 --by-time")[3].forecast, Some(20.0));
+}
+
+#[test]
+fn a_comparison_scores_every_model_on_the_same_rows_best_first() {
+    let report = report(&table(daily_load()), "--compare --period 48 --alpha stdev --warm-up 200");
+    let models = report["models"].as_array().unwrap();
+    assert_eq!(models.len(), 10);
+    assert!(models.iter().all(|model| model["scored"] == 1000));
+    assert!(models.iter().map(|model| model["rmse"].as_f64().unwrap()).is_sorted());
+    let auto = models.iter().find(|model| model["model"] == "auto").unwrap();
+    assert!(auto["relative_rmse"].as_f64().unwrap() < 0.5);
+}
+
+fn sites() -> String {
+    let round = |t: u32| {
+        format!("{t},lyon,100\n{t},=seoul,300\n{t},turin,{}\n", if t < 120 { "900" } else { "" })
+    };
+    format!("timestamp,site,value\n{}", (0..20).map(|step| round(60 * step)).collect::<String>())
+}
+
+#[test]
+fn sites_are_ranked_and_stale_ones_left_out() {
+    assert_eq!(
+        written(&sites(), "--need 200"),
+        "rank,site,forecast,probability\n1,'=seoul,300.0,1.0\n2,lyon,100.0,0.0\n"
+    );
+    let best = |table: &str, options| report(table, options)["sites"][0]["site"].clone();
+    assert_eq!(report(&sites(), "")["stale"], json!(["turin"]));
+    assert_eq!(best(&sites(), "--stale-after 9999"), "turin");
+    assert_eq!(best(&sites(), "--rank time"), "lyon");
+    assert_eq!(best(&sites().replace("value", "Response time"), ""), "lyon");
+    assert_eq!(report(&sites(), "--top 1")["sites"].as_array().unwrap().len(), 1);
+    assert_eq!(report(&sites(), "--site turin")["gaps"], 18);
+}
+
+#[test]
+fn a_site_spelled_in_two_ways_gets_a_note() {
+    let run = forecast(&sites().replacen("lyon", "Lyon", 1), "").assert().success();
+    let said = String::from_utf8_lossy(&run.get_output().stderr);
+    assert!(said.contains("\"Lyon\" and \"lyon\" look alike"), "{said}");
+}
+
+#[test]
+fn a_sites_name_cannot_steer_the_terminal() {
+    let table = sites().replace("lyon", "a\u{1b}[2J").replace("turin", "b\u{1b}[2J");
+    let run = forecast(&table, "").assert().success();
+    let shown = String::from_utf8_lossy(&run.get_output().stdout);
+    assert_eq!((shown.matches("\\u{1b}[2J").count(), shown.contains('\u{1b}')), (2, false));
+}
+
+#[test]
+fn an_ambiguous_table_names_the_option_that_settles_it() {
+    for (table, option, choice, next) in [
+        ("date,value\n01/02/2024,1\n02/01/2024,2\n", "--date-order", "day-first", 1.0),
+        ("time;value\n0;1,250\n", "--decimal", "comma", 1.25),
+        ("time,cpu,memory\n0,1,2\n", "--column", "value=memory", 2.0),
+    ] {
+        assert_refused(table, "", 1, option);
+        assert_eq!(
+            report(table, &format!("--model last {option} {choice}"))["next"][0]["forecast"],
+            next
+        );
+    }
+}
+
+#[test]
+fn bad_input_exits_1_and_bad_usage_2() {
+    assert_refused(&table(["1", "many"]), "", 1, "line 3: value: expected a number");
+    assert_refused(&table(["1", "1e300"]), "", 1, "line 3: expected a value between");
+    assert_refused(&table(["", "NaN"]), "", 1, "every value is missing");
+    assert_refused(&table([1]), "--top 3", 1, "no column of sites");
+    assert_refused(&sites(), "--site oslo", 1, "no site named");
+    assert_refused(&sites().replace("100", "-100"), "", 1, "line 2: expected the free cores");
+    for (options, message) in [
+        ("--model mv --window 0", "the window"),
+        ("--model afmv --alpha -1", "alpha"),
+        ("--model ewma --alpha fitted", "a number"),
+        ("--period 1", "the period"),
+        ("--horizon 0", "the horizon"),
+        ("--level 90", "probability"),
+        ("--by-time", "olr or afolr"),
+        ("--compare", "--site"),
+        ("--rank time --need 4", "--rank cores"),
+        ("--stale-after 0", "stale"),
+    ] {
+        assert_refused(&sites(), options, 2, message);
+    }
+}
+
+#[test]
+#[ignore = "needs the data folder named by FORESCHED_DATA"]
+fn auto_beats_the_last_value_on_real_series_and_its_intervals_cover() {
+    let folder = PathBuf::from(std::env::var_os("FORESCHED_DATA").expect("FORESCHED_DATA is set"));
+    let mut scores = Vec::new();
+    for entry in fs::read_dir(folder.join("series")).unwrap().map(Result::unwrap) {
+        let text = fs::read_to_string(entry.path()).unwrap();
+        let period =
+            if entry.file_name().to_string_lossy().starts_with("mslat") { 24 } else { 288 };
+        let warm_up = (text.lines().count() - 1) / 3;
+        let report = report(&text, &format!("--compare --period {period} --warm-up {warm_up}"));
+        scores.extend(report["models"].as_array().unwrap().iter().cloned());
+    }
+    let summary = |model: &str| {
+        let column = |name: &str| -> Vec<f64> {
+            let own = scores.iter().filter(|score| score["model"] == model);
+            own.map(|score| score[name].as_f64().unwrap()).collect()
+        };
+        let mean = |values: Vec<f64>| values.iter().sum::<f64>() / values.len() as f64;
+        let geometric_mean = |name| mean(column(name).into_iter().map(f64::ln).collect()).exp();
+        let worst = column("relative_rmse").into_iter().fold(0.0, f64::max);
+        [
+            geometric_mean("relative_rmse"),
+            geometric_mean("relative_mae"),
+            worst,
+            mean(column("coverage")),
+        ]
+    };
+    #[allow(clippy::print_stdout, reason = "`--nocapture` shows the accuracy of every model")]
+    for model in predict_core::series::ModelKind::ALL {
+        println!("{model:6} RMSE, MAE, worst RMSE, coverage: {:.3?}", summary(model.name()));
+    }
+    let [rmse, mae, worst, coverage] = summary("auto");
+    assert!(rmse <= 0.82 && mae <= 0.82 && worst <= 1.1 && (0.88..=0.93).contains(&coverage));
+}

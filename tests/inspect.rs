@@ -1,0 +1,166 @@
+//! The `inspect` command, and the options of every command that reads a job log.
+
+#![allow(clippy::unwrap_used, reason = "a failure here is a failed test")]
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use assert_cmd::Command;
+use serde_json::{Value, json};
+
+/// A row of `--out`: id, submit, wait, runtime, processors, request and user.
+type Row = (String, f64, Option<f64>, f64, u32, Option<f64>, String);
+
+fn fixture(name: &str) -> Vec<u8> {
+    let folder =
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("crates/trace-formats/tests/fixtures/logs");
+    fs::read(folder.join(name)).unwrap()
+}
+
+fn inspect(log: impl Into<Vec<u8>>, options: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_foresched"));
+    command.args(["inspect", "-"]).args(options.split_whitespace()).write_stdin(log);
+    command
+}
+
+fn written(log: impl Into<Vec<u8>>, options: &str) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("out.csv");
+    inspect(log, options).arg("--out").arg(&path).assert().success();
+    fs::read_to_string(path).unwrap()
+}
+
+fn rows(log: impl Into<Vec<u8>>, options: &str) -> Vec<Row> {
+    let text = written(log, options);
+    csv::Reader::from_reader(text.as_bytes()).deserialize().map(Result::unwrap).collect()
+}
+
+#[track_caller]
+fn assert_refused(log: impl Into<Vec<u8>>, options: &str, code: i32, message: &str) {
+    let run = inspect(log, options).assert().code(code);
+    let said = String::from_utf8_lossy(&run.get_output().stderr);
+    assert!(said.contains(message), "{options}: {said}");
+}
+
+#[test]
+fn each_sample_gives_its_jobs_and_what_is_written_reads_back() {
+    let cases: BTreeMap<String, Vec<Row>> =
+        serde_json::from_slice(&fixture("expected.json")).unwrap();
+    for (name, expected) in cases {
+        assert_eq!(rows(fixture(&name), ""), expected, "{name}");
+        assert_eq!(rows(written(fixture(&name), ""), ""), expected, "{name}");
+    }
+}
+
+#[test]
+fn compressed_exports_may_be_joined() {
+    let gzip = |name| {
+        let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+        encoder.write_all(&fixture(name)).unwrap();
+        encoder.finish().unwrap()
+    };
+    let joined = [gzip("sacct-parsable.txt"), gzip("sacct-trailing-pipe.txt")].concat();
+    assert_eq!(rows(joined, "").len(), 7);
+}
+
+#[test]
+fn skipped_records_are_counted_by_reason() {
+    let run = inspect(fixture("sacct-parsable.txt"), "--json").assert().success();
+    let report: Value = serde_json::from_slice(&run.get_output().stdout).unwrap();
+    assert_eq!((&report["format"], &report["jobs"]), (&json!("sacct"), &json!(5)));
+    let expected = json!({"part of another job": 2, "not finished": 2, "runtime of 0": 1});
+    assert_eq!(report["skipped"], expected);
+}
+
+#[test]
+fn a_refusal_names_the_option_that_settles_it() {
+    for (log, advice, options, runtime) in [
+        ("1|0|01:00|4\n", "--columns", "--columns JobID,Submit,Elapsed,NCPUS", 60.0),
+        ("submit,took,cpus\n0,5,1\n", "--column runtime=", "--column runtime=took", 5.0),
+        ("submit,runtime,elapsed,cpus\n0,5,6,1\n", "--column runtime=", "--column runtime=3", 6.0),
+        ("submit,walltime,cpus\n0,5,1\n", "--column runtime=", "--column runtime=walltime", 5.0),
+        ("submit,runtime,cpus\n1/2/2024,5,1\n", "--date-order", "--date-order day-first", 5.0),
+        ("submit;runtime;cpus\n0;1,200;1\n", "--decimal", "--decimal point", 1200.0),
+        ("submit,runtime,cpus\n0,1:00,1\n", "runtime=hh:mm", "--unit runtime=hh:mm", 3600.0),
+        ("submit,runtime,cpus\n1700000000000,5,1\n", "--unit submit=", "--unit submit=ms", 5.0),
+        ("submit,runtime,cpus\n45355.25,5,1\n", "submit=serial", "--unit submit=serial", 5.0),
+    ] {
+        assert_refused(log, "", 1, advice);
+        assert_eq!(rows(log, options)[0].3, runtime, "{options}");
+    }
+}
+
+#[test]
+fn a_missing_sacct_column_comes_with_the_documented_command() {
+    let (log, command) = ("JobID|Submit|ReqCPUS\n1|0|4\n", trace_formats::sacct::COMMAND);
+    assert_refused(log, "", 1, "add Elapsed to sacct's --format");
+    assert_refused(log, "", 1, command);
+    assert!(include_str!("../docs/job-logs.md").replace("\\\n  ", "").contains(command));
+}
+
+#[test]
+fn the_manual_lists_every_field_and_column_name() {
+    let manual = include_str!("../docs/job-logs.md").replace('_', "").to_lowercase();
+    for field in trace_formats::jobs::Field::ALL {
+        let start = format!("| `{}` |", field.key().replace('_', ""));
+        let row = manual.lines().find(|line| line.starts_with(&start)).unwrap();
+        let listed: Vec<_> = row.split([' ', ',', ';']).collect();
+        assert!(field.names().flatten().all(|name| listed.contains(&name)), "{field}");
+    }
+}
+
+#[test]
+fn options_that_cannot_apply_are_usage_errors() {
+    for options in ["--column colour=red", "--unit runtime=gb", "--timezone Mars", "--format pbs"] {
+        assert_refused(fixture("spreadsheet.csv"), options, 2, "invalid value");
+    }
+    assert_refused(fixture("untidy.swf"), "--unit runtime=min", 2, "fixed columns");
+    assert_refused(fixture("grid.gwf"), "--unit runtime=min", 2, "fixed columns");
+}
+
+#[test]
+fn a_zone_shifts_times_that_have_none() {
+    let log = "submit,runtime,cpus\n1970-01-01 10:00,5,1\n1970-01-01 10:00Z,5,1\n";
+    let submits: Vec<_> = rows(log, "--timezone Asia/Tokyo").iter().map(|row| row.1).collect();
+    assert_eq!(submits, [3_600.0, 36_000.0]);
+}
+
+#[test]
+fn text_from_a_log_stays_text() {
+    let log = "id,user,submit,runtime,cpus\n=1+1,@ada\u{1b}[2J,0,5,1\n";
+    let (id, .., user) = rows(log, "").remove(0);
+    assert_eq!((&*id, &*user), ("'=1+1", "'@ada\\u{1b}[2J"));
+    for log in ["submit,cpus,\u{1b}[2J\n0,1,1\n", "submit,runtime [\u{1b}],cpus\n0,5\u{1b}[2J,1\n"]
+    {
+        let run = inspect(log, "").assert().code(1);
+        assert!(!run.get_output().stderr.contains(&0x1b));
+    }
+}
+
+#[test]
+#[ignore = "needs the public logs, in the folder that FORESCHED_DATA names"]
+fn public_logs_give_their_jobs() {
+    let data = PathBuf::from(std::env::var_os("FORESCHED_DATA").expect("FORESCHED_DATA is set"));
+    let log = |name| fs::read(data.join(name)).unwrap();
+    let xdmod = "--columns jobid,jobidraw,cluster,partition,qos,account,group,gid,user,uid,submit,\
+                 eligible,start,end,elapsed,exitcode,state,nnodes,ncpus,reqcpus,reqmem,reqtres,\
+                 alloctres,timelimit,nodelist,jobname";
+    let aws = "--columns State,JobID,ReqCPUS,ReqMem,ReqNodes,Constraints,Submit,Eligible,Start,\
+               Elapsed,Suspended,End,ExitCode,DerivedExitCode,AllocNodes,NCPUS,,,,,,,,,TotalCPU";
+    for (name, options, jobs, runtime) in [
+        ("sacct/xdmod-pozidriv.psv.xz", xdmod, 10_673, 24_184_750.0),
+        ("sacct/aws-steps.psv", aws, 374, 95_925.0),
+        ("sacct/ub-microcluster.psv", "", 444, 264_869.0),
+        ("jobs/ALCF-Mira.csv.xz", "", 22_508, 181_612_328.0),
+        ("jobs/ALCF-Theta.swf.xz", "", 3_000, 21_836_514.0),
+        ("jobs/LLNL-Thunder.swf.xz", "", 113_613, 264_659_127.0),
+        ("jobs/NASA-iPSC.swf.xz", "", 18_066, 13_950_781.0),
+        ("jobs/NREL-Eagle.csv", "", 1_000, 9_871_709.0),
+    ] {
+        let rows = rows(log(name), options);
+        assert_eq!((rows.len(), rows.iter().map(|row| row.3).sum()), (jobs, runtime), "{name}");
+    }
+    assert_refused(log("sacct/kabre-2024.psv.xz"), "", 1, "add Elapsed");
+}

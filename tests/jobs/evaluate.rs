@@ -1,0 +1,49 @@
+use crate::support::Folder;
+
+#[test]
+fn each_model_forecasts_the_last_fifth_alike_on_any_threads() {
+    let folder = Folder::new();
+    let rows = folder.rows("evaluate log.swf --threads 1");
+    assert_eq!(rows.len(), 4 * 140);
+    assert_eq!(
+        [&rows[0]["model"], &rows[0]["job_id"], &rows[0]["upper"]],
+        ["requested", "561", ""]
+    );
+    let figure = |row: &crate::support::Row, name| row[name].parse::<f64>().unwrap();
+    assert!(
+        rows[420..]
+            .iter()
+            .all(|row| row["model"] == "learned" && figure(row, "upper") >= figure(row, "median"))
+    );
+    assert!(rows == folder.rows("evaluate log.swf --threads 3"));
+}
+
+#[test]
+fn the_study_is_within_reach() {
+    let folder = Folder::new();
+    let results = folder
+        .json("evaluate log.swf --all-models --encoding target-mean --split user --completed-only");
+    assert_eq!(
+        (results["models"].as_array().unwrap().len(), &results["split"]),
+        (18, &"user_cold_start".into())
+    );
+    let printed = folder.output("evaluate log.swf --model tree --split random --by-length --ablation --importance --entropy");
+    for part in
+        ["random (optimistic)", "under 10 min", "Ablation of tree", "importance in tree", "bits"]
+    {
+        assert!(printed.contains(part), "{part} is not in {printed}");
+    }
+}
+
+#[test]
+fn a_short_log_and_options_out_of_range_are_refused() {
+    let folder = Folder::new();
+    folder.write(
+        "short.swf",
+        folder.read("log.swf").split_inclusive('\n').take(8).collect::<String>(),
+    );
+    folder.assert_refused("evaluate short.swf", 1, "too short to split");
+    folder.assert_refused("evaluate log.swf --level 1.5", 2, "--level");
+    folder.assert_refused("evaluate log.swf --window 3", 2, "window must be from 500");
+    folder.assert_refused("evaluate log.swf --model oracle", 2, "last-two");
+}

@@ -1,0 +1,83 @@
+use std::fs;
+
+use serde_json::json;
+
+use crate::support::{ASK, Folder, job_events};
+
+#[test]
+fn every_line_gets_one_reply_and_bad_ones_change_nothing() {
+    let long = format!("{{\"event\":\"submit\",\"id\":\"9\",\"name\":\"{}\"}}", "x".repeat(70_000));
+    let bad = [
+        ("not JSON", "expected"),
+        ("", "EOF"),
+        (r#"{"event":"launch"}"#, "unknown variant"),
+        (r#"{"event":"start"}"#, "missing field `id`"),
+        (r#"{"event":"finish","id":"1"}"#, "not known"),
+        (r#"{"event":"submit","id":"2","procs":0}"#, "procs"),
+        (r#"{"event":"submit","id":"2","time":1700000000000}"#, "in seconds"),
+        (&long, "at most 65536 bytes"),
+    ];
+    let lines: String = bad.iter().map(|(line, _)| format!("{line}\n")).collect();
+    let replies = Folder::new().predict(
+        "",
+        [job_events(1, 300).as_bytes(), lines.as_bytes(), b"\xff\n", ASK.as_bytes()].concat(),
+    );
+    assert_eq!(replies.len(), bad.len() + 5);
+    assert_eq!(replies[0], json!({"id": "1", "mean": 3600.0, "median": 3600.0, "upper": 3600.0}));
+    assert_eq!(replies[1], json!({"id": "1", "ok": true}));
+    for (reply, (_, message)) in replies[3..].iter().zip(bad) {
+        assert!(reply["error"].as_str().unwrap().contains(message), "{reply}");
+    }
+    assert_eq!(replies[replies.len() - 1]["median"], 300.0);
+}
+
+#[test]
+fn a_trained_model_knows_the_logs_users_and_names() {
+    let folder = Folder::new();
+    let row = |id: u32| {
+        let (name, elapsed) = [("plot", "00:02:00"), ("solve", "00:45:00")][id as usize % 2];
+        format!(
+            "{id}|ada|phys|{name}|short|{}|{elapsed}|8|01:00:00|COMPLETED\n",
+            1_700_000_000 + 4_000 * id
+        )
+    };
+    let header = "JobID|User|Account|JobName|Partition|Submit|Elapsed|ReqCPUS|Timelimit|State\n";
+    folder.write("sacct.psv", header.to_owned() + &(1..300).map(row).collect::<String>());
+    folder.output("train sacct.psv --out model");
+    let ask = |name| {
+        let job = json!({"event": "submit", "id": name, "time": 1_701_200_000, "user": "ada", "account": "phys",
+                         "name": name, "partition": "short", "procs": 8.0, "group": "staff", "requested_time": 3600});
+        format!("{job}\n")
+    };
+    let replies = folder.predict("model", ask("plot") + &ask("solve"));
+    assert_eq!([&replies[0]["median"], &replies[1]["median"]], [120.0, 2_700.0]);
+
+    let model = fs::read(folder.path("model")).unwrap();
+    folder.write("cut", &model[..model.len() - 100]);
+    folder.assert_refused("predict cut", 1, "cut short");
+    folder.assert_refused("predict log.swf", 1, "not a foresched model");
+    assert!(folder.predict("model --level 0.9 --seed 3", "").is_empty());
+    folder.assert_refused("predict model --state model", 2, "would replace the model");
+    folder.assert_refused("predict model --level 0.8", 2, "other options");
+    folder.assert_refused("train log.swf --out .", 1, "not a regular file");
+}
+
+#[test]
+fn a_state_carries_on_as_one_run_would() {
+    let folder = Folder::new();
+    let events: String = (0..330).map(|id| job_events(id, 100 + id * 37 % 900)).collect();
+    let whole = folder.predict("--sync", events.clone());
+    // The cut falls between a job's start and its end.
+    let (first, second) = events.split_at(events.find(r#"{"event":"finish","id":"280""#).unwrap());
+    let parts = [first, second].map(|part| folder.predict("--sync --state state", part)).concat();
+    assert!(parts == whole);
+}
+
+#[test]
+fn a_damaged_state_is_left_as_it_is() {
+    let folder = Folder::new();
+    folder.write("state", "notes that someone kept here");
+    folder.assert_refused("predict --state state", 1, "not a foresched model");
+    assert_eq!(folder.read("state"), "notes that someone kept here");
+    folder.assert_refused("predict --state absent/state", 1, "cannot write");
+}
