@@ -151,6 +151,9 @@ impl LogOptions {
             Problem::CellCount { .. } if self.columns.is_some() => {
                 "--columns must name every column, and --delimiter gives an unusual one".into()
             }
+            Problem::CellCount { format: Format::Sacct, expected, found } if found < expected => {
+                format!("the row is cut short, or a value holds a line break; {export}")
+            }
             Problem::CellCount { expected, found, .. } if found < expected => {
                 "the row is cut short, or lacks a cell".into()
             }

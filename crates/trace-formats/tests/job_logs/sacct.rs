@@ -156,3 +156,50 @@ fn missing_columns_and_cut_files_are_refused() {
     let error = refusal(&clean[..clean.len() - 30]);
     assert_eq!(error.to_string(), "line 11: expected 13 cells, found 9");
 }
+
+/// The order that `--format ALL` gives these columns in, around the free text of one job.
+fn wide_export(constraints: &str, name: &str, command: &str) -> String {
+    let header = "AdminComment|AllocCPUS|AllocNodes|AllocTRES|Cluster|Comment|Constraints|Elapsed|\
+                  JobID|JobName|NCPUS|State|Submit|SubmitLine|Suspended|Timelimit|User|WorkDir";
+    let row = |id: &str, constraints: &str, name: &str, command: &str| {
+        format!(
+            "|4|1|cpu=4,node=1|lab||{constraints}|00:10:00|{id}|{name}|4|COMPLETED|50|{command}|\
+             00:00:00|01:00:00|ada|/home/ada\n"
+        )
+    };
+    let rows = [row("1", constraints, name, command), row("1.batch", "", "sh", command)];
+    format!("{header}\n{}{}", rows.concat(), row("2", "", "next", "sbatch next.sh"))
+}
+
+#[test]
+fn delimiters_and_line_breaks_in_free_text_change_no_job() {
+    for constraints in ["", "skylake|rome", "[a|b|c]"] {
+        for name in ["fit", "a|b", "two\nlines"] {
+            let expected = contents(&read(&wide_export("", "", "")));
+            for command in ["sbatch", "sbatch --wrap a | b | c", "sh -c \n\na | b\n12 34\n"] {
+                let text = wide_export(constraints, name, command);
+                let (mut expected, log) = (expected.clone(), read(&text));
+                let job = &mut expected[0].2.submission;
+                *job = job.clone().with_name(&name.replace('\n', " "));
+                assert_eq!(contents(&log), expected, "{text}");
+                assert_eq!(skipped(&log), [(PartOfJob, 1)], "{text}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_row_that_is_cut_in_its_name_does_not_swallow_the_next() {
+    let header = "JobID|JobName|Submit|Elapsed|NCPUS\n";
+    for rest in ["2|b|0|01:00|4\n", "\n2|b|0|01:00|4\n", "1.0|b|0|01:00\n", ""] {
+        let error = refusal(&format!("{header}1|a\n{rest}"));
+        assert_eq!(error.to_string(), "line 2: expected 5 cells, found 2", "{rest}");
+    }
+}
+
+#[test]
+fn commas_in_a_name_and_in_a_list_of_resources_are_both_put_back() {
+    let text = "JobID|Submit|Elapsed|ReqTRES|State|JobName\n\
+                1|0|01:00|cpu=4,gres/gpu=2,mem=8G|FAILED|a,7\n";
+    assert_eq!(contents(&read(&text.replace('|', ","))), contents(&read(text)));
+}

@@ -9,6 +9,7 @@ use predict_core::jobs::{Job, JobId, Seconds};
 use super::Export;
 use super::duplicates::{self, Identity};
 use super::job::{Cells, Reading};
+use super::mend;
 use super::values::Values;
 use crate::jobs::{Field, Format, JobLog, Options, Problem, Record, SkipReason};
 use crate::table::Row;
@@ -61,7 +62,7 @@ impl Builder {
         let (format, expected, found) = (header.format, header.cell_count, row.cell_count());
         if found > expected
             && format == Format::Sacct
-            && let Some(mended) = self.mend(export, row)
+            && let Some(mended) = mend::join_cells(export, row, &self.values)
         {
             *row = mended;
         }
@@ -76,25 +77,6 @@ impl Builder {
         } else {
             cells.read(&mut self.values, self.zone.as_ref())
         }
-    }
-
-    /// `row` with its surplus cells put back into a column of free text, if every column that
-    /// leaves it readable gives the same job but for its name.
-    #[cold]
-    fn mend(&self, export: &Export, row: &Row) -> Option<Row> {
-        let (header, separator) = (&export.header, export.separator.as_deref().unwrap_or(" "));
-        let surplus = row.cell_count() - header.cell_count;
-        let mut readable = header.may_hold(separator).take(16).filter_map(|column| {
-            let row = row.rejoined(column, surplus, separator);
-            let mut reading =
-                Cells { header, row: &row }.read(&mut self.values.clone(), None).ok()?;
-            if let Ok(Job { submission, .. }) = &mut reading {
-                (submission.executable, submission.family) = (None, None);
-            }
-            Some((row, reading))
-        });
-        let (mended, reading) = readable.next()?;
-        readable.all(|(_, other)| other == reading).then_some(mended)
     }
 
     /// Adds a row that has just been read.

@@ -1,5 +1,7 @@
 //! Which column of a table holds what.
 
+use std::ops::Range;
+
 use crate::ErrorKind;
 use crate::jobs::unit::letters;
 use crate::jobs::{Field, Format, Options, Problem, Unit};
@@ -12,6 +14,10 @@ const FREE_TEXT_NAMES: &str =
     "jobname constraints comment admincomment systemcomment submitline workdir extra";
 /// Its columns that hold commas.
 const LIST_NAMES: &str = "reqtres alloctres reqgres allocgres nodelist";
+/// Its columns that are blank or start with a digit, which shows when cells have shifted.
+const NUMERIC_NAMES: &str = "jobid jobidraw alloccpus allocnodes ncpus nnodes reqcpus reqnodes \
+    elapsed elapsedraw cputime cputimeraw totalcpu systemcpu usercpu suspended exitcode \
+    derivedexitcode associd dbindex priority uid gid";
 
 /// A column that holds a field.
 #[derive(Clone, Debug)]
@@ -34,8 +40,9 @@ pub(super) struct Header {
     pub(super) cell_count: usize,
     /// The fewest cells that hold all the columns without which there is no job.
     pub(super) essential_cells: usize,
-    free_text: Vec<usize>,
+    pub(super) free_text: Vec<usize>,
     lists: Vec<usize>,
+    numeric: Vec<usize>,
     pub(super) is_memory_per_proc: bool,
 }
 
@@ -158,6 +165,7 @@ impl<'a> Names<'a> {
             essential_cells: last_essential.map_or(0, |last| last + 1),
             free_text: self.matching(|name| name.is_one_of(FREE_TEXT_NAMES)),
             lists: self.matching(|name| name.is_one_of(LIST_NAMES)),
+            numeric: self.matching(|name| name.is_one_of(NUMERIC_NAMES)),
             is_memory_per_proc: format == Format::Gwf
                 || self.first(Field::Memory).is_some_and(|name| name.stem == "mempercpu"),
             columns,
@@ -275,10 +283,22 @@ impl Header {
         self.columns[field as usize].as_ref()
     }
 
-    /// The columns of `sacct` output whose values may hold `separator`.
-    pub(super) fn may_hold(&self, separator: &str) -> impl Iterator<Item = usize> {
+    /// The columns of `sacct` output whose values may hold `separator`, from the left.
+    pub(super) fn may_hold(&self, separator: &str) -> Vec<usize> {
         let lists = if separator == "," { &self.lists[..] } else { &[] };
-        self.free_text.iter().chain(lists).copied()
+        let mut columns = [&self.free_text, lists].concat();
+        columns.sort_unstable();
+        columns
+    }
+
+    /// Whether the cells `shift` to the right of `columns` look like what `sacct` writes in them.
+    pub(super) fn fits(&self, columns: Range<usize>, row: &Row, shift: usize) -> bool {
+        let starts = |column: usize, is_expected: fn(&u8) -> bool| {
+            let first = || row.cell(column + shift)?.as_bytes().first();
+            !columns.contains(&column) || first().is_none_or(is_expected)
+        };
+        self.numeric.iter().all(|&column| starts(column, u8::is_ascii_digit))
+            && self.column(Field::Status).is_none_or(|c| starts(c.index, u8::is_ascii_uppercase))
     }
 
     /// Takes the units from a row of them below the header, for the columns that have none.

@@ -49,6 +49,10 @@ impl<'a> Cells<'a> {
         Some(name).filter(|&name| !name.is_empty() && name != "-1")
     }
 
+    pub(super) fn has_step_id(self) -> bool {
+        slurm::step(self.text(Field::Id)).is_some()
+    }
+
     /// Whether the row is a step of a job. The job before it had the id `last_id`.
     pub(super) fn is_step(self, last_id: &str) -> Result<bool, ErrorKind> {
         let (id, is_sacct) = (self.text(Field::Id), self.header.format == Format::Sacct);

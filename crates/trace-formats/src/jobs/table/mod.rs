@@ -7,6 +7,7 @@ mod builder;
 mod duplicates;
 mod header;
 mod job;
+mod mend;
 mod search;
 mod slurm;
 mod values;
@@ -189,6 +190,13 @@ impl Reader<'_> {
         self.cut(lines, row)?;
         if row.width() == 0 {
             return Ok(());
+        } else if mend::may_be_broken(&self.export, row) {
+            // A title or a header would run on into the row below it.
+            let may_be_text = row.cell_count() < self.export.width || search::data_cells(row) == 0;
+            if may_be_text && self.takes_as_text(lines.current(), row)? {
+                return Ok(());
+            }
+            mend::join_lines(lines, &self.cutter, &self.export, row)?;
         }
         let header = &self.export.header;
         let (format, expected, found) = (header.format, self.export.width, row.cell_count());
