@@ -32,6 +32,15 @@ fn every_line_gets_one_reply_and_bad_ones_change_nothing() {
 }
 
 #[test]
+fn slurms_ways_of_saying_no_limit_are_no_request() {
+    for minutes in [525_600, u64::from(u32::MAX)] {
+        let event = json!({"event": "submit", "id": "1", "requested_time": 60 * minutes});
+        let replies = Folder::new().predict("", format!("{event}\n"));
+        assert_eq!(replies, [json!({"id": "1", "mean": null, "median": null, "upper": null})]);
+    }
+}
+
+#[test]
 fn a_trained_model_knows_the_logs_users_and_names() {
     let folder = Folder::new();
     let row = |id: u32| {

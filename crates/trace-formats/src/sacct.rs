@@ -6,10 +6,10 @@
 
 use std::io::Read;
 
-use predict_core::jobs::Status;
+use predict_core::jobs::{Seconds, Status};
 
 use crate::Error;
-use crate::jobs::{Format, JobLog, Options, read_table, state};
+use crate::jobs::{Format, JobLog, Options, is_limit, read_table, state};
 use crate::text::Lines;
 
 /// A shell command that exports all that we use, given a first day in place of `YYYY-MM-DD`.
@@ -43,4 +43,10 @@ pub fn read(input: impl Read, options: &Options) -> Result<JobLog, Error> {
 /// How a job in this state ended, such as `CANCELLED by 1001` or `CD`; `None` if it has not.
 pub fn status(text: &str) -> Option<Status> {
     state(text).ok()
+}
+
+/// The limit that a requested time sets; `None` for 0, and from the 365 days that Slurm gives to a
+/// job with no limit.
+pub fn limit(request: Seconds) -> Option<Seconds> {
+    Some(request).filter(|&request| is_limit(request))
 }

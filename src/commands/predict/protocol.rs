@@ -131,8 +131,8 @@ impl Request {
         if let Ok(instant) = Timestamp::from_second(time.whole()) {
             job.local_time += Seconds::new(zone.to_offset(instant).seconds().into());
         }
-        job.requested_time =
-            self.requested_time.map(|request| seconds("requested_time", request)).transpose()?;
+        let request = self.requested_time.map(|request| seconds("requested_time", request));
+        job.requested_time = request.transpose()?.and_then(sacct::limit);
         job.requested_memory = self.requested_memory.filter(|&memory| memory > 0.0);
         job.gpus = count("gpus", self.gpus, 0)?;
         (job.user, job.qos) = (label(&self.user), label(&self.qos));

@@ -35,6 +35,6 @@ pub use record::{Record, SkipReason};
 #[cfg(feature = "job-table")]
 pub(crate) use table::read as read_table;
 #[cfg(feature = "sacct")]
-pub(crate) use table::state;
+pub(crate) use table::{is_limit, state};
 #[cfg(feature = "job-table")]
 pub use unit::Unit;

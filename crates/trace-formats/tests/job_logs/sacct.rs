@@ -203,3 +203,11 @@ fn commas_in_a_name_and_in_a_list_of_resources_are_both_put_back() {
                 1|0|01:00|cpu=4,gres/gpu=2,mem=8G|FAILED|a,7\n";
     assert_eq!(contents(&read(&text.replace('|', ","))), contents(&read(text)));
 }
+
+#[test]
+fn a_limit_of_a_year_is_no_limit() {
+    let rows = ["364-00:00:00", "365-00:00:00", "UNLIMITED"].map(|l| format!("u|0|01:00|1|{l}\n"));
+    let log = read(&format!("User|Submit|Elapsed|NCPUS|Timelimit\n{}", rows.concat()));
+    let requests: Vec<_> = log.jobs.iter().map(|job| job.submission.requested_time).collect();
+    assert_eq!(requests, [Some(Seconds::DAY * 364), None, None]);
+}

@@ -121,7 +121,7 @@ impl<'a> Cells<'a> {
 
         let mut submission = Submission::new(JobId(0), submit, procs);
         submission.local_time = wall_clock(submit, zone);
-        submission.requested_time = requested_time.filter(|&time| time > Seconds::ZERO);
+        submission.requested_time = requested_time.filter(|&time| slurm::is_limit(time));
         self.read_resources(&tres, values, &mut submission)?;
         submission.user = self.label(Field::User);
         submission.group = self.label(Field::Account);

@@ -22,7 +22,7 @@ use self::job::Cells;
 pub(super) use self::search::is_header;
 use self::search::{Candidate, MAX_NUMBERED};
 #[cfg(feature = "sacct")]
-pub(crate) use self::slurm::state;
+pub(crate) use self::slurm::{is_limit, state};
 use super::{Field, Format, JobLog, Options, Problem, SkipReason};
 use crate::table::{Cutter, MAX_HEADER_LINE, Row};
 use crate::text::Lines;

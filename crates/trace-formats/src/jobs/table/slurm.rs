@@ -1,6 +1,6 @@
 //! Slurm's ways of writing ids, states, lengths of time and resources, which other logs borrow.
 
-use predict_core::jobs::Status;
+use predict_core::jobs::{Seconds, Status};
 
 use crate::jobs::SkipReason;
 
@@ -45,6 +45,11 @@ pub(crate) fn state(text: &str) -> Result<Status, SkipReason> {
         }
         _ => Status::Unknown,
     })
+}
+
+/// Whether a requested time is a limit. Slurm gives 365 days to a job that has none.
+pub(crate) fn is_limit(request: Seconds) -> bool {
+    request > Seconds::ZERO && request < Seconds::DAY * 365
 }
 
 /// A length of time written `[DD-[HH:]]MM:SS`, whose seconds may have a fraction.
