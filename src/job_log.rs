@@ -162,6 +162,7 @@ impl LogOptions {
             }
             Problem::CellCount { .. } => "a cell that holds the separator needs quotes".into(),
             Problem::CutValue { .. } => export,
+            Problem::NotATable(_) => format!("save it as CSV or, from Slurm, {export}"),
             _ => return None,
         })
     }

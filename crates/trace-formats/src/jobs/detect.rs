@@ -51,6 +51,9 @@ fn sniff(lines: &mut Lines<impl Read>, options: &Options) -> Result<Option<Forma
     while bytes < MAX_PREVIEW_BYTES && others < MAX_HEADER_LINE && lines.advance()? {
         bytes += lines.current().len() + 1;
         let line = lines.current().trim_ascii();
+        if let Some(language) = document_language(line).filter(|_| lines.number() == 1) {
+            return Err(ErrorKind::from(Problem::NotATable(language)).into());
+        }
         // A row of a table with semicolons may start with one too, but has more.
         let is_swf_comment =
             matches!(line, [b';', rest @ ..] if rest.contains(&b':') || !rest.contains(&b';'));
@@ -79,4 +82,11 @@ fn sniff(lines: &mut Lines<impl Read>, options: &Options) -> Result<Option<Forma
         }
     }
     Ok((is_damaged_swf || has_swf_comment).then_some(Format::Swf))
+}
+
+fn document_language(first_line: &[u8]) -> Option<&'static str> {
+    match first_line {
+        b"{" | b"[" | [b'{', b'"', ..] | [b'[', b'{', ..] => Some("JSON"),
+        _ => first_line.starts_with(b"%YAML").then_some("YAML"),
+    }
 }

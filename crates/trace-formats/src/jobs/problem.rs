@@ -9,6 +9,9 @@ pub enum Problem {
     /// The log is not SWF or GWF, and no line near its top names the columns.
     #[error("found neither SWF or GWF records nor a header that names the columns")]
     NoHeader,
+    /// The log is a document such as `sacct --json` writes.
+    #[error("this is {0}, and a job log must be a table")]
+    NotATable(&'static str),
     /// The header lacks columns without which there are no jobs.
     #[error("no column for {}, among {found:?}", list(fields))]
     MissingColumns {

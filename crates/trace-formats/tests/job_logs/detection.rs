@@ -54,6 +54,16 @@ fn comments_do_not_hide_swf() {
 }
 
 #[test]
+fn json_and_yaml_are_named_as_the_cause() {
+    for text in ["{\n  \"jobs\": []\n}", "{\"submit\":0,\"runtime\":5,\"cpus\":1}", "[{}]", "[\n]"]
+    {
+        assert_eq!(problem(text), Problem::NotATable("JSON"), "{text}");
+    }
+    assert_eq!(problem("%YAML 1.1\n---\njobs: []"), Problem::NotATable("YAML"));
+    assert_eq!(runtimes(&read("[March]\nsubmit,runtime,cpus\n0,5,1\n")), [5.0]);
+}
+
+#[test]
 fn a_wide_table_of_numbers_is_not_taken_for_swf() {
     let unknown: String = (4..18).map(|column| format!(" c{column}")).collect();
     for mark in ["", "# "] {
