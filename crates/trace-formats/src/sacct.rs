@@ -18,7 +18,7 @@ use crate::text::Lines;
 /// delimiter.
 pub const COMMAND: &str = "SLURM_TIME_FORMAT=%s sacct --allusers --allocations --duplicates \
     --parsable2 --starttime YYYY-MM-DD --format JobID,User,Account,Partition,QOS,Submit,Start,End,\
-    Elapsed,Timelimit,ReqCPUS,ReqNodes,ReqMem,ReqTRES,State,JobName";
+    Elapsed,Timelimit,ReqCPUS,AllocCPUS,ReqNodes,ReqMem,ReqTRES,State,JobName";
 
 /// Reads a whole export. [`Options::format`] is not consulted.
 ///

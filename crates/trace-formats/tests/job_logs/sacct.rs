@@ -8,7 +8,7 @@ use super::*;
 #[test]
 fn the_documented_command_gives_every_feature_under_the_labels_of_its_names() {
     let header = trace_formats::sacct::COMMAND.rsplit(' ').next().unwrap().replace(',', "|");
-    let row = "7|ada|chem|gpu|high|1000|1060|1660|00:10:00|01:00:00|8|2|16G|\
+    let row = "7|ada|chem|gpu|high|1000|1060|1660|00:10:00|01:00:00|8|64|2|16G|\
                cpu=8,gres/gpu=4,mem=16G,node=2|TIMEOUT|fit|run_12";
     let log = read(&format!("{header}\n{row}\n"));
     let mut expected = Submission::new(JobId(0), Seconds::new(1000), 8)
@@ -22,6 +22,10 @@ fn the_documented_command_gives_every_feature_under_the_labels_of_its_names() {
     let Job { submission, outcome } = &log.jobs[0];
     assert_eq!((log.format, submission), (Format::Sacct, &expected));
     assert_eq!((outcome.wait, outcome.status), (Some(Seconds::MINUTE), Status::TimedOut));
+    let column_for = [(Field::Procs, "AllocCPUS".into())].into();
+    let held =
+        read_with(&format!("{header}\n{row}\n"), &Options { column_for, ..Options::default() });
+    assert_eq!(held.jobs[0].submission.procs, 64);
 }
 
 #[test]
