@@ -132,6 +132,14 @@ fn fixed_width_output_keeps_tasks_whose_ids_were_cut() {
 }
 
 #[test]
+fn a_limit_whose_seconds_were_cut_is_still_exact() {
+    let request = |limit| read(&CUT.replace("Partition+", limit)).jobs[0].submission.requested_time;
+    assert_eq!(request("120-01:30+"), Some(Seconds::DAY * 120 + Seconds::MINUTE * 90));
+    assert_eq!(request("365-00:00+"), None);
+    assert!(matches!(problem(&CUT.replace("Partition+", " 120-01:3+")), Problem::CutValue { .. }));
+}
+
+#[test]
 fn fixed_width_output_may_lack_its_header_or_be_joined_to_other_output() {
     let clean = fixture("sacct-fixed-width.txt");
     let rows = clean.splitn(3, '\n').last().unwrap();

@@ -91,6 +91,13 @@ impl Clock {
     }
 }
 
+/// The seconds in a limit such as `365-00:00+`. The cut loses nothing, as limits are whole minutes.
+pub(super) fn cut_limit(text: &str) -> Option<f64> {
+    let kept = text.strip_suffix('+')?;
+    let (_, time) = kept.split_once('-')?;
+    (time.len() == "HH:MM".len()).then(|| Some(Clock::parse(&format!("{kept}:00"))?.seconds))?
+}
+
 /// What an amount of memory is for.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Per {

@@ -125,6 +125,10 @@ impl Values {
             Some(self.clock(column, cell, &clock))
         } else if let Some(number) = self.number(column, cell)? {
             number.map(|number| number * scale(column))
+        } else if column.field == Field::RequestedTime
+            && let Some(limit) = slurm::cut_limit(cell)
+        {
+            Some(limit)
         } else {
             // `1h 30m`, `PT90M`, and the `1 day, 2:03:04` and `0 days 02:03:04` of Python.
             let span = cell.parse::<Span>().or_else(|_| cell.to_lowercase().parse()).ok();
