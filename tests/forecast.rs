@@ -104,6 +104,24 @@ fn gaps_are_counted_and_keep_their_rows() {
 }
 
 #[test]
+fn missing_rows_keep_a_season_in_phase_as_empty_ones_do() {
+    let cell = |(step, load): (usize, u32)| match step {
+        100..107 | 500..530 => String::new(),
+        _ => load.to_string(),
+    };
+    let emptied = table(daily_load().enumerate().map(cell));
+    let dropped: String = emptied.split_inclusive('\n').filter(|l| !l.ends_with(",\n")).collect();
+    for options in ["--period 48", "--period 48 --horizon 6"] {
+        let mut expected = rows(&emptied, options);
+        expected.retain(|row| row.value.is_some());
+        assert_eq!(rows(&dropped, options), expected, "{options}");
+    }
+    let scores =
+        |table, warm_up| report(table, &format!("--compare --period 48 --warm-up {warm_up}"));
+    assert_eq!(scores(&dropped, 193)["models"], scores(&emptied, 200)["models"]);
+}
+
+#[test]
 fn rows_out_of_order_are_forecast_by_time_and_written_as_they_came() {
     let rows = rows("timestamp,value\n2,30\n1,20\n0,10\n", "--model last");
     let forecasts: Vec<_> = rows.iter().map(|row| (&*row.timestamp, row.forecast)).collect();

@@ -69,6 +69,12 @@ impl ModelOptions {
         }
     }
 
+    /// The period, if `kinds` has a model that uses one.
+    pub(super) fn period_for(&self, kinds: &[ModelKind]) -> Option<usize> {
+        let is_seasonal = |kind| matches!(kind, &ModelKind::Auto | &ModelKind::Best);
+        self.period.filter(|_| kinds.iter().any(is_seasonal))
+    }
+
     pub(super) fn is_for_one_series(&self) -> bool {
         self.horizon.is_some() || self.level.is_some() || self.by_time
     }
@@ -86,7 +92,7 @@ impl ModelOptions {
 
     /// Refuses a value out of range before any input is read, and notes options that do nothing.
     pub(super) fn check(&self, is_comparing: bool) -> Result<()> {
-        use ModelKind::{Afmv, Afolr, Auto, Best, Ewma, Median, Mv, Olr};
+        use ModelKind::{Afmv, Afolr, Ewma, Median, Mv, Olr};
 
         if is_comparing {
             return ModelKind::ALL.iter().try_for_each(|&kind| self.build(kind).map(drop));
@@ -98,7 +104,7 @@ impl ModelOptions {
         for (option, is_given, is_used) in [
             ("--window", self.window.is_some(), matches!(kind, Mv | Olr | Afmv | Afolr | Median)),
             ("--alpha", self.alpha.is_some(), matches!(kind, Afmv | Afolr | Ewma)),
-            ("--period", self.period.is_some(), matches!(kind, Auto | Best)),
+            ("--period", self.period.is_some(), self.period_for(&[kind]).is_some()),
         ] {
             if is_given && !is_used {
                 note(format_args!("the model {kind} does not use {option}"));

@@ -4,7 +4,7 @@ use anyhow::{Context as _, Result};
 use predict_core::Progress;
 use predict_core::series::{
     AlphaFilter, Backtest, Calibrated, Error, ModelKind, Outlook, Predictor, Score, TimedPredictor,
-    TimedRegression,
+    TimedRegression, missed_steps,
 };
 use trace_formats::series::Point;
 use trace_formats::text::inert_cell;
@@ -12,8 +12,9 @@ use trace_formats::text::inert_cell;
 use super::Outputs;
 use super::model::ModelOptions;
 use super::single_result::Report;
-use crate::context::Context;
+use crate::context::{Context, note};
 use crate::progress::Bar;
+use crate::units::count;
 
 /// One model's pass over the series.
 struct Run {
@@ -30,6 +31,7 @@ pub(super) fn forecast(
     out: &Outputs<'_>,
 ) -> Result<()> {
     let kind = options.kind();
+    let missed = missed_rows(points, options.period_for(&[kind]));
     let run = if options.by_time {
         let settings = options.settings();
         let line = TimedRegression::new(settings.window)?;
@@ -40,7 +42,7 @@ pub(super) fn forecast(
             run_by_time(Calibrated::new(line, options.level()), points, warm_up)?
         }
     } else {
-        run_by_row(kind, options, points, warm_up)?
+        run_by_row(kind, options, points, &missed, warm_up)?
     };
     if let Some(path) = out.csv {
         let mut rows: Vec<_> = points.iter().zip(&run.outlooks).collect();
@@ -53,8 +55,10 @@ pub(super) fn forecast(
     }
     let mut scores = vec![(kind, run.score)];
     if kind != ModelKind::Last {
-        scores
-            .push((ModelKind::Last, run_by_row(ModelKind::Last, options, points, warm_up)?.score));
+        scores.push((
+            ModelKind::Last,
+            run_by_row(ModelKind::Last, options, points, &missed, warm_up)?.score,
+        ));
     }
     let report = Report::new(points, options, &scores, &run.ahead);
     report.save_page(context, out, points, &run.outlooks, &run.ahead)?;
@@ -68,13 +72,14 @@ pub(super) fn compare(
     warm_up: usize,
     out: &Outputs<'_>,
 ) -> Result<()> {
-    let score = |&kind| Ok((kind, run_by_row(kind, options, points, warm_up)?.score));
+    let missed = missed_rows(points, options.period_for(ModelKind::ALL));
+    let score = |&kind| Ok((kind, run_by_row(kind, options, points, &missed, warm_up)?.score));
     let mut scores = ModelKind::ALL.iter().map(score).collect::<Result<Vec<_>>>()?;
     let rmse = |score: &Option<Score>| score.map_or(f64::INFINITY, |score| score.rmse);
     scores.sort_by(|(_, a), (_, b)| rmse(a).total_cmp(&rmse(b)));
     let report = Report::new(points, options, &scores, &[]);
     if out.page.is_some() {
-        let best = run_by_row(scores[0].0, options, points, warm_up)?;
+        let best = run_by_row(scores[0].0, options, points, &missed, warm_up)?;
         report.save_page(context, out, points, &best.outlooks, &best.ahead)?;
     }
     if let Some(path) = out.csv {
@@ -85,14 +90,33 @@ pub(super) fn compare(
     context.print(&report)
 }
 
+/// How many gaps before each row keep a season in phase.
+fn missed_rows(points: &[Point<'_>], period: Option<usize>) -> Vec<usize> {
+    let Some(period) = period else { return vec![0; points.len()] };
+    let missed = missed_steps(&points.iter().map(|point| point.time).collect::<Vec<_>>(), period);
+    let outages = missed.iter().filter(|&&rows| rows > 0).count();
+    if outages > 0 {
+        note(format_args!("places where rows are missing, taken as gaps: {}", count(outages)));
+    }
+    missed
+}
+
 fn run_by_row(
     kind: ModelKind,
     options: &ModelOptions,
     points: &[Point<'_>],
+    missed: &[usize],
     warm_up: usize,
 ) -> Result<Run> {
+    let warm_up = warm_up.saturating_add(missed.iter().take(warm_up).sum());
     let mut backtest = Backtest::new(options.build(kind)?).with_warm_up(warm_up);
-    let outlooks = replay(kind.name(), points, |point| backtest.step(point.value))?;
+    let mut missed = missed.iter().copied();
+    let outlooks = replay(kind.name(), points, |point| {
+        for _ in 0..missed.next().unwrap_or(0) {
+            backtest.step(None)?;
+        }
+        backtest.step(point.value)
+    })?;
     let model = backtest.predictor();
     let next = |steps| Outlook {
         forecast: model.predict_ahead(steps),

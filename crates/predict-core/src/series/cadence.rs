@@ -1,0 +1,102 @@
+use alloc::vec;
+use alloc::vec::Vec;
+
+/// The least share of intervals that are about one step long, in times that keep a steady pace.
+const STEADY_SHARE: f64 = 0.9;
+
+/// How many gaps to observe before each of the ascending `times`, so that a season of `period` steps
+/// stays in phase across outages. Whole cycles are left out, so each count is below `period`.
+///
+/// There are none unless the times keep a steady pace through at least one whole cycle. Pauses that
+/// come in every cycle, like the weekends of a series of working days, are part of its shape. Nor
+/// are there any if they would outnumber the measurements.
+///
+/// ```
+/// use predict_core::series::missed_steps;
+///
+/// let hours = [0.0, 1.0, 2.0, 3.0, 4.0, 7.0, 8.0];
+/// assert_eq!(missed_steps(&hours, 4), [0, 0, 0, 0, 0, 2, 0]);
+/// ```
+pub fn missed_steps(times: &[f64], period: usize) -> Vec<usize> {
+    at_steady_pace(times, period).unwrap_or_else(|| vec![0; times.len()])
+}
+
+fn at_steady_pace(times: &[f64], period: usize) -> Option<Vec<usize>> {
+    let step = usual_step(times)?;
+    // Lateness that later measurements make up is delay, not an outage.
+    let mut behind = vec![0; times.len()];
+    let mut least = usize::MAX;
+    for (place, time) in times.iter().enumerate().rev() {
+        let lateness = (time - times[0]) / step - place as f64;
+        least = least.min(libm::round(lateness) as usize);
+        behind[place] = least;
+    }
+    let has_whole_cycle = behind.chunk_by(|a, b| a == b).any(|unbroken| unbroken.len() > period);
+    let rises = behind.windows(2).map(|pair| (pair[1] - pair[0]).checked_rem(period));
+    let missed: Vec<usize> = [Some(0)].into_iter().chain(rises).collect::<Option<_>>()?;
+    let total = missed.iter().try_fold(0_usize, |total, &steps| total.checked_add(steps))?;
+    (has_whole_cycle && total <= times.len()).then_some(missed)
+}
+
+/// The length of a step, if the pace is steady.
+fn usual_step(times: &[f64]) -> Option<f64> {
+    let mut intervals: Vec<f64> = times.windows(2).map(|pair| pair[1] - pair[0]).collect();
+    let middle = intervals.len().checked_sub(1)? / 2;
+    let median = *intervals.select_nth_unstable_by(middle, f64::total_cmp).1;
+    let single = intervals.iter().filter(|&interval| libm::round(interval / median) == 1.0);
+    let count = single.clone().count() as f64;
+    let roughly = single.sum::<f64>() / count;
+    // Dividing the whole span leaves no error to add up along it.
+    let steps: f64 = intervals.iter().map(|interval| libm::round(interval / roughly)).sum();
+    let is_steady = count >= STEADY_SHARE * intervals.len() as f64;
+    is_steady.then(|| (times[times.len() - 1] - times[0]) / steps)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The steps before which some are missed, and how many.
+    fn outages(times: impl Iterator<Item = f64>, period: usize) -> Vec<(usize, usize)> {
+        let missed = missed_steps(&times.collect::<Vec<_>>(), period);
+        missed.into_iter().enumerate().filter(|&(_, steps)| steps > 0).collect()
+    }
+
+    #[test]
+    fn outages_are_found_through_jitter_less_their_whole_cycles() {
+        let is_up = |step: &u32| !(30..33).contains(step) && !(100..150).contains(step);
+        let jitter = |step: u32| f64::from(step * 7 % 5) * 10.0;
+        let times = (0..400).filter(is_up).map(|step| 300.0 * f64::from(step) + jitter(step));
+        assert_eq!(outages(times, 24), [(30, 3), (97, 2)]);
+    }
+
+    #[test]
+    fn measurements_that_come_late_together_are_no_outage() {
+        let times = (0..400).map(|step| if (50..62).contains(&step) { 62 } else { step });
+        assert_eq!(outages(times.map(f64::from), 24), []);
+    }
+
+    #[test]
+    fn months_are_steady() {
+        let lengths = [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
+        let start = |month: usize| lengths.iter().cycle().take(month).map(|&n| f64::from(n)).sum();
+        assert_eq!(outages((0..240).filter(|&month| month != 200).map(start), 12), [(200, 1)]);
+    }
+
+    #[test]
+    fn pauses_in_every_cycle_are_part_of_it() {
+        let working_days = (0..700).filter(|day| day % 7 < 5).map(f64::from);
+        assert_eq!(outages(working_days, 5), []);
+        let opening_hours = (0..2_400).filter(|hour| hour % 24 < 16).map(f64::from);
+        assert_eq!(outages(opening_hours, 16), []);
+    }
+
+    #[test]
+    fn times_with_no_pace_have_no_outages() {
+        assert_eq!(outages((0..100).map(|step| f64::from(step * step)), 4), []);
+        for times in [&[][..], &[1.0], &[1.0; 9], &[0.0, f64::NAN, f64::INFINITY]] {
+            assert_eq!(missed_steps(times, 2), vec![0; times.len()]);
+        }
+        assert_eq!(missed_steps(&[0.0, 1.0, 2.0], 0), [0; 3]);
+    }
+}
