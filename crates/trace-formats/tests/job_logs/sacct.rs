@@ -223,3 +223,26 @@ fn a_limit_of_a_year_is_no_limit() {
     let requests: Vec<_> = log.jobs.iter().map(|job| job.submission.requested_time).collect();
     assert_eq!(requests, [Some(Seconds::DAY * 364), None, None]);
 }
+
+#[test]
+fn a_row_that_reads_in_two_ways_is_refused() {
+    for text in [
+        // The user is v100 or bob, and the last cell is empty either way.
+        "JobID|Submit|Elapsed|NCPUS|Constraints|User|JobName|\n1|0|01:00|4|a100|v100|bob|fit|\n",
+        // The id is 102 or 2080.
+        "JobName|JobID|Constraints|Submit|Elapsed|NCPUS\nfit|102|2080|3090|0|01:00|4\n",
+        // The row looks whole before its last line.
+        "JobID|Submit|Elapsed|NCPUS|SubmitLine|User\n1|0|01:00|4|cd x\nzcat | wc\necho|bob\n",
+        "JobID|Submit|Elapsed|NCPUS|SubmitLine|User\n1|0|01:00|4|zcat | wc\necho|bob\n",
+        // Its last line looks whole, and its first like a title.
+        "User|NCPUS|Comment|Submit|Elapsed|JobName\nbob|4|a\n42|0|01:00|1|2|3|4\n",
+    ] {
+        assert!(matches!(problem(text), Problem::CellCount { .. }), "{text}");
+    }
+}
+
+#[test]
+fn the_first_piece_of_a_broken_row_is_no_title() {
+    let text = "User|JobName|JobID|Submit|Elapsed|NCPUS|State\nbob|a|b c|1|0|01:00|4|completed\n";
+    assert_eq!(contents(&read(&text.replace("b c", "b\nc"))), contents(&read(text)));
+}

@@ -60,19 +60,16 @@ impl Builder {
     pub(super) fn read(&mut self, export: &Export, row: &mut Row) -> Result<Reading, ErrorKind> {
         let header = &export.header;
         let (format, expected, found) = (header.format, header.cell_count, row.cell_count());
-        if found > expected
+        let is_ambiguous = found > expected
             && format == Format::Sacct
-            && let Some(mended) = mend::join_cells(export, row, &self.values)
-        {
-            *row = mended;
-        }
+            && mend::join_cells(export, row, &self.values).is_err();
         // Spreadsheets drop empty cells from the end of a row. Between spaces they leave no trace.
         let may_be_short = format != Format::Sacct && export.separator.is_some();
         let least = if may_be_short { header.essential_cells } else { export.width };
         let cells = Cells { header, row };
         if cells.is_step(&self.last_id)? {
             Ok(Err(SkipReason::PartOfJob))
-        } else if found < least || (found > expected && row.width() > expected) {
+        } else if is_ambiguous || found < least || (found > expected && row.width() > expected) {
             Err(Problem::CellCount { format, expected, found }.into())
         } else {
             cells.read(&mut self.values, self.zone.as_ref())

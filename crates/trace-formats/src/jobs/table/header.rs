@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use predict_core::jobs::Status;
+
+use super::slurm::state;
 use crate::ErrorKind;
 use crate::jobs::unit::letters;
 use crate::jobs::{Field, Format, Options, Problem, Unit};
@@ -14,10 +17,9 @@ const FREE_TEXT_NAMES: &str =
     "jobname constraints comment admincomment systemcomment submitline workdir extra";
 /// Its columns that hold commas.
 const LIST_NAMES: &str = "reqtres alloctres reqgres allocgres nodelist";
-/// Its columns that are blank or start with a digit, which shows when cells have shifted.
+/// Its columns that always start with a digit, which shows when cells have shifted.
 const NUMERIC_NAMES: &str = "jobid jobidraw alloccpus allocnodes ncpus nnodes reqcpus reqnodes \
-    elapsed elapsedraw cputime cputimeraw totalcpu systemcpu usercpu suspended exitcode \
-    derivedexitcode associd dbindex priority uid gid";
+    elapsed elapsedraw cputime cputimeraw totalcpu systemcpu usercpu suspended exitcode associd";
 
 /// A column that holds a field.
 #[derive(Clone, Debug)]
@@ -293,12 +295,13 @@ impl Header {
 
     /// Whether the cells `shift` to the right of `columns` look like what `sacct` writes in them.
     pub(super) fn fits(&self, columns: Range<usize>, row: &Row, shift: usize) -> bool {
-        let starts = |column: usize, is_expected: fn(&u8) -> bool| {
-            let first = || row.cell(column + shift)?.as_bytes().first();
-            !columns.contains(&column) || first().is_none_or(is_expected)
+        let cell = |column: usize| columns.contains(&column).then(|| row.cell(column + shift))?;
+        let is_state = |text: &str| {
+            text.starts_with(|c: char| c.is_ascii_uppercase()) || state(text) != Ok(Status::Unknown)
         };
-        self.numeric.iter().all(|&column| starts(column, u8::is_ascii_digit))
-            && self.column(Field::Status).is_none_or(|c| starts(c.index, u8::is_ascii_uppercase))
+        let mut numbers = self.numeric.iter().filter_map(|&column| cell(column));
+        numbers.all(|text| text.starts_with(|c: char| c.is_ascii_digit()))
+            && self.column(Field::Status).and_then(|column| cell(column.index)).is_none_or(is_state)
     }
 
     /// Takes the units from a row of them below the header, for the columns that have none.

@@ -8,16 +8,20 @@ use predict_core::jobs::Job;
 use super::Export;
 use super::header::Header;
 use super::job::Cells;
+use super::search::data_cells;
 use super::values::Values;
 use crate::Error;
-use crate::jobs::Format;
+use crate::jobs::{Field, Format};
 use crate::table::{Cutter, Row};
 use crate::text::{Lines, MAX_LINE_BYTES};
 
 /// The most lines of one row. Each costs a pass over the row so far.
 const MAX_ROW_LINES: usize = 500;
 /// The most partial readings that are tried for one row.
-const MAX_TRIES: usize = 2_000;
+const MAX_TRIES: usize = 20_000;
+
+/// A row can be read in several ways.
+pub(super) struct Ambiguous;
 
 /// Whether `row` may have been stopped short by a line break in free text.
 #[inline]
@@ -27,6 +31,17 @@ pub(super) fn may_be_broken(export: &Export, row: &Row) -> bool {
     export.header.format == Format::Sacct
         && export.header.free_text.iter().any(|column| inner.contains(column))
         && !is_whole(export, row)
+}
+
+/// Whether `row` is likelier to be a piece of a broken row than a title. To pass over such a piece
+/// would hide that the row above it was misread.
+pub(super) fn is_piece(export: &Export, row: &Row) -> bool {
+    // The further lines of a last column may be any text, and shift nothing.
+    let is_piece = |&last: &usize| last + 1 < export.width || data_cells(row) > 0;
+    export.header.format == Format::Sacct
+        && export.separator.as_deref() == Some("|")
+        && (2..export.width).contains(&row.cell_count())
+        && export.header.free_text.last().is_some_and(is_piece)
 }
 
 /// The number of cells cannot tell this alone, because delimiters in free text add to it.
@@ -71,33 +86,40 @@ pub(super) fn join_lines(
     (0..more_lines).try_for_each(|_| lines.advance().map(drop))
 }
 
-/// `row` with its surplus cells put back into its columns of free text, if every way to do so that
-/// leaves it readable gives the same job but for its name.
+/// Puts the surplus cells of `row` back into its columns of free text, if that makes it readable.
+/// It fails if two ways to do so give jobs that differ in more than their names.
 #[cold]
-pub(super) fn join_cells(export: &Export, row: &Row, values: &Values) -> Option<Row> {
+pub(super) fn join_cells(export: &Export, row: &mut Row, values: &Values) -> Result<(), Ambiguous> {
     let (header, separator) = (&export.header, export.separator.as_deref().unwrap_or(" "));
     let columns = header.may_hold(separator);
-    let mut readable = shares(header, &columns, row)?.into_iter().filter_map(|shares| {
+    let ways = shares(header, &columns, row).ok_or(Ambiguous)?;
+    let mut readable = ways.into_iter().filter_map(|shares| {
         let rejoin = |row: Row, (&column, share)| match share {
             0 => row,
             _ => row.rejoined(column, share, separator),
         };
         let row = columns.iter().zip(shares).fold(row.clone(), rejoin);
-        let mut reading = Cells { header, row: &row }.read(&mut values.clone(), None).ok()?;
+        let cells = Cells { header, row: &row };
+        let mut reading = cells.read(&mut values.clone(), None).ok()?;
         if let Ok(Job { submission, .. }) = &mut reading {
             (submission.executable, submission.family) = (None, None);
         }
-        Some((row, reading))
+        let id = cells.text(Field::Id).to_owned();
+        Some((row, (id, reading)))
     });
-    let (mended, reading) = readable.next()?;
-    readable.all(|(_, other)| other == reading).then_some(mended)
+    let Some((mended, job)) = readable.next() else { return Ok(()) };
+    if readable.any(|(_, other)| other != job) {
+        return Err(Ambiguous);
+    }
+    *row = mended;
+    Ok(())
 }
 
 /// The ways to share the surplus cells among `columns` that leave the cells between them looking
 /// right. Those that give more to earlier columns come first. `None` if there are too many to try.
 fn shares(header: &Header, columns: &[usize], row: &Row) -> Option<Vec<Vec<usize>>> {
     let surplus = row.cell_count() - header.cell_count;
-    let (mut ways, mut tries) = (vec![Vec::new()], 0);
+    let (mut ways, mut tries) = (Vec::from_iter(columns.first().map(|_| Vec::new())), 0);
     for (place, &column) in columns.iter().enumerate() {
         let next = columns.get(place + 1).copied();
         let between = column + 1..next.unwrap_or(header.cell_count);
@@ -117,5 +139,5 @@ fn shares(header: &Header, columns: &[usize], row: &Row) -> Option<Vec<Vec<usize
         }
         ways = longer;
     }
-    (!columns.is_empty()).then_some(ways)
+    Some(ways)
 }

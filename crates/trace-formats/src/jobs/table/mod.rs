@@ -273,7 +273,7 @@ impl Reader<'_> {
             Ok(line.starts_with(b"#") || data_cells < 3)
         } else if data_cells <= MAX_NUMBERED && self.takes_as_header(line, number)? {
             Ok(true)
-        } else if search::is_remark(row, self.export.width) {
+        } else if search::is_remark(row, self.export.width) && !mend::is_piece(&self.export, row) {
             Rc::make_mut(&mut self.export).header.take_units(row);
             self.builder.skip(SkipReason::NotARecord);
             Ok(true)
