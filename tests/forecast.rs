@@ -122,6 +122,19 @@ fn missing_rows_keep_a_season_in_phase_as_empty_ones_do() {
 }
 
 #[test]
+fn dates_written_as_numbers_have_no_missing_rows_and_by_row_ignores_any() {
+    let timed = |time: fn(u32) -> u32| -> String {
+        (0..84).map(|day| format!("{},{}\n", time(day), day % 7 * 10)).collect()
+    };
+    let expected = report(&timed(|day| day), "--period 7");
+    let coded = timed(|day| 20_240_101 + day / 28 * 100 + day % 28);
+    assert_eq!(report(&coded, "--period 7"), expected);
+    let paused = timed(|day| day + day / 28 * 3);
+    assert_eq!(report(&paused, "--period 7 --by-row"), expected);
+    assert_ne!(report(&paused, "--period 7"), expected);
+}
+
+#[test]
 fn rows_out_of_order_are_forecast_by_time_and_written_as_they_came() {
     let rows = rows("timestamp,value\n2,30\n1,20\n0,10\n", "--model last");
     let forecasts: Vec<_> = rows.iter().map(|row| (&*row.timestamp, row.forecast)).collect();

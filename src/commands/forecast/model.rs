@@ -32,6 +32,9 @@ pub(super) struct ModelOptions {
     /// Fit olr or afolr to the timestamps, not to evenly spaced rows
     #[arg(long, conflicts_with = "horizon")]
     pub(super) by_time: bool,
+    /// Count the period in the rows as they are, even where the timestamps show missing ones
+    #[arg(long, requires = "period")]
+    pub(super) by_row: bool,
 }
 
 fn model_parser() -> impl TypedValueParser<Value = ModelKind> {

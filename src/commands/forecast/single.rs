@@ -31,7 +31,7 @@ pub(super) fn forecast(
     out: &Outputs<'_>,
 ) -> Result<()> {
     let kind = options.kind();
-    let missed = missed_rows(points, options.period_for(&[kind]));
+    let missed = missed_rows(points, options, &[kind]);
     let run = if options.by_time {
         let settings = options.settings();
         let line = TimedRegression::new(settings.window)?;
@@ -72,7 +72,7 @@ pub(super) fn compare(
     warm_up: usize,
     out: &Outputs<'_>,
 ) -> Result<()> {
-    let missed = missed_rows(points, options.period_for(ModelKind::ALL));
+    let missed = missed_rows(points, options, ModelKind::ALL);
     let score = |&kind| Ok((kind, run_by_row(kind, options, points, &missed, warm_up)?.score));
     let mut scores = ModelKind::ALL.iter().map(score).collect::<Result<Vec<_>>>()?;
     let rmse = |score: &Option<Score>| score.map_or(f64::INFINITY, |score| score.rmse);
@@ -91,14 +91,23 @@ pub(super) fn compare(
 }
 
 /// How many gaps before each row keep a season in phase.
-fn missed_rows(points: &[Point<'_>], period: Option<usize>) -> Vec<usize> {
-    let Some(period) = period else { return vec![0; points.len()] };
+fn missed_rows(points: &[Point<'_>], options: &ModelOptions, kinds: &[ModelKind]) -> Vec<usize> {
+    let is_timed = !options.by_row && !points.iter().all(|point| is_date_code(point.timestamp));
+    let Some(period) = options.period_for(kinds).filter(|_| is_timed) else {
+        return vec![0; points.len()];
+    };
     let missed = missed_steps(&points.iter().map(|point| point.time).collect::<Vec<_>>(), period);
     let outages = missed.iter().filter(|&&rows| rows > 0).count();
     if outages > 0 {
         note(format_args!("places where rows are missing, taken as gaps: {}", count(outages)));
     }
     missed
+}
+
+/// Whether `text` is like `20240131` or `202401`, which as numbers jump at a month's or year's end.
+fn is_date_code(text: &str) -> bool {
+    let has_year = text.starts_with("20") || (text.starts_with("19") && text.len() != 10);
+    has_year && matches!(text.len(), 6 | 8 | 10 | 12 | 14) && text.parse::<u64>().is_ok()
 }
 
 fn run_by_row(

@@ -3,6 +3,8 @@ use alloc::vec::Vec;
 
 /// The least share of intervals that are about one step long, in times that keep a steady pace.
 const STEADY_SHARE: f64 = 0.9;
+/// Lateness that is made up within this many measurements is delay, not an outage.
+const CATCH_UP: usize = 24;
 
 /// How many gaps to observe before each of the ascending `times`, so that a season of `period` steps
 /// stays in phase across outages. Whole cycles are left out, so each count is below `period`.
@@ -23,17 +25,18 @@ pub fn missed_steps(times: &[f64], period: usize) -> Vec<usize> {
 
 fn at_steady_pace(times: &[f64], period: usize) -> Option<Vec<usize>> {
     let step = usual_step(times)?;
-    // Lateness that later measurements make up is delay, not an outage.
-    let mut behind = vec![0; times.len()];
-    let mut least = usize::MAX;
-    for (place, time) in times.iter().enumerate().rev() {
-        let lateness = (time - times[0]) / step - place as f64;
-        least = least.min(libm::round(lateness) as usize);
-        behind[place] = least;
-    }
-    let has_whole_cycle = behind.chunk_by(|a, b| a == b).any(|unbroken| unbroken.len() > period);
-    let rises = behind.windows(2).map(|pair| (pair[1] - pair[0]).checked_rem(period));
-    let missed: Vec<usize> = [Some(0)].into_iter().chain(rises).collect::<Option<_>>()?;
+    let lateness = |place: usize| (times[place] - times[0]) / step - place as f64;
+    let lasting = |place: usize| {
+        (place..times.len().min(place + CATCH_UP)).map(lateness).fold(f64::INFINITY, f64::min)
+    };
+    let missed_before = |place: usize| match place {
+        0 => 0,
+        _ => libm::round(lasting(place) - lateness(place - 1)) as usize,
+    };
+    let missed: Vec<usize> = (0..times.len()).map(missed_before).collect();
+    let has_whole_cycle = missed[1..].split(|&steps| steps > 0).any(|run| run.len() >= period);
+    let missed: Vec<_> =
+        missed.iter().map(|steps| steps.checked_rem(period)).collect::<Option<_>>()?;
     let total = missed.iter().try_fold(0_usize, |total, &steps| total.checked_add(steps))?;
     (has_whole_cycle && total <= times.len()).then_some(missed)
 }
@@ -45,11 +48,7 @@ fn usual_step(times: &[f64]) -> Option<f64> {
     let median = *intervals.select_nth_unstable_by(middle, f64::total_cmp).1;
     let single = intervals.iter().filter(|&interval| libm::round(interval / median) == 1.0);
     let count = single.clone().count() as f64;
-    let roughly = single.sum::<f64>() / count;
-    // Dividing the whole span leaves no error to add up along it.
-    let steps: f64 = intervals.iter().map(|interval| libm::round(interval / roughly)).sum();
-    let is_steady = count >= STEADY_SHARE * intervals.len() as f64;
-    is_steady.then(|| (times[times.len() - 1] - times[0]) / steps)
+    (count >= STEADY_SHARE * intervals.len() as f64).then(|| single.sum::<f64>() / count)
 }
 
 #[cfg(test)]
@@ -74,6 +73,12 @@ mod tests {
     fn measurements_that_come_late_together_are_no_outage() {
         let times = (0..400).map(|step| if (50..62).contains(&step) { 62 } else { step });
         assert_eq!(outages(times.map(f64::from), 24), []);
+    }
+
+    #[test]
+    fn jitter_is_no_outage() {
+        let late = |step: u32| f64::from(step * step % 61) / 100.0;
+        assert_eq!(outages((0..2_000).map(|step| f64::from(step) + late(step)), 24), []);
     }
 
     #[test]
