@@ -236,6 +236,8 @@ fn a_row_that_reads_in_two_ways_is_refused() {
         "JobID|Submit|Elapsed|NCPUS|SubmitLine|User\n1|0|01:00|4|zcat | wc\necho|bob\n",
         // Its last line looks whole, and its first like a title.
         "User|NCPUS|Comment|Submit|Elapsed|JobName\nbob|4|a\n42|0|01:00|1|2|3|4\n",
+        // The bar in the name makes up for the one that the line break took.
+        "User|JobName|Elapsed|NCPUS|Submit|Comment|\nbob|7|0:08|01:00|4|50|a\n|\n",
     ] {
         assert!(matches!(problem(text), Problem::CellCount { .. }), "{text}");
     }
@@ -245,4 +247,21 @@ fn a_row_that_reads_in_two_ways_is_refused() {
 fn the_first_piece_of_a_broken_row_is_no_title() {
     let text = "User|JobName|JobID|Submit|Elapsed|NCPUS|State\nbob|a|b c|1|0|01:00|4|completed\n";
     assert_eq!(contents(&read(&text.replace("b c", "b\nc"))), contents(&read(text)));
+}
+
+#[test]
+fn a_bare_number_in_a_name_is_not_taken_for_the_elapsed_time() {
+    let log = read("User|JobName|Elapsed|NCPUS|Submit|Comment\nbob|fit|7|01:00|4|50|note\n");
+    assert_eq!((runtimes(&log), log.jobs[0].submission.procs), (vec![60.0], 4));
+    assert_eq!(log.jobs[0].submission.executable, Some(Label::new("fit|7")));
+}
+
+#[test]
+fn broken_rows_in_succession_do_not_run_together() {
+    let text = "Account|Comment|Elapsed|JobID|JobName|NCPUS|Submit|WorkDir\n\
+                chem|a\n|01:00|1|fit|4|50|/home\nchem||02:00|2|two\nlines|4|60|/home\n";
+    assert_eq!(ids(&read(text)), ["1", "2"]);
+    let early_end = "NCPUS|Comment|Elapsed|JobName|Submit|SubmitLine|User\n\
+                     4||01:00|fit|50|zcat | wc\necho|ada\n4||02:00|two\nlines|60|sbatch|bob\n";
+    assert!(matches!(problem(early_end), Problem::CellCount { .. }));
 }

@@ -69,7 +69,11 @@ impl Builder {
         let cells = Cells { header, row };
         if cells.is_step(&self.last_id)? {
             Ok(Err(SkipReason::PartOfJob))
-        } else if is_ambiguous || found < least || (found > expected && row.width() > expected) {
+        } else if is_ambiguous
+            || mend::is_shifted(export, row)
+            || found < least
+            || (found > expected && row.width() > expected)
+        {
             Err(Problem::CellCount { format, expected, found }.into())
         } else {
             cells.read(&mut self.values, self.zone.as_ref())

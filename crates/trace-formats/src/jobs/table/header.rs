@@ -17,9 +17,10 @@ const FREE_TEXT_NAMES: &str =
     "jobname constraints comment admincomment systemcomment submitline workdir extra";
 /// Its columns that hold commas.
 const LIST_NAMES: &str = "reqtres alloctres reqgres allocgres nodelist";
-/// Its columns that always start with a digit, which shows when cells have shifted.
-const NUMERIC_NAMES: &str = "jobid jobidraw alloccpus allocnodes ncpus nnodes reqcpus reqnodes \
-    elapsed elapsedraw cputime cputimeraw totalcpu systemcpu usercpu suspended exitcode associd";
+/// Its columns that always start with a digit, and those that always hold a colon. They show when
+/// cells have shifted.
+const NUMERIC_NAMES: &str = "jobid jobidraw alloccpus allocnodes ncpus nnodes reqcpus reqnodes elapsedraw cputimeraw associd";
+const COLON_NAMES: &str = "elapsed cputime totalcpu systemcpu usercpu suspended exitcode";
 
 /// A column that holds a field.
 #[derive(Clone, Debug)]
@@ -45,6 +46,7 @@ pub(super) struct Header {
     pub(super) free_text: Vec<usize>,
     lists: Vec<usize>,
     numeric: Vec<usize>,
+    with_colon: Vec<usize>,
     pub(super) is_memory_per_proc: bool,
 }
 
@@ -168,6 +170,7 @@ impl<'a> Names<'a> {
             free_text: self.matching(|name| name.is_one_of(FREE_TEXT_NAMES)),
             lists: self.matching(|name| name.is_one_of(LIST_NAMES)),
             numeric: self.matching(|name| name.is_one_of(NUMERIC_NAMES)),
+            with_colon: self.matching(|name| name.is_one_of(COLON_NAMES)),
             is_memory_per_proc: format == Format::Gwf
                 || self.first(Field::Memory).is_some_and(|name| name.stem == "mempercpu"),
             columns,
@@ -299,8 +302,10 @@ impl Header {
         let is_state = |text: &str| {
             text.starts_with(|c: char| c.is_ascii_uppercase()) || state(text) != Ok(Status::Unknown)
         };
-        let mut numbers = self.numeric.iter().filter_map(|&column| cell(column));
-        numbers.all(|text| text.starts_with(|c: char| c.is_ascii_digit()))
+        let is_number = |text: &str| text.starts_with(|c: char| c.is_ascii_digit());
+        let is_clock = |text: &str| is_number(text) && text.contains(':');
+        self.numeric.iter().filter_map(|&column| cell(column)).all(is_number)
+            && self.with_colon.iter().filter_map(|&column| cell(column)).all(is_clock)
             && self.column(Field::Status).and_then(|column| cell(column.index)).is_none_or(is_state)
     }
 

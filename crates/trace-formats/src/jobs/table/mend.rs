@@ -8,7 +8,6 @@ use predict_core::jobs::Job;
 use super::Export;
 use super::header::Header;
 use super::job::Cells;
-use super::search::data_cells;
 use super::values::Values;
 use crate::Error;
 use crate::jobs::{Field, Format};
@@ -36,12 +35,23 @@ pub(super) fn may_be_broken(export: &Export, row: &Row) -> bool {
 /// Whether `row` is likelier to be a piece of a broken row than a title. To pass over such a piece
 /// would hide that the row above it was misread.
 pub(super) fn is_piece(export: &Export, row: &Row) -> bool {
-    // The further lines of a last column may be any text, and shift nothing.
-    let is_piece = |&last: &usize| last + 1 < export.width || data_cells(row) > 0;
-    export.header.format == Format::Sacct
-        && export.separator.as_deref() == Some("|")
+    // The further lines of a last column shift nothing, so only what could start a row counts.
+    let could_start_row = || export.header.fits(0..row.cell_count(), row, 0);
+    let is_piece = |&last: &usize| last + 1 < export.width || could_start_row();
+    is_as_exported(export)
         && (2..export.width).contains(&row.cell_count())
         && export.header.free_text.last().is_some_and(is_piece)
+}
+
+/// Whether `row` has text after the bar that ends each row of `--parsable` output.
+#[inline]
+pub(super) fn is_shifted(export: &Export, row: &Row) -> bool {
+    export.width < row.cell_count() && is_as_exported(export) && row.width() > export.width
+}
+
+/// Whether the rows are likely to be as `sacct` wrote them, with nothing added by hand.
+fn is_as_exported(export: &Export) -> bool {
+    export.header.format == Format::Sacct && export.separator.as_deref() == Some("|")
 }
 
 /// The number of cells cannot tell this alone, because delimiters in free text add to it.
@@ -119,7 +129,8 @@ pub(super) fn join_cells(export: &Export, row: &mut Row, values: &Values) -> Res
 /// right. Those that give more to earlier columns come first. `None` if there are too many to try.
 fn shares(header: &Header, columns: &[usize], row: &Row) -> Option<Vec<Vec<usize>>> {
     let surplus = row.cell_count() - header.cell_count;
-    let (mut ways, mut tries) = (Vec::from_iter(columns.first().map(|_| Vec::new())), 0);
+    let starts_well = columns.first().is_some_and(|&first| header.fits(0..first, row, 0));
+    let (mut ways, mut tries) = (Vec::from_iter(starts_well.then(Vec::new)), 0);
     for (place, &column) in columns.iter().enumerate() {
         let next = columns.get(place + 1).copied();
         let between = column + 1..next.unwrap_or(header.cell_count);
