@@ -9,15 +9,15 @@ const CATCH_UP: usize = 24;
 /// How many gaps to observe before each of the ascending `times`, so that a season of `period` steps
 /// stays in phase across outages. Whole cycles are left out, so each count is below `period`.
 ///
-/// There are none unless the times keep a steady pace through at least one whole cycle. Pauses that
-/// come in every cycle, like the weekends of a series of working days, are part of its shape. Nor
-/// are there any if they would outnumber the measurements.
+/// There are none unless nine intervals in ten are about one step long, and at least one cycle is
+/// whole: pauses that come in every cycle, like the weekends of a series of working days, are part
+/// of its shape. Nor are there any if they would outnumber the measurements.
 ///
 /// ```
 /// use predict_core::series::missed_steps;
 ///
-/// let hours = [0.0, 1.0, 2.0, 3.0, 4.0, 7.0, 8.0];
-/// assert_eq!(missed_steps(&hours, 4), [0, 0, 0, 0, 0, 2, 0]);
+/// let hours: Vec<f64> = (0..30).chain(32..48).map(f64::from).collect();
+/// assert_eq!(missed_steps(&hours, 24)[29..32], [0, 2, 0]);
 /// ```
 pub fn missed_steps(times: &[f64], period: usize) -> Vec<usize> {
     at_steady_pace(times, period).unwrap_or_else(|| vec![0; times.len()])
