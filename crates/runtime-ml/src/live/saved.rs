@@ -12,16 +12,16 @@ use super::ledger::{Ledger, Stage, Tracked};
 use super::session::Live;
 use crate::LoadError;
 use crate::learned::Learned;
-use crate::wire::{self, v2};
+use crate::wire::{self, v2, v2_live};
 
 impl Live {
     /// The predictor with its history and its waiting and running jobs.
     pub fn to_bytes(&self) -> Vec<u8> {
         let Clock { now, lead, far_behind } = self.clock;
-        wire::encode(&v2::Model {
+        wire::encode(&v2_live::Model {
             predictor: self.predictor.save(),
             ledger: self.ledger.iter().map(|(id, job)| (id.into(), job.save())).collect(),
-            clock: v2::Clock { now: now.as_millis(), lead: lead.as_millis(), far_behind },
+            clock: v2_live::Clock { now: now.as_millis(), lead: lead.as_millis(), far_behind },
             submissions: self.submissions,
             time_zone: self.time_zone.clone(),
         })
@@ -37,7 +37,7 @@ impl Live {
         let saved = wire::decode(bytes)?;
         let mut ledger = Ledger::default();
         saved.ledger.into_iter().for_each(|(id, job)| ledger.insert(&id, Tracked::load(job)));
-        let v2::Clock { now, lead, far_behind } = saved.clock;
+        let v2_live::Clock { now, lead, far_behind } = saved.clock;
         Ok(Self {
             predictor: Learned::load(saved.predictor)?,
             ledger,
@@ -87,26 +87,26 @@ macro_rules! serde_as_bytes {
 serde_as_bytes!(Live, Learned);
 
 impl Tracked {
-    fn save(&self) -> v2::Tracked {
-        v2::Tracked {
+    fn save(&self) -> v2_live::Tracked {
+        v2_live::Tracked {
             submission: save_submission(&self.submission),
             stage: match self.stage {
-                Stage::Waiting => v2::Stage::Waiting,
-                Stage::Requeued => v2::Stage::Requeued,
-                Stage::Running => v2::Stage::Running,
+                Stage::Waiting => v2_live::Stage::Waiting,
+                Stage::Requeued => v2_live::Stage::Requeued,
+                Stage::Running => v2_live::Stage::Running,
             },
             reported: self.reported.as_millis(),
             since: self.since.as_millis(),
         }
     }
 
-    fn load(saved: v2::Tracked) -> Self {
+    fn load(saved: v2_live::Tracked) -> Self {
         Self {
             submission: load_submission(saved.submission),
             stage: match saved.stage {
-                v2::Stage::Waiting => Stage::Waiting,
-                v2::Stage::Requeued => Stage::Requeued,
-                v2::Stage::Running => Stage::Running,
+                v2_live::Stage::Waiting => Stage::Waiting,
+                v2_live::Stage::Requeued => Stage::Requeued,
+                v2_live::Stage::Running => Stage::Running,
             },
             reported: Seconds::from_millis(saved.reported),
             since: Seconds::from_millis(saved.since),
@@ -114,9 +114,9 @@ impl Tracked {
     }
 }
 
-fn save_submission(job: &Submission) -> v2::Submission {
+fn save_submission(job: &Submission) -> v2_live::Submission {
     let hash = |label: Option<Label>| label.map(Label::hash_value);
-    let mut saved = v2::Submission {
+    let mut saved = v2_live::Submission {
         id: job.id.0,
         time: job.time.as_millis(),
         local_time: job.local_time.as_millis(),
@@ -135,7 +135,7 @@ fn save_submission(job: &Submission) -> v2::Submission {
         array: job.array().map(|task| (task.array, task.index)),
         exclusive: job.is_exclusive(),
         dependencies: job.dependencies().iter().map(|on| (on.job.0, on.needs_success)).collect(),
-        ..v2::Submission::default()
+        ..v2_live::Submission::default()
     };
     for (resource, amount) in job.resources().iter() {
         match resource {
@@ -157,7 +157,7 @@ fn save_submission(job: &Submission) -> v2::Submission {
     saved
 }
 
-fn load_submission(saved: v2::Submission) -> Submission {
+fn load_submission(saved: v2_live::Submission) -> Submission {
     let label = |hash: Option<v2::Label>| hash.map(Label::from_hash);
     let mut resources = Resources::cpus(saved.procs)
         .on_nodes(saved.nodes.unwrap_or(0))

@@ -1,10 +1,10 @@
 //! From version 1 to version 2. Nothing is lost, except that an active job's memory is rounded to
 //! whole bytes.
 
-use super::{v1, v2};
+use super::{v1, v2, v2_live};
 use crate::LoadError;
 
-impl TryFrom<v1::Model> for v2::Model {
+impl TryFrom<v1::Model> for v2_live::Model {
     type Error = LoadError;
 
     fn try_from(old: v1::Model) -> Result<Self, LoadError> {
@@ -12,7 +12,7 @@ impl TryFrom<v1::Model> for v2::Model {
         Ok(Self {
             predictor: predictor(old.predictor)?,
             ledger: old.ledger.into_iter().map(|(id, job)| (id, tracked(job))).collect(),
-            clock: v2::Clock { now, lead, far_behind },
+            clock: v2_live::Clock { now, lead, far_behind },
             submissions: old.submissions,
             time_zone: old.time_zone,
         })
@@ -98,9 +98,11 @@ fn heads(v1::Refit { heads, finished }: v1::Refit) -> Result<v2::Heads, LoadErro
     Ok(v2::Heads { mean, median, upper, finished })
 }
 
-fn tracked(v1::Tracked { submission: job, stage, reported, since }: v1::Tracked) -> v2::Tracked {
+fn tracked(
+    v1::Tracked { submission: job, stage, reported, since }: v1::Tracked,
+) -> v2_live::Tracked {
     let kilobytes = f64::from(job.kilobytes_per_proc.unwrap_or(0.0)) * f64::from(job.procs);
-    let submission = v2::Submission {
+    let submission = v2_live::Submission {
         id: job.id,
         time: job.time,
         local_time: job.local_time,
@@ -115,12 +117,12 @@ fn tracked(v1::Tracked { submission: job, stage, reported, since }: v1::Tracked)
         queue: job.queue,
         qos: job.qos,
         origin: job.origin,
-        ..v2::Submission::default()
+        ..v2_live::Submission::default()
     };
     let stage = match stage {
-        v1::Stage::Waiting => v2::Stage::Waiting,
-        v1::Stage::Requeued => v2::Stage::Requeued,
-        v1::Stage::Running => v2::Stage::Running,
+        v1::Stage::Waiting => v2_live::Stage::Waiting,
+        v1::Stage::Requeued => v2_live::Stage::Requeued,
+        v1::Stage::Running => v2_live::Stage::Running,
     };
-    v2::Tracked { submission, stage, reported, since }
+    v2_live::Tracked { submission, stage, reported, since }
 }

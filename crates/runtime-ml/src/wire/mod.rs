@@ -14,6 +14,7 @@
 mod migration;
 mod v1;
 pub(crate) mod v2;
+pub(crate) mod v2_live;
 
 use crate::LoadError;
 
@@ -24,7 +25,7 @@ const HEADER: usize = 20;
 /// How deep a body's lists and maps may nest. A model needs under ten levels.
 const MAX_DEPTH: usize = 32;
 
-pub(crate) fn encode(model: &v2::Model) -> Vec<u8> {
+pub(crate) fn encode(model: &v2_live::Model) -> Vec<u8> {
     let mut bytes = vec![0; HEADER];
     rmp_serde::encode::write_named(&mut bytes, model).expect("every length is known");
     let length = bytes.len() as u64 + 4;
@@ -35,7 +36,7 @@ pub(crate) fn encode(model: &v2::Model) -> Vec<u8> {
 }
 
 /// The model in a file of any version.
-pub(crate) fn decode(bytes: &[u8]) -> Result<v2::Model, LoadError> {
+pub(crate) fn decode(bytes: &[u8]) -> Result<v2_live::Model, LoadError> {
     let model = match unwrap(bytes)? {
         (1, body) => match postcard::take_from_bytes::<v1::Model>(body) {
             Ok((model, [])) => Some(model.try_into()?),
