@@ -39,6 +39,8 @@ pub(crate) enum PolicyName {
     Predictive,
     /// Slurm's schedulers, priorities and limits, as --site describes them
     Site,
+    /// The same, with a site factor from forecasts added to the priorities
+    SitePredictive,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize)]
@@ -142,6 +144,7 @@ impl Rules {
             }
             PolicyName::Predictive => Box::new(Backfilling::predictive()),
             PolicyName::Site => Box::new(SitePolicy::default()),
+            PolicyName::SitePredictive => Box::new(SitePolicy::predictive()),
         };
         let predictor: Box<dyn RuntimePredictor> = match (contender.estimates, &self.test_period) {
             (Estimates::Paper, Some(period)) => Box::new(period),

@@ -106,8 +106,9 @@ impl Simulate {
                 "a file holds one schedule; choose one --policy and one --estimates",
             ));
         }
-        let needs_site =
-            self.policy.contains(&PolicyName::Site) || self.by.contains(&Breakdown::Partition);
+        let needs_site = self.policy.contains(&PolicyName::Site)
+            || self.policy.contains(&PolicyName::SitePredictive)
+            || self.by.contains(&Breakdown::Partition);
         if needs_site && self.site.is_none() {
             return Err(usage(
                 "--policy site and --by partition need --site; `foresched site` writes one",
@@ -181,7 +182,9 @@ impl Simulate {
         }
         let with_estimates = |policy| {
             let estimates = match &self.estimates[..] {
-                [] if policy == PolicyName::Predictive => &[Estimates::Learned],
+                [] if matches!(policy, PolicyName::Predictive | PolicyName::SitePredictive) => {
+                    &[Estimates::Learned]
+                }
                 [] => &[Estimates::Requested],
                 chosen => chosen,
             };

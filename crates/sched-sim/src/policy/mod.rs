@@ -10,6 +10,7 @@
 //! | Shortest remaining time | [`ShortestRemaining`] | log n a job started or preempted |
 //! | Conservative | [`Conservative`] | d (d + r) |
 //! | The site's own, on nodes | [`SitePolicy`] | d² r, and far less while the machine is full |
+//! | The same with a [`SiteFactor`] from forecasts | [`SitePolicy::predictive`] | the same |
 //!
 //! Here n jobs are active, s is the number of different sizes among the waiting jobs that fit the
 //! free processors, d jobs hold reservations and r are running. On nodes every policy also looks
@@ -28,7 +29,7 @@ pub use order::{
     BackfillOrder, ExpansionFactor, Hedged, InOrder, Priority, QueueOrder, ShortestFirst,
 };
 pub use shortest_remaining::ShortestRemaining;
-pub use site::SitePolicy;
+pub use site::{SiteFactor, SitePolicy, WaitingJob};
 
 use crate::{ActiveJob, Cluster, Error, Usage};
 

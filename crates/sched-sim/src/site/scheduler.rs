@@ -73,6 +73,10 @@ pub struct Weights {
     /// Of the mean of its shares of the machine's nodes and CPUs.
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "super::is_default"))]
     pub size: u32,
+    /// Of its wait as a share of its wait and limit together, so that short jobs rise faster. Slurm
+    /// has no such factor; Maui and others do.
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "super::is_default"))]
+    pub expansion: u32,
     /// Of its partition's priority.
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "super::is_default"))]
     pub partition: u32,
@@ -102,6 +106,7 @@ impl Default for Weights {
             age: 0,
             fair_share: 0,
             size: 0,
+            expansion: 0,
             partition: 0,
             qos: 0,
             association: 0,

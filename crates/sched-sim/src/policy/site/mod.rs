@@ -3,6 +3,7 @@
 mod backfill;
 mod clock;
 mod ends;
+mod factor;
 mod fair_tree;
 mod main_pass;
 mod plan;
@@ -16,8 +17,9 @@ use predict_core::jobs::Seconds;
 
 use self::backfill::Backfill;
 use self::clock::{last_multiple, next_multiple};
+pub use self::factor::{SiteFactor, WaitingJob};
 use self::plan::{ByCount, ByNode};
-use self::queue::{Queue, SiteFactor};
+use self::queue::{Addition, Queue};
 use self::running::RunningJobs;
 use super::Policy;
 use crate::{ActiveJob, Cluster, Error, Ticket, Usage};
@@ -36,7 +38,7 @@ const REACTION: Seconds = Seconds::from_millis(500);
 ///
 /// Its settings are the [`Scheduler`](crate::site::Scheduler) and the
 /// [`Weights`](crate::site::Weights) of the machine that it runs on. It uses no forecast, unless a
-/// job has no limit or a [site factor](Self::with_site_factor) does.
+/// job has no limit or a [site factor](Self::predictive) does.
 ///
 /// ```
 /// use predict_core::jobs::Requested;
@@ -74,14 +76,21 @@ pub struct SitePolicy {
 }
 
 impl SitePolicy {
-    /// Adds Slurm's site factor to each job's priority. It is asked for as the job joins the queue
+    /// The site's scheduler with the [`SiteFactor`] added to its priorities, and no other change.
+    pub fn predictive() -> Self {
+        let mut policy = Self::default();
+        policy.queue.addition = Addition::FromForecasts;
+        policy
+    }
+
+    /// Adds a site factor of your own to each job's priority. It is asked for as the job joins the queue
     /// and whenever priorities are recomputed, with the time; once for the tasks of an array.
     #[must_use]
     pub fn with_site_factor(
         mut self,
         factor: impl Fn(&ActiveJob<'_>, Seconds) -> f64 + Send + Sync + 'static,
     ) -> Self {
-        self.queue.site_factor = Some(SiteFactor(Arc::new(factor)));
+        self.queue.addition = Addition::Custom(Arc::new(factor));
         self
     }
 }
@@ -104,7 +113,7 @@ impl Policy for SitePolicy {
         if self.ranked.is_none_or(|ranked| varies && ranked + period <= now) {
             let time = *self.ranked.insert(last_multiple(now, period));
             self.running.fair_tree.rank(nodes, time);
-            has_changed |= self.queue.recompute(cluster, &self.running.fair_tree, time);
+            has_changed |= self.queue.recompute(cluster, &self.running, time);
         }
         self.running.fair_tree.catch_up(nodes, now);
         if std::mem::take(&mut self.has_more_room) {
@@ -114,12 +123,7 @@ impl Policy for SitePolicy {
             let allowed = self.last_main.map_or(now, |last| last + scheduler.submit_delay);
             bring_forward(&mut self.main_due, allowed.max(now + REACTION));
             for ticket in self.arrivals.drain(..) {
-                self.queue.insert(
-                    cluster,
-                    &self.running.fair_tree,
-                    ticket,
-                    self.ranked.unwrap_or(now),
-                )?;
+                self.queue.insert(cluster, &self.running, ticket, self.ranked.unwrap_or(now))?;
             }
         }
         if has_changed {

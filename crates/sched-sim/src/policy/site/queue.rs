@@ -7,19 +7,31 @@ use std::sync::Arc;
 
 use predict_core::jobs::{Label, Seconds};
 
+use super::factor::{SiteFactor, WaitingJob};
 use super::fair_tree::FairTree;
+use super::running::RunningJobs;
 use crate::engine::{Class, Nodes};
 use crate::site::Weights;
 use crate::{ActiveJob, Cluster, Error, Ticket};
 
 type FactorOfJob = dyn Fn(&ActiveJob<'_>, Seconds) -> f64 + Send + Sync;
 
-#[derive(Clone)]
-pub(super) struct SiteFactor(pub(super) Arc<FactorOfJob>);
+/// The site factor that is added to each priority.
+#[derive(Clone, Default)]
+pub(super) enum Addition {
+    #[default]
+    Nothing,
+    FromForecasts,
+    Custom(Arc<FactorOfJob>),
+}
 
-impl fmt::Debug for SiteFactor {
+impl fmt::Debug for Addition {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("SiteFactor")
+        f.write_str(match self {
+            Self::Nothing => "Nothing",
+            Self::FromForecasts => "FromForecasts",
+            Self::Custom(_) => "Custom",
+        })
     }
 }
 
@@ -27,7 +39,7 @@ impl fmt::Debug for SiteFactor {
 pub(super) struct Queue {
     /// The highest first.
     pub(super) entries: VecDeque<Entry>,
-    pub(super) site_factor: Option<SiteFactor>,
+    pub(super) addition: Addition,
     /// The rank of the entry that was made last, which the next task of an array joins.
     newest: Option<Rank>,
     /// The highest priority of a partition, of a QOS and of an association.
@@ -58,14 +70,17 @@ type Rank = (Reverse<u32>, Reverse<u32>, Ticket);
 impl Queue {
     /// Whether priorities change as time passes.
     pub(super) fn varies(&self, weights: &Weights) -> bool {
-        weights.age > 0 || weights.fair_share > 0 || self.site_factor.is_some()
+        weights.age > 0
+            || weights.fair_share > 0
+            || weights.expansion > 0
+            || !matches!(self.addition, Addition::Nothing)
     }
 
     /// Adds a job, with its priority as of `ranked`.
     pub(super) fn insert(
         &mut self,
         cluster: &Cluster<'_>,
-        fair_tree: &FairTree,
+        running: &RunningJobs,
         ticket: Ticket,
         ranked: Seconds,
     ) -> Result<(), Error> {
@@ -98,13 +113,7 @@ impl Queue {
             fixed: self.fixed_priority(nodes, class),
             rank: (Reverse(tier), Reverse(0), ticket),
         };
-        entry.rerank(
-            cluster,
-            &nodes.layout().site.priority,
-            fair_tree,
-            self.site_factor.as_ref(),
-            ranked,
-        );
+        Ranking::new(cluster, nodes, running, &self.addition, ranked).apply(&mut entry);
         self.newest = Some(entry.rank);
         self.entries.insert(self.entries.partition_point(|other| other.rank < entry.rank), entry);
         Ok(())
@@ -114,19 +123,12 @@ impl Queue {
     pub(super) fn recompute(
         &mut self,
         cluster: &Cluster<'_>,
-        fair_tree: &FairTree,
+        running: &RunningJobs,
         time: Seconds,
     ) -> bool {
-        let Some(machine) = cluster.machine() else { return false };
-        for entry in &mut self.entries {
-            entry.rerank(
-                cluster,
-                &machine.site().priority,
-                fair_tree,
-                self.site_factor.as_ref(),
-                time,
-            );
-        }
+        let Ok(nodes) = cluster.described() else { return false };
+        let ranking = Ranking::new(cluster, nodes, running, &self.addition, time);
+        self.entries.iter_mut().for_each(|entry| ranking.apply(entry));
         let has_changed = !self.entries.iter().is_sorted_by_key(|entry| entry.rank);
         if has_changed {
             self.entries.make_contiguous().sort_by_key(|entry| entry.rank);
@@ -184,25 +186,54 @@ impl Entry {
     pub(super) fn is_array(&self) -> bool {
         self.array.is_some()
     }
+}
+
+/// What the priorities of one moment are made from.
+struct Ranking<'a, 'c> {
+    cluster: &'a Cluster<'c>,
+    weights: &'a Weights,
+    fair_tree: &'a FairTree,
+    addition: &'a Addition,
+    factor: SiteFactor,
+    time: Seconds,
+}
+
+impl<'a, 'c> Ranking<'a, 'c> {
+    fn new(
+        cluster: &'a Cluster<'c>,
+        nodes: &'a Nodes,
+        running: &'a RunningJobs,
+        addition: &'a Addition,
+        time: Seconds,
+    ) -> Self {
+        let weights = &nodes.layout().site.priority;
+        let mut factor = SiteFactor::new(weights);
+        factor.record_wait(running.longest_wait.unwrap_or_default());
+        Self { cluster, weights, fair_tree: &running.fair_tree, addition, factor, time }
+    }
 
     #[inline]
-    fn rerank(
-        &mut self,
-        cluster: &Cluster<'_>,
-        weights: &Weights,
-        fair_tree: &FairTree,
-        site_factor: Option<&SiteFactor>,
-        time: Seconds,
-    ) {
-        let age = ((time - self.queued).as_millis() as f64 / weights.max_age.as_millis() as f64)
-            .clamp(0.0, 1.0);
-        let of_site = site_factor
-            .and_then(|factor| Some(factor.0(cluster.job(*self.tickets.front()?).ok()?, time)));
-        let priority = self.fixed
+    fn apply(&self, entry: &mut Entry) {
+        let (weights, wait) = (self.weights, (self.time - entry.queued).max(Seconds::ZERO));
+        let age = (wait.as_millis() as f64 / weights.max_age.as_millis() as f64).min(1.0);
+        let mut priority = entry.fixed
             + f64::from(weights.age) * age
-            + f64::from(weights.fair_share) * fair_tree.factor(self.association)
-            + of_site.unwrap_or(0.0);
+            + f64::from(weights.fair_share) * self.fair_tree.factor(entry.association);
+        if weights.expansion > 0 {
+            let wait = wait.as_f64();
+            priority += f64::from(weights.expansion) * wait / (wait + entry.limit.as_f64());
+        }
+        let job = || self.cluster.job(*entry.tickets.front()?).ok();
+        priority += match self.addition {
+            Addition::Nothing => 0.0,
+            Addition::FromForecasts => {
+                let (forecast, Entry { limit, cpus, .. }) =
+                    (job().and_then(|job| job.forecast), &*entry);
+                self.factor.of(&WaitingJob { wait, forecast, limit: *limit, cpus: *cpus }).into()
+            }
+            Addition::Custom(factor) => job().map_or(0.0, |job| factor(job, self.time)),
+        };
         // Slurm's priorities are whole numbers, and 0 would mean a held job.
-        self.rank.1 = Reverse((priority as u32).max(1));
+        entry.rank.1 = Reverse((priority as u32).max(1));
     }
 }

@@ -1,5 +1,7 @@
 //! Starting a job, for both of Slurm's schedulers.
 
+use predict_core::jobs::Seconds;
+
 use super::fair_tree::FairTree;
 use crate::engine::{Class, Nodes};
 use crate::index::Releases;
@@ -11,6 +13,8 @@ use crate::{ActiveJob, Cluster, Error, Placement, Ticket};
 pub(super) struct RunningJobs {
     pub(super) releases: Releases,
     pub(super) fair_tree: FairTree,
+    /// Of all the jobs that have started.
+    pub(super) longest_wait: Option<Seconds>,
 }
 
 /// Whether a job can start now.
@@ -53,6 +57,7 @@ impl RunningJobs {
 
     pub(super) fn add(&mut self, cluster: &Cluster<'_>, job: &ActiveJob<'_>) {
         self.releases.insert(job, job.latest_end());
+        self.longest_wait = self.longest_wait.max(job.started.map(|start| start - job.queued));
         if let Some(nodes) =
             cluster.nodes.as_deref().filter(|nodes| nodes.layout().site.priority.fair_share > 0)
         {
