@@ -82,6 +82,10 @@ impl<P: Predictor + Clone> RuntimePredictor for PerKey<P> {
         Forecast::point(predictor.predict().filter(|_| *finished >= self.min_history)?)
     }
 
+    fn refresh(&self, job: &Submission, _now: Seconds) -> Option<Forecast> {
+        self.forecast(job)
+    }
+
     fn on_finish(&mut self, job: &Submission, outcome: &Outcome, _now: Seconds) {
         let (predictor, finished) =
             self.histories.entry(self.key.of(job)).or_insert_with(|| (self.blank.clone(), 0));
@@ -109,6 +113,10 @@ impl RuntimePredictor for LastTwo {
     fn forecast(&self, job: &Submission) -> Option<Forecast> {
         let mean = self.0.forecast(job).map_or(f64::INFINITY, |mean| libm::floor(mean.mean()));
         Forecast::point(job.limit().map_or(mean, |request| mean.min(request.as_f64())))
+    }
+
+    fn refresh(&self, job: &Submission, _now: Seconds) -> Option<Forecast> {
+        self.forecast(job)
     }
 
     fn on_finish(&mut self, job: &Submission, outcome: &Outcome, now: Seconds) {

@@ -1,49 +1,156 @@
-/// How long a job is expected to run, in seconds.
+use super::quantile_curve::QuantileCurve;
+use crate::Probability;
+
+/// Where the median is among [`Forecast::LEVELS`].
+const MIDDLE: usize = 3;
+/// In place of a quantile that was not given.
+const UNKNOWN: f32 = -1.0;
+
+/// How long a job is expected to run, or to wait, in seconds.
 ///
 /// The figures are finite and never negative, and the bound is never below the median. They may
 /// pass the job's request, as real runtimes do; a scheduler caps them.
+///
+/// They are figures of one distribution, which also gives any other quantile:
+///
+/// ```
+/// use predict_core::{Probability, jobs::Forecast};
+///
+/// let forecast = Forecast::new(700.0, 600.0, 1_200.0).unwrap();
+/// assert_eq!(forecast.quantile(Probability::P90), 1_200.0);
+/// assert!(forecast.quantile(Probability::P99) > 1_200.0);
+/// assert!((0.5..0.9).contains(&forecast.chance_within(900.0)));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Forecast {
     mean: f64,
     median: f64,
-    upper: Option<f64>,
+    upper: f64,
+    /// `None` for a point.
+    level: Option<Probability>,
+    /// At [`Forecast::LEVELS`]. The middle one is given only if `median` is not it.
+    quantiles: [f32; 7],
+    top: f32,
 }
 
 impl Forecast {
+    /// The levels at which [`from_quantiles`](Self::from_quantiles) takes a distribution.
+    pub const LEVELS: [f64; 7] = [0.05, 0.2, 0.35, 0.5, 0.7, 0.85, 0.97];
+
     /// A forecast with an upper bound, or `None` if a figure is not finite.
     ///
-    /// A negative figure is raised to 0, and a bound below the median is raised to the median.
+    /// A negative figure is raised to 0, and a bound below the median is raised to the median. For
+    /// other quantiles, the bound is taken to be at 90%.
     pub fn new(mean: f64, median: f64, upper: f64) -> Option<Self> {
-        let finite = mean.is_finite() && median.is_finite() && upper.is_finite();
-        let median = median.max(0.0);
-        finite.then_some(Self { mean: mean.max(0.0), median, upper: Some(upper.max(median)) })
+        let point = Self::point(median).filter(|_| mean.is_finite() && upper.is_finite())?;
+        let (mean, upper) = (mean.max(0.0), upper.max(point.median));
+        Some(Self { mean, upper, level: Some(Probability::P90), ..point }.topped(f64::INFINITY))
+    }
+
+    /// A whole distribution: its `quantiles` at [`LEVELS`](Self::LEVELS), and a `bound` at a level
+    /// of one half or more. `None` if a figure is not finite.
+    ///
+    /// Quantiles that are out of order give way to the median, and then to the bound. The mean is
+    /// moved to the nearest that they allow, with a tail that ends by `longest` if they do.
+    pub fn from_quantiles(
+        mean: f64,
+        quantiles: [f64; 7],
+        bound: (Probability, f64),
+        longest: f64,
+    ) -> Option<Self> {
+        let fits = |quantile: &f64| (*quantile as f32).is_finite();
+        let plain = Self::point(quantiles[MIDDLE])
+            .filter(|_| quantiles.iter().chain([&mean, &bound.1]).all(fits))?;
+        let mut quantiles = quantiles.map(|quantile| quantile.max(0.0) as f32);
+        quantiles[MIDDLE] = UNKNOWN;
+        let level = Some(if bound.0 < Probability::P50 { Probability::P50 } else { bound.0 });
+        let upper = bound.1.max(plain.median);
+        let forecast = Self { mean, upper, level, quantiles, ..plain }.topped(longest);
+        let mean = libm::round(forecast.curve().possible_mean(mean) * 1e3) / 1e3;
+        Some(Self { mean, ..forecast })
     }
 
     /// One figure as both mean and median, with no bound; `None` if it is not finite.
     #[inline]
     pub fn point(seconds: f64) -> Option<Self> {
         let value = seconds.max(0.0);
-        seconds.is_finite().then_some(Self { mean: value, median: value, upper: None })
+        let (mean, median, upper) = (value, value, value);
+        let point = Self { mean, median, upper, level: None, quantiles: [UNKNOWN; 7], top: 0.0 };
+        seconds.is_finite().then_some(point)
     }
 
-    /// The expected runtime: the figure to add up, and the one that squared error scores.
+    /// The same distribution, with its quantile at `level` standing as the
+    /// [`median`](Self::median), for a caller to whom one kind of error costs more than the other.
+    /// It is kept within the bound.
+    #[must_use]
+    pub fn leaning_to(mut self, level: Probability) -> Self {
+        if level != Probability::P50 && self.level.is_some() {
+            let leaning = libm::round(self.quantile(level) * 1e3) / 1e3;
+            self.quantiles[MIDDLE] = self.quantile(Probability::P50) as f32;
+            self.median = leaning.min(self.upper);
+        }
+        self
+    }
+
+    /// The expected time: the figure to add up, and the one that squared error scores.
     pub const fn mean(&self) -> f64 {
         self.mean
     }
 
-    /// The typical runtime: the figure to rank by, and the one that absolute error scores.
+    /// The typical time: the figure to rank by, and the one that absolute error scores.
+    ///
+    /// A predictor that was told to fear underestimates puts a higher quantile here. The quantile
+    /// at one half is always the true median.
     pub const fn median(&self) -> f64 {
         self.median
     }
 
-    /// A runtime that the job stays within at the predictor's level; `None` from a point model.
+    /// A time that the job stays within at the predictor's level; `None` from a point model.
     pub const fn upper(&self) -> Option<f64> {
-        self.upper
+        if self.level.is_some() { Some(self.upper) } else { None }
+    }
+
+    /// The time that the job stays within with probability `level`. A point has only one.
+    pub fn quantile(&self, level: Probability) -> f64 {
+        self.curve().value_at(level.get(), self.mean)
+    }
+
+    /// The probability that the job takes `seconds` or less.
+    pub fn chance_within(&self, seconds: f64) -> f64 {
+        if seconds >= 0.0 { self.curve().level_of(seconds, self.mean) } else { 0.0 }
+    }
+
+    /// Puts the end of the tail where the mean needs it.
+    fn topped(self, longest: f64) -> Self {
+        let top = self.curve().top_for(self.mean, longest) as f32;
+        Self { top: top.min(f32::MAX), ..self }
+    }
+
+    fn curve(&self) -> QuantileCurve {
+        let known = |index: usize| Some(f64::from(self.quantiles[index])).filter(|&q| q >= 0.0);
+        let median = known(MIDDLE).unwrap_or(self.median).min(self.upper);
+        let bound = (self.level.map_or(0.5, Probability::get), self.upper);
+        let given = Self::LEVELS.into_iter().enumerate().filter_map(|(index, level)| {
+            let value = match index {
+                MIDDLE => median,
+                ..MIDDLE => known(index)?.min(median),
+                _ if level == bound.0 => return None,
+                _ if level < bound.0 => known(index)?.min(bound.1),
+                _ => known(index)?,
+            };
+            Some((level, value))
+        });
+        let below = given.clone().filter(|&(level, _)| level <= bound.0);
+        let above = given.filter(|&(level, _)| level > bound.0);
+        QuantileCurve::through(below.chain([bound]).chain(above), self.top.into())
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     #[test]
@@ -53,5 +160,51 @@ mod tests {
         assert_eq!(Forecast::point(-5.0).unwrap().median(), 0.0);
         assert_eq!(Forecast::new(1.0, f64::NAN, 2.0), None);
         assert_eq!(Forecast::point(f64::NAN), None);
+    }
+
+    #[test]
+    fn a_point_is_certain() {
+        let point = Forecast::point(0.1).unwrap();
+        assert_eq!(
+            [Probability::P50, Probability::P99].map(|level| point.quantile(level)),
+            [0.1; 2]
+        );
+        assert_eq!([0.09, 0.1, f64::NAN].map(|time| point.chance_within(time)), [0.0, 1.0, 0.0]);
+    }
+
+    #[test]
+    fn leaning_changes_the_figure_and_not_the_distribution() {
+        let quantiles = [1.0, 4.0, 7.0, 10.0, 14.0, 17.0, 19.0];
+        let even =
+            Forecast::from_quantiles(10.0, quantiles, (Probability::P90, 18.0), 20.0).unwrap();
+        let wary = even.leaning_to(Probability::new(0.7).unwrap());
+        assert_eq!((wary.median(), wary.quantile(Probability::P50)), (14.0, 10.0));
+        assert_eq!(wary.chance_within(12.0), even.chance_within(12.0));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn whatever_is_given_the_figures_are_of_one_distribution(
+            logs in prop::array::uniform10(-3.0..12.0_f64),
+            level in prop::sample::select(alloc::vec![0.6, 0.85, 0.9, 0.99]),
+        ) {
+            let [mean, upper, longest, quantiles @ ..] = logs.map(libm::exp);
+            let level = Probability::new(level).unwrap();
+            let forecast = Forecast::from_quantiles(mean, quantiles, (level, upper), longest).unwrap();
+            prop_assert_eq!(forecast.quantile(Probability::P50), forecast.median());
+            prop_assert_eq!(Some(forecast.quantile(level)), forecast.upper());
+
+            let steps = (0..10_000).map(|step| Probability::new((f64::from(step) + 0.5) / 1e4).unwrap());
+            let curve: alloc::vec::Vec<_> = steps.map(|level| (level.get(), forecast.quantile(level))).collect();
+            let integral = curve.iter().map(|point| point.1).sum::<f64>() / 1e4;
+            prop_assert!((integral - forecast.mean()).abs() < 0.01 * integral + 1e-3);
+            prop_assert!(curve.is_sorted_by(|a, b| a.1 <= b.1 * (1.0 + 1e-9)));
+            for &(level, value) in curve.iter().step_by(97) {
+                prop_assert!(forecast.chance_within(value * (1.0 + 1e-6)) >= level - 1e-6);
+                prop_assert!(forecast.chance_within(value * (1.0 - 1e-6)) <= level + 1e-6);
+            }
+        }
     }
 }

@@ -13,6 +13,7 @@ mod length;
 mod outcome;
 mod period;
 mod predictor;
+mod quantile_curve;
 mod resources;
 mod seconds;
 mod state;

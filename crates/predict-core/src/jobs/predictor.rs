@@ -47,6 +47,13 @@ pub trait RuntimePredictor {
         let _ = (job, now);
     }
 
+    /// A new forecast for `job`, which is still waiting at `now`, from what has happened since it
+    /// was submitted. `None` leaves it the one that it has.
+    fn refresh(&self, job: &Submission, now: Seconds) -> Option<Forecast> {
+        let _ = (job, now);
+        None
+    }
+
     /// A new forecast of the whole runtime of `job`, given that it is still running after `age`.
     fn revise(&self, job: &Submission, age: Seconds) -> Option<Forecast> {
         let _ = (job, age);
@@ -71,6 +78,9 @@ macro_rules! forward_runtime_predictor {
             }
             fn on_withdraw(&mut self, job: &Submission, now: Seconds) {
                 (**self).on_withdraw(job, now);
+            }
+            fn refresh(&self, job: &Submission, now: Seconds) -> Option<Forecast> {
+                (**self).refresh(job, now)
             }
             fn revise(&self, job: &Submission, age: Seconds) -> Option<Forecast> {
                 (**self).revise(job, age)

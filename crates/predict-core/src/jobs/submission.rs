@@ -346,6 +346,29 @@ impl Submission {
         self.details().attributes.iter().copied()
     }
 
+    /// Whether `other` asks for just the same, as the tasks of an array do: the two may differ only
+    /// in their ids, times, array indices and dependencies.
+    pub fn is_same_request(&self, other: &Self) -> bool {
+        let request = |job: &Self| {
+            let Details { cluster, array, is_exclusive, .. } = *job.details();
+            let names =
+                [job.user, job.group, job.executable, job.queue, job.qos, job.origin, cluster];
+            (
+                names,
+                job.procs,
+                job.nodes,
+                job.memory,
+                job.limit(),
+                array.map(|task| task.array),
+                is_exclusive,
+            )
+        };
+        let (own, others) = (self.details(), other.details());
+        request(self) == request(other)
+            && own.amounts == others.amounts
+            && own.attributes == others.attributes
+    }
+
     /// The time limit, if there is one above 0: a limit of 0 means none in every log format.
     #[inline]
     pub fn limit(&self) -> Option<Seconds> {

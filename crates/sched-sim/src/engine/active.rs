@@ -23,7 +23,7 @@ pub struct ActiveJob<'a> {
     pub procs: u32,
     /// When it joined the queue, which its wait counts from.
     pub queued: Seconds,
-    /// What the predictor said at submission.
+    /// What the predictor said at submission, or when it was last refreshed.
     pub forecast: Option<Forecast>,
     /// The expected runtime: the forecast's median capped at the limit, and corrected whenever it
     /// is outlived. With no forecast it is the limit.
@@ -89,6 +89,13 @@ impl<'a> ActiveJob<'a> {
     #[inline]
     pub(crate) fn time_left(&self) -> Seconds {
         if self.limit == Seconds::NEVER { self.limit } else { self.limit - self.ran_before }
+    }
+
+    /// Gives a waiting job a new forecast. Its limit stays.
+    pub(super) fn expect(&mut self, forecast: Forecast) {
+        self.forecast = Some(forecast);
+        self.estimate = whole_seconds(forecast.median()).min(self.limit);
+        self.first_estimate = self.estimate;
     }
 
     /// Gives a job that has no request the longest limit that it could have asked for.

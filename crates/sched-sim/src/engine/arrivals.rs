@@ -92,6 +92,9 @@ impl<P: Policy, R: RuntimePredictor> Simulation<'_, P, R> {
             job.queued = self.freed.get(&ticket).copied().unwrap_or(job.queued);
         }
         let (runtime, fate) = self.settings.admit(&mut job, &logged.outcome);
+        if let Some(rota) = &mut self.rota {
+            rota.join(&job);
+        }
         let slot =
             self.cluster.slots.insert(Entry { job, runtime, fate, first_start: None, segment: 0 });
         if let Some(nodes) = &mut self.cluster.nodes {

@@ -7,6 +7,7 @@ mod dependencies;
 mod event;
 mod nodes;
 mod owned;
+mod refresh;
 mod room;
 mod settings;
 mod simulation;

@@ -4,6 +4,7 @@ use predict_core::jobs::{Forecast, Job, Outcome, Seconds, Status, Submission};
 use predict_core::{Progress, RuntimePredictor};
 
 use super::dependencies::Dependencies;
+use super::refresh::Rota;
 use super::slots::Entry;
 use super::{Cluster, Event, EventKind, Settings, Ticket};
 use crate::schedule::{Record, Results};
@@ -40,6 +41,8 @@ pub struct Simulation<'a, P, R> {
     pub(super) dependencies: Option<Box<Dependencies>>,
     /// When the jobs that waited for others joined the queue.
     pub(super) freed: BTreeMap<Ticket, Seconds>,
+    /// `None` unless the policy wants forecasts refreshed.
+    pub(super) rota: Option<Rota>,
     start: Seconds,
     /// When the machine next changes.
     next_change: Seconds,
@@ -67,6 +70,7 @@ impl<P, R> Simulation<'_, P, R> {
             next_eligible: self.next_eligible,
             dependencies: self.dependencies,
             freed: self.freed,
+            rota: self.rota,
             start: self.start,
             next_change: self.next_change,
             resolved: self.resolved,
@@ -142,6 +146,7 @@ impl<'a, P: Policy, R: RuntimePredictor> Simulation<'a, P, R> {
             rejections: BTreeMap::new(),
             dependencies: has_dependencies.then(|| Dependencies::of(jobs)),
             freed: BTreeMap::new(),
+            rota: policy.wants_refreshes().then(Rota::default),
             settings,
             policy,
             predictor,
@@ -335,7 +340,10 @@ impl<'a, P: Policy, R: RuntimePredictor> Simulation<'a, P, R> {
         outcome.wait = Some(start - job.submission.time);
         self.predictor.on_finish(job.submission, &outcome, now);
         self.policy.on_end(job);
-        let ticket = job.ticket;
+        let (ticket, user) = (job.ticket, job.submission.user);
+        if self.rota.is_some() {
+            self.refresh_jobs_of(user);
+        }
         if self.dependencies.is_some() {
             self.settle_dependents(ticket, matches!(status, Status::Completed | Status::Unknown));
         }

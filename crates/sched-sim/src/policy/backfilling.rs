@@ -31,6 +31,7 @@ pub struct Backfilling {
     backfill_order: Option<Arc<dyn BackfillOrder>>,
     at_each_pass: Option<PassPriority>,
     reserve_by_limits: bool,
+    refreshes: bool,
     guard: Option<Guard>,
     longest_wait: Seconds,
     /// `None` in submit order, which the cluster keeps.
@@ -107,11 +108,12 @@ impl Backfilling {
     /// - the reservation comes from the running jobs' *limits*;
     /// - a job is backfilled if its forecast *median* fits;
     /// - the queue and the candidates are ordered by [`Hedged`] length;
+    /// - a waiting job's forecast is refreshed as its user's other jobs end;
     /// - a job that has waited half as long as any job has (an hour at least, three days at most)
     ///   goes first, and only limits may backfill around it.
     pub fn predictive() -> Self {
         let guard = Guard::new(0.5, Seconds::HOUR..=Seconds::DAY * 3);
-        Self::queue(Hedged).backfill(Hedged).reserve_by_limits().guard(guard)
+        Self::queue(Hedged).backfill(Hedged).reserve_by_limits().refresh_forecasts().guard(guard)
     }
 
     /// EASY by a priority that is recomputed for every waiting job at each pass, and so may depend
@@ -144,6 +146,7 @@ impl Backfilling {
             backfill_order: None,
             at_each_pass: None,
             reserve_by_limits: false,
+            refreshes: false,
             guard: None,
             longest_wait: Seconds::ZERO,
             candidates: Candidates::default(),
@@ -162,6 +165,13 @@ impl Backfilling {
     #[must_use]
     pub fn reserve_by_limits(mut self) -> Self {
         self.reserve_by_limits = true;
+        self
+    }
+
+    /// Asks the predictor again about waiting jobs, as their users' other jobs end.
+    #[must_use]
+    pub fn refresh_forecasts(mut self) -> Self {
+        self.refreshes = true;
         self
     }
 
@@ -311,6 +321,15 @@ impl Policy for Backfilling {
         if let Some(order) = &self.backfill_order {
             self.candidates.insert(job, order.rank(job));
         }
+    }
+
+    fn wants_refreshes(&self) -> bool {
+        self.refreshes
+    }
+
+    fn on_refresh(&mut self, before: &ActiveJob<'_>, after: &ActiveJob<'_>) {
+        self.on_withdraw(before);
+        self.on_submit(after);
     }
 
     fn on_correction(&mut self, before: &ActiveJob<'_>, after: &ActiveJob<'_>) {

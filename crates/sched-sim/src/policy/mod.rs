@@ -66,6 +66,17 @@ pub trait Policy {
         let _ = job;
     }
 
+    /// Whether waiting jobs should get new forecasts as their users' other jobs end. It is asked
+    /// once, before the first job. Each end refreshes at most 16 jobs, which take turns.
+    fn wants_refreshes(&self) -> bool {
+        false
+    }
+
+    /// A waiting job got a new forecast, and with it a new estimate.
+    fn on_refresh(&mut self, before: &ActiveJob<'_>, after: &ActiveJob<'_>) {
+        let _ = (before, after);
+    }
+
     /// A running job outlived its estimate. Its limit may have grown too.
     fn on_correction(&mut self, before: &ActiveJob<'_>, after: &ActiveJob<'_>) {
         let _ = (before, after);
@@ -104,6 +115,14 @@ impl<P: Policy + ?Sized> Policy for Box<P> {
 
     fn on_submit(&mut self, job: &ActiveJob<'_>) {
         (**self).on_submit(job);
+    }
+
+    fn wants_refreshes(&self) -> bool {
+        (**self).wants_refreshes()
+    }
+
+    fn on_refresh(&mut self, before: &ActiveJob<'_>, after: &ActiveJob<'_>) {
+        (**self).on_refresh(before, after);
     }
 
     fn on_correction(&mut self, before: &ActiveJob<'_>, after: &ActiveJob<'_>) {

@@ -176,3 +176,36 @@ fn predictive_does_not_let_short_jobs_starve_a_wide_one() {
     assert!(wait("sjf") > Seconds::DAY * 10);
     assert!(wait("predictive") <= Seconds::HOUR * 3);
 }
+
+/// Expects every job to take its request, and job 2 a second when asked again.
+#[derive(Default)]
+struct SecondThoughts {
+    asked: std::cell::Cell<usize>,
+}
+
+impl RuntimePredictor for SecondThoughts {
+    fn forecast(&self, job: &Submission) -> Option<Forecast> {
+        Requested.forecast(job)
+    }
+
+    fn refresh(&self, job: &Submission, _: Seconds) -> Option<Forecast> {
+        self.asked.set(self.asked.get() + 1);
+        Forecast::point(1.0).filter(|_| job.id.0 == 2)
+    }
+}
+
+#[test]
+fn predictive_goes_by_refreshed_forecasts_at_a_cost_that_does_not_grow_with_the_queue() {
+    let run = |rows: &[[i64; 4]], name| {
+        let mut jobs = jobs(rows);
+        jobs.iter_mut().for_each(|job| job.submission.user = None);
+        let mut predictor = SecondThoughts::default();
+        let simulation = Simulation::new(&jobs, Settings::new(1), policy(name), &mut predictor);
+        (starts(&simulation.unwrap().run(&mut Unwatched).unwrap()), predictor.asked.get())
+    };
+    let rows = [[0, 10, 1, 10], [1, 10, 1, 50], [1, 10, 1, 90]];
+    assert_eq!(run(&rows, "predictive").0, [0, 20, 10].map(Some));
+    assert_eq!(run(&rows, "easy-sjbf"), ([0, 10, 20].map(Some).into(), 0));
+    // An array is asked about once for each end, and not once for each waiting task.
+    assert_eq!(run(&[[0, 10, 1, 50]; 2_000], "predictive").1, 1_999);
+}

@@ -38,6 +38,10 @@ impl Obvious {
 }
 
 impl Policy for Obvious {
+    fn wants_refreshes(&self) -> bool {
+        self.0 == "predictive"
+    }
+
     fn schedule(&mut self, cluster: &mut Cluster<'_>) -> Result<(), Error> {
         while let Some(head) = self.head(cluster).filter(|head| head.procs <= cluster.free()) {
             self.start(cluster, &head)?;
