@@ -7,6 +7,7 @@ use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context as _, Result, bail};
+use predict_core::jobs::Seconds;
 use serde::Serialize;
 use trace_formats::text::printable;
 
@@ -54,6 +55,11 @@ pub(crate) fn tell(kind: &str, message: impl Display) {
 /// Writes a note to standard error.
 pub(crate) fn note(message: impl Display) {
     tell("note", message);
+}
+
+/// The time, as Unix counts it.
+pub(crate) fn now() -> Seconds {
+    Seconds::from_millis(jiff::Timestamp::now().as_millisecond())
 }
 
 #[derive(Debug)]

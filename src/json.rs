@@ -24,6 +24,13 @@ pub(crate) fn write(
     output.write_all(&text.as_bytes()[written..])
 }
 
+/// Appends `value` as one line.
+pub(crate) fn push_line(output: &mut Vec<u8>, value: &impl Serialize) {
+    // Our types always serialize, and a vector takes all that it is given.
+    let _ = write(&mut *output, value, false);
+    output.push(b'\n');
+}
+
 /// DEL, the C1 controls and the bidirectional overrides. serde_json escapes the C0 controls itself.
 fn steers_terminal(c: char) -> bool {
     matches!(c, '\u{7f}'..='\u{9f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')

@@ -10,6 +10,8 @@ mod model_file;
 mod output;
 mod page;
 mod progress;
+#[cfg(unix)]
+mod socket;
 mod spelling;
 mod table;
 mod units;

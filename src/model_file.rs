@@ -1,9 +1,10 @@
 //! Saved models as files.
 
+use std::fs::{File, TryLockError};
 use std::io::{IsTerminal, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use runtime_ml::live::Live;
 
 use crate::context::Context;
@@ -41,4 +42,29 @@ pub(crate) fn save(path: &Path, model: &Live) -> Result<usize> {
     let draft = write().with_context(|| format!("cannot write {}", path.display()))?;
     draft.map_or(Ok(()), Draft::commit)?;
     Ok(bytes.len())
+}
+
+/// Keeps other processes off a model that this one will save again and again, until the result is
+/// dropped. The lock is on a file beside it, since the model itself is replaced at every save.
+pub(crate) fn lock(model: &Path) -> Result<File> {
+    let path = lock_path(model);
+    let lock = File::options().create(true).append(true).open(&path);
+    held(lock.with_context(|| format!("cannot write {}", path.display()))?, model)
+}
+
+/// The same for a single save, which leaves no lock file where there was none.
+pub(crate) fn lock_if_shared(model: &Path) -> Result<Option<File>> {
+    File::open(lock_path(model)).ok().map(|lock| held(lock, model)).transpose()
+}
+
+fn lock_path(model: &Path) -> PathBuf {
+    model.canonicalize().unwrap_or_else(|_| model.into()).with_added_extension("lock")
+}
+
+fn held(lock: File, model: &Path) -> Result<File> {
+    if let Err(TryLockError::WouldBlock) = lock.try_lock() {
+        let model = model.display();
+        bail!("another process is using {model}, and would overwrite it; stop that one first");
+    }
+    Ok(lock)
 }

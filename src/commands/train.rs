@@ -2,6 +2,7 @@ use std::fmt::{self, Display};
 use std::path::PathBuf;
 
 use anyhow::Result;
+use predict_core::jobs::{Job, Seconds};
 use runtime_ml::learned::Learned;
 use runtime_ml::live::Live;
 use serde::Serialize;
@@ -13,7 +14,7 @@ use crate::model_file;
 use crate::progress::Bar;
 use crate::units::count;
 
-/// Save the learned predictor with a log's history, for `predict`
+/// Save the learned predictor with a log's history, for `predict` or `slurm`
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  foresched train sacct.psv --out cluster.model")]
 pub(crate) struct Train {
@@ -29,10 +30,15 @@ pub(crate) struct Train {
 impl Train {
     pub(crate) fn run(self, context: &mut Context) -> Result<()> {
         let params = *self.learned.predictor(context.seed)?.params();
+        // It fails before the long work, and again if a predictor has started meanwhile.
+        drop(model_file::lock_if_shared(&self.out)?);
         let log = self.log.read_jobs(context)?;
         context.check_output(&self.out)?;
         let mut model = Live::new(Learned::train(params, &log.jobs, &mut Bar::new("training"))?);
         model.time_zone = log.time_zone.clone();
+        let last_end = log.jobs.iter().map(Job::end).max();
+        model.known_until = last_end.map(|end| end + Seconds::from_millis(1));
+        let _sole_user = model_file::lock_if_shared(&self.out)?;
         let bytes = model_file::save(&self.out, &model)?;
         context.print(&Trained { jobs: log.jobs.len(), users: log.user_count(), bytes })
     }

@@ -1,16 +1,14 @@
 mod service;
 #[cfg(unix)]
 mod signals;
-#[cfg(unix)]
-mod socket;
+mod warnings;
 
-use std::fs::{File, TryLockError};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 use std::{io, thread};
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::Result;
 use jiff::tz::TimeZone;
 use runtime_ml::live::Live;
 
@@ -26,8 +24,8 @@ const EXAMPLES: &str = r#"Examples:
 
 /// Forecast runtimes beside a scheduler: JSON lines in, one reply line each
 ///
-/// The events are submit, start, finish, cancel and requeue, which it learns from, and forecast and
-/// revise, which only ask.
+/// The events are submit, update, start, finish, cancel and requeue, which it learns from, and
+/// forecast, revise and status, which ask. Beside Slurm, use `slurm watch`.
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Predict {
@@ -43,6 +41,9 @@ pub(crate) struct Predict {
     /// Serve clients on this Unix socket, which only its owner can open, and not standard input
     #[arg(long, value_name = "PATH")]
     socket: Option<PathBuf>,
+    /// Let this group open the socket too. Its members can teach the predictor anything
+    #[arg(long, value_name = "GROUP", requires = "socket")]
+    socket_group: Option<String>,
     /// Refit between replies and not on another thread, so that replies can be reproduced
     #[arg(long)]
     sync: bool,
@@ -60,7 +61,7 @@ impl Predict {
                 "the state must be a file, since standard output carries the replies",
             ));
         }
-        let _sole_user = self.state.as_deref().map(lock_state).transpose()?;
+        let _sole_user = self.state.as_deref().map(model_file::lock).transpose()?;
         let mut live = self.load(context)?;
         live.time_zone = self.timezone.clone().or(live.time_zone);
         let zone =
@@ -69,8 +70,11 @@ impl Predict {
         // A state that cannot be written should fail now, and not after a day of learning.
         service.checkpoint()?;
 
+        self.checkpoint_at_intervals(&service)?;
+
         let Some(path) = &self.socket else {
-            self.keep_state(&service)?;
+            #[cfg(unix)]
+            signals::watch(Arc::clone(&service), None)?;
             let conversation = service.converse(io::stdin().lock(), io::stdout().lock());
             if self.state.is_some() {
                 service.finish_refit();
@@ -79,11 +83,13 @@ impl Predict {
         };
         #[cfg(unix)]
         {
-            let listener = socket::bind(path)
-                .with_context(|| format!("cannot listen on {}", path.display()))?;
-            self.keep_state(&service)?;
+            use crate::socket::{Access, Listener, Socket};
+            let access = self.socket_group.as_deref().map_or(Access::Owner, Access::Group);
+            let socket = Socket::new(Listener::bind(path, access)?)?;
+            signals::watch(Arc::clone(&service), Some(socket.stopper()))?;
             note(format_args!("listening on {}", path.display()));
-            socket::serve(&listener, &service)
+            let served = socket.serve(&mut Arc::clone(&service));
+            service.shut_down(|saved| saved.and(Ok(served?)))
         }
         #[cfg(not(unix))]
         Err(usage(format!("cannot listen on {}: this system has no Unix sockets", path.display())))
@@ -119,10 +125,7 @@ impl Predict {
         Ok(live)
     }
 
-    /// Saves the state at intervals, and when the process is told to stop.
-    fn keep_state(&self, service: &Arc<Service>) -> Result<()> {
-        #[cfg(unix)]
-        signals::watch(Arc::clone(service), self.socket.clone())?;
+    fn checkpoint_at_intervals(&self, service: &Arc<Service>) -> Result<()> {
         let (service, interval) =
             (Arc::clone(service), Duration::from_secs(self.checkpoint_every.into()));
         thread::Builder::new().spawn(move || {
@@ -133,16 +136,4 @@ impl Predict {
         })?;
         Ok(())
     }
-}
-
-/// Two processes on one state would each overwrite what the other had learned. The lock is on a
-/// file beside it, since the state itself is replaced at every checkpoint.
-fn lock_state(state: &Path) -> Result<File> {
-    let path = state.canonicalize().unwrap_or_else(|_| state.into()).with_added_extension("lock");
-    let lock = File::options().create(true).append(true).open(&path);
-    let lock = lock.with_context(|| format!("cannot write {}", path.display()))?;
-    if let Err(TryLockError::WouldBlock) = lock.try_lock() {
-        bail!("another process is using {}; share one with --socket", state.display());
-    }
-    Ok(lock)
 }

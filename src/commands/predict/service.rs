@@ -1,4 +1,4 @@
-//! One predictor that many threads share: clients, refits and checkpoints.
+//! One predictor that the threads of replies, refits and checkpoints share.
 
 use std::io::{self, BufRead, Read, Write};
 use std::path::PathBuf;
@@ -6,16 +6,15 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 
 use anyhow::Result;
-use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use predict_core::jobs::Seconds;
 use predict_core::{Cancelled, Unwatched};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use runtime_ml::learned::RefitTask;
 use runtime_ml::live::Live;
 use runtime_ml::protocol::{MAX_LINE_BYTES, Refits, Reply, Server};
 
-use crate::context::tell;
+use super::warnings::Warnings;
+use crate::context::{now, tell};
 use crate::{json, model_file};
 
 pub(super) struct Service {
@@ -29,6 +28,7 @@ pub(super) struct Service {
 struct State {
     server: Server,
     refit: Option<JoinHandle<()>>,
+    warnings: Warnings,
 }
 
 struct StateFile {
@@ -37,7 +37,7 @@ struct StateFile {
     revision: Option<u64>,
 }
 
-/// If a client's thread panicked, the others should still be answered.
+/// If a refit's thread panicked, clients should still be answered.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -53,41 +53,43 @@ impl Service {
         let threads = rayon::current_num_threads().saturating_sub(1).max(1);
         let refit_pool =
             (!sync).then(|| ThreadPoolBuilder::new().num_threads(threads).build()).transpose()?;
+        let warnings = Warnings::since(live.tally());
         let server = Server::new(live, zone, if sync { Refits::AtOnce } else { Refits::ByCaller });
         Ok(Arc::new(Self {
-            state: Mutex::new(State { server, refit: None }),
+            state: Mutex::new(State { server, refit: None, warnings }),
             refit_pool,
             state_file: Mutex::new(state_file.map(|path| StateFile { path, revision: None })),
         }))
     }
 
-    /// Answers each line of `input` with a flushed line, until it ends. The predictor is locked
-    /// only between a read and a write, so a slow client delays no other.
+    /// Answers each line of `input` with a flushed line, until it ends.
     pub(super) fn converse(
         self: &Arc<Self>,
         mut input: impl BufRead,
         mut output: impl Write,
     ) -> io::Result<()> {
-        let mut line = Vec::new();
+        let (mut line, mut reply) = (Vec::new(), Vec::new());
         while input.by_ref().take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut line)? > 0 {
             if line.len() > MAX_LINE_BYTES && !line.ends_with(b"\n") {
                 input.skip_until(b'\n')?;
             }
-            let reply = self.answer(&line);
-            line.clear();
-            json::write(&mut line, &reply, false)?;
-            line.push(b'\n');
-            output.write_all(&line)?;
+            self.reply(&line, &mut reply);
+            output.write_all(&reply)?;
             output.flush()?;
+            reply.clear();
             line.clear();
         }
         Ok(())
     }
 
+    fn reply(self: &Arc<Self>, line: &[u8], output: &mut Vec<u8>) {
+        json::push_line(output, &self.answer(line));
+    }
+
     fn answer(self: &Arc<Self>, line: &[u8]) -> Reply {
         let state = &mut *lock(&self.state);
-        let now = Seconds::from_millis(Timestamp::now().as_millisecond());
-        let reply = state.server.answer(line, now);
+        let reply = state.server.answer(line, now());
+        state.warnings.update(state.server.live().tally(), false);
         if let Some(task) = state.server.take_refit_task() {
             let service = Arc::clone(self);
             match thread::Builder::new().spawn(move || service.refit(task)) {
@@ -137,11 +139,21 @@ impl Service {
 
     /// Saves the state and calls `exit`, letting no event be answered in between.
     pub(super) fn shut_down<T>(&self, exit: impl FnOnce(Result<()>) -> T) -> T {
-        let (file, state) = (lock(&self.state_file), lock(&self.state));
+        let (file, state) = (lock(&self.state_file), &mut *lock(&self.state));
+        state.warnings.update(state.server.live().tally(), true);
         let stale = file.as_ref().filter(|file| file.revision != Some(state.server.revision()));
         exit(
             stale
                 .map_or(Ok(()), |file| model_file::save(&file.path, state.server.live()).map(drop)),
         )
+    }
+}
+
+#[cfg(unix)]
+impl crate::socket::Answerer for Arc<Service> {
+    const CONVERSES: bool = true;
+
+    fn answer(&mut self, _: Option<u32>, line: &[u8], reply: &mut Vec<u8>) {
+        self.reply(line, reply);
     }
 }

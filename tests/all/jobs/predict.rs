@@ -90,3 +90,14 @@ fn a_damaged_state_is_left_as_it_is() {
     assert_eq!(folder.read("state"), "notes that someone kept here");
     folder.assert_refused("predict --state absent/state", 1, "cannot write");
 }
+
+#[test]
+fn a_wrong_date_is_logged_once_and_summed_up_at_the_end() {
+    let odd = |id| format!("{}\n", json!({"event": "submit", "id": id, "time": 1_800_000_000}));
+    let events = job_events(1, 300) + &odd("a") + &odd("b") + &job_events(2, 300) + &odd("c");
+    let run = Folder::new().command("predict").write_stdin(events).assert().success();
+    let said = String::from_utf8_lossy(&run.get_output().stderr);
+    let counts: Vec<_> =
+        said.lines().filter_map(|line| line.split_once("happening now: ")).collect();
+    assert_eq!(counts.iter().map(|line| line.1).collect::<Vec<_>>(), ["1 more", "2 more"]);
+}

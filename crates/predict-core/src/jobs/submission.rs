@@ -262,6 +262,12 @@ impl Submission {
         self.with_details(|details| details.dependencies.push(dependency))
     }
 
+    /// Makes it wait for no other job.
+    #[must_use]
+    pub fn without_dependencies(self) -> Self {
+        self.with_details(|details| details.dependencies.clear())
+    }
+
     /// Sets a named number or category. A number that is not finite is a missing one.
     #[must_use]
     pub fn with_attribute(self, name: impl Into<Label>, value: impl Into<Attribute>) -> Self {

@@ -13,6 +13,9 @@ pub enum EventError {
     /// The job is running already.
     #[error("job {0:?} has started already")]
     AlreadyStarted(String),
+    /// This run of the job has been learned from already.
+    #[error("job {0:?} has ended already")]
+    AlreadyEnded(String),
     /// The event is only for a running job.
     #[error("job {0:?} is not running")]
     NotRunning(String),

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use predict_core::jobs::{Seconds, Submission};
+use predict_core::jobs::{Forecast, Seconds, Submission};
 
-const MAX_JOBS: usize = 500_000;
+pub(super) const MAX_JOBS: usize = 500_000;
 const LONGEST_WAIT: Seconds = Seconds::new(90 * 86_400);
 /// What stands in for the request of a job that has none.
 const LONGEST_REQUEST: Seconds = Seconds::new(30 * 86_400);
@@ -22,19 +22,26 @@ pub(super) enum Stage {
 pub(super) struct Tracked {
     pub(super) submission: Submission,
     pub(super) stage: Stage,
-    /// When it reached that stage, as the scheduler said. Runtimes are taken from this.
+    /// When it was submitted, and when it reached its stage, as the scheduler said. The
+    /// submission's own times are on the predictor's clock.
+    pub(super) submitted: Seconds,
     pub(super) reported: Seconds,
-    /// The same on the predictor's clock, which never goes back.
-    pub(super) since: Seconds,
+    /// The runtime that was forecast at its submission, which is the one that is scored.
+    pub(super) first: Option<Forecast>,
+    /// The last that was forecast while it waited, and when. It is not saved.
+    pub(super) latest: Option<Forecast>,
+    pub(super) refreshed: Seconds,
 }
 
 impl Tracked {
-    /// When its end is taken to have been lost.
+    /// When its end is taken to have been lost, on the scheduler's clock.
     pub(super) fn expiry(&self) -> Seconds {
         match self.stage {
-            Stage::Waiting | Stage::Requeued => self.since + LONGEST_WAIT,
+            Stage::Waiting | Stage::Requeued => self.reported + LONGEST_WAIT,
             Stage::Running => {
-                self.since + self.submission.limit().unwrap_or(LONGEST_REQUEST) * 2 + Seconds::DAY
+                self.reported
+                    + self.submission.limit().unwrap_or(LONGEST_REQUEST) * 2
+                    + Seconds::DAY
             }
         }
     }
@@ -44,6 +51,7 @@ impl Tracked {
 pub(super) struct Ledger {
     jobs: BTreeMap<Arc<str>, Tracked>,
     expiries: BTreeSet<(Seconds, Arc<str>)>,
+    running: usize,
 }
 
 impl Ledger {
@@ -55,7 +63,20 @@ impl Ledger {
         self.jobs.get(id)
     }
 
-    #[cfg(feature = "serde")]
+    /// For changes that leave its expiry as it is.
+    pub(super) fn get_mut(&mut self, id: &str) -> Option<&mut Tracked> {
+        self.jobs.get_mut(id)
+    }
+
+    /// The same for every job.
+    pub(super) fn jobs_mut(&mut self) -> impl Iterator<Item = &mut Tracked> {
+        self.jobs.values_mut()
+    }
+
+    pub(super) fn running(&self) -> usize {
+        self.running
+    }
+
     pub(super) fn iter(&self) -> impl Iterator<Item = (&str, &Tracked)> {
         self.jobs.iter().map(|(id, job)| (&**id, job))
     }
@@ -64,12 +85,14 @@ impl Ledger {
     pub(super) fn insert(&mut self, id: &str, job: Tracked) {
         let id = Arc::<str>::from(id);
         self.expiries.insert((job.expiry(), Arc::clone(&id)));
+        self.running += usize::from(job.stage == Stage::Running);
         self.jobs.insert(id, job);
     }
 
     pub(super) fn remove(&mut self, id: &str) -> Option<Tracked> {
         let (id, job) = self.jobs.remove_entry(id)?;
         self.expiries.remove(&(job.expiry(), id));
+        self.running -= usize::from(job.stage == Stage::Running);
         Some(job)
     }
 

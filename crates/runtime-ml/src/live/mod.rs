@@ -1,8 +1,9 @@
 //! A [`Learned`](crate::learned::Learned) predictor behind a real scheduler's hooks.
 //!
 //! Hooks are untidy: they name jobs by text, repeat themselves, come late or never. [`Live`] turns
-//! them into the orderly events that a predictor expects. With the `serde` feature it saves to
-//! bytes, as the predictor itself does.
+//! them into the orderly events that a predictor expects. It does the same for a scheduler that is
+//! only looked at now and then: see [`Live::follow`]. With the `serde` feature it saves to bytes,
+//! as the predictor itself does.
 //!
 //! ```
 //! use predict_core::jobs::{JobId, Seconds, Status, Submission};
@@ -19,11 +20,19 @@
 //! ```
 
 mod clock;
+mod ended;
 mod error;
+mod follow;
 mod ledger;
+mod questions;
 #[cfg(feature = "serde")]
 mod saved;
 mod session;
+mod steps;
+mod tally;
 
 pub use error::EventError;
-pub use session::Live;
+pub use follow::Look;
+pub use questions::Standing;
+pub use session::{Live, Refits};
+pub use tally::{Accuracy, Tally};

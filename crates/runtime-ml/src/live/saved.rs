@@ -1,15 +1,17 @@
 //! Saving and loading a predictor.
 
 use predict_core::jobs::{
-    ArrayTask, Dependency, JobId, Label, Resource, Resources, Seconds, Submission,
+    ArrayTask, Dependency, Forecast, JobId, Label, Resource, Resources, Seconds, Submission,
 };
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_bytes::ByteBuf;
 
 use super::clock::Clock;
+use super::ended::Ended;
 use super::ledger::{Ledger, Stage, Tracked};
 use super::session::Live;
+use super::tally::{Accuracy, Tally};
 use crate::LoadError;
 use crate::learned::Learned;
 use crate::wire::{self, v2, v2_live};
@@ -17,11 +19,13 @@ use crate::wire::{self, v2, v2_live};
 impl Live {
     /// The predictor with its history and its waiting and running jobs.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let Clock { now, lead, far_behind } = self.clock;
         wire::encode(&v2_live::Model {
             predictor: self.predictor.save(),
             ledger: self.ledger.iter().map(|(id, job)| (id.into(), job.save())).collect(),
-            clock: v2_live::Clock { now: now.as_millis(), lead: lead.as_millis(), far_behind },
+            clock: self.clock.save(),
+            ended: self.ended.iter().map(|(id, end)| (id.into(), end.as_millis())).collect(),
+            known_until: self.known_until.map(Seconds::as_millis),
+            tally: self.tally.save(),
             submissions: self.submissions,
             time_zone: self.time_zone.clone(),
         })
@@ -37,15 +41,15 @@ impl Live {
         let saved = wire::decode(bytes)?;
         let mut ledger = Ledger::default();
         saved.ledger.into_iter().for_each(|(id, job)| ledger.insert(&id, Tracked::load(job)));
-        let v2_live::Clock { now, lead, far_behind } = saved.clock;
+        let mut ended = Ended::default();
+        saved.ended.iter().for_each(|(id, &end)| ended.insert(id, Seconds::from_millis(end)));
         Ok(Self {
             predictor: Learned::load(saved.predictor)?,
             ledger,
-            clock: Clock {
-                now: Seconds::from_millis(now),
-                lead: Seconds::from_millis(lead),
-                far_behind,
-            },
+            clock: Clock::load(&saved.clock),
+            ended,
+            known_until: saved.known_until.map(Seconds::from_millis),
+            tally: Tally::load(&saved.tally),
             submissions: saved.submissions,
             time_zone: saved.time_zone,
         })
@@ -96,12 +100,15 @@ impl Tracked {
                 Stage::Running => v2_live::Stage::Running,
             },
             reported: self.reported.as_millis(),
-            since: self.since.as_millis(),
+            submitted: Some(self.submitted.as_millis()),
+            first: self.first.and_then(save_forecast),
         }
     }
 
     fn load(saved: v2_live::Tracked) -> Self {
+        let first = saved.first.and_then(load_forecast);
         Self {
+            submitted: Seconds::from_millis(saved.submitted.unwrap_or(saved.submission.time)),
             submission: load_submission(saved.submission),
             stage: match saved.stage {
                 v2_live::Stage::Waiting => Stage::Waiting,
@@ -109,7 +116,73 @@ impl Tracked {
                 v2_live::Stage::Running => Stage::Running,
             },
             reported: Seconds::from_millis(saved.reported),
-            since: Seconds::from_millis(saved.since),
+            first,
+            latest: first,
+            refreshed: Seconds::ZERO,
+        }
+    }
+}
+
+fn save_forecast(forecast: Forecast) -> Option<[f64; 3]> {
+    Some([forecast.mean(), forecast.median(), forecast.upper()?])
+}
+
+fn load_forecast([mean, median, upper]: [f64; 3]) -> Option<Forecast> {
+    Forecast::new(mean, median, upper)
+}
+
+impl Clock {
+    fn save(&self) -> v2_live::Clock {
+        v2_live::Clock {
+            now: self.now.as_millis(),
+            lead: self.lead.as_millis(),
+            support: self.support,
+            far_ahead: self.far_ahead,
+            far_behind: self.far_behind,
+            earliest: self.earliest.map(Seconds::as_millis),
+            in_block: self.in_block,
+        }
+    }
+
+    fn load(saved: &v2_live::Clock) -> Self {
+        Self {
+            now: Seconds::from_millis(saved.now),
+            lead: Seconds::from_millis(saved.lead),
+            support: saved.support,
+            far_ahead: saved.far_ahead,
+            far_behind: saved.far_behind,
+            earliest: saved.earliest.map(Seconds::from_millis),
+            in_block: saved.in_block,
+        }
+    }
+}
+
+impl Tally {
+    fn save(&self) -> v2_live::Tally {
+        let save = |Accuracy { jobs, log_error, covered }| (jobs, log_error, covered);
+        v2_live::Tally {
+            finished: self.finished,
+            forgotten: self.forgotten,
+            far_ahead: self.far_ahead,
+            far_behind: self.far_behind,
+            longest_wait: self.longest_wait.as_millis(),
+            runtimes: save(self.runtimes),
+            limits: save(self.limits),
+            waits: save(self.waits),
+        }
+    }
+
+    fn load(saved: &v2_live::Tally) -> Self {
+        let load = |(jobs, log_error, covered)| Accuracy { jobs, log_error, covered };
+        Self {
+            finished: saved.finished,
+            forgotten: saved.forgotten,
+            far_ahead: saved.far_ahead,
+            far_behind: saved.far_behind,
+            longest_wait: Seconds::from_millis(saved.longest_wait),
+            runtimes: load(saved.runtimes),
+            limits: load(saved.limits),
+            waits: load(saved.waits),
         }
     }
 }

@@ -1,26 +1,49 @@
+//! The events that hooks send.
+
 use predict_core::RuntimePredictor;
-use predict_core::jobs::{Forecast, JobId, Outcome, Seconds, Status, Submission};
+use predict_core::jobs::{Forecast, Outcome, Seconds, Status, Submission};
 
 use super::EventError;
-use super::clock::{Clock, check_time};
+use super::clock::{Clock, Timing, check_time};
+use super::ended::Ended;
 use super::ledger::{Ledger, Stage, Tracked};
+use super::tally::{Tally, count};
 use crate::learned::{Learned, Refit, RefitTask};
 
 const MAX_ID_BYTES: usize = 256;
+/// How many ends are remembered, to know a repeated one.
+const MAX_ENDED: usize = 20_000;
+
+/// Who runs refits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Refits {
+    /// The call that makes one due, before it returns. Results can then be reproduced.
+    AtOnce,
+    /// The caller, who asks for each as a task. No other call then waits for one.
+    ByCaller,
+}
 
 /// A predictor that takes events as a scheduler's hooks send them.
 ///
-/// - An event that is earlier than one before it counts as happening now. A runtime is still taken
-///   from the times that were given, though no job starts before its submission.
+/// - An event that is earlier than one before it counts as happening now. So does one that is over
+///   a week ahead, unless it is the third in a row. A runtime is still taken from the times that
+///   were given, though no job starts before its submission.
 /// - An id can be used again once its job has ended.
 /// - A job is forgotten if it waits for 90 days, or runs for a day more than twice its request (61
-///   days if it has none). Past 500,000 jobs, the nearest to that is forgotten.
+///   days if it has none), once a hundred events in a row show that time to have passed. Past
+///   500,000 jobs, the nearest to that is forgotten.
 #[derive(Clone, Debug, Default)]
 pub struct Live {
     pub(super) predictor: Learned,
     pub(super) ledger: Ledger,
+    pub(super) ended: Ended,
     pub(super) clock: Clock,
     pub(super) submissions: u64,
+    pub(super) tally: Tally,
+    /// Every job that ended before this time has been learned from, so [`follow`](Self::follow)
+    /// passes over them. `None` if that is not known.
+    pub known_until: Option<Seconds>,
     /// The name of the zone that gives submissions their local time. It is only kept here, so that
     /// it is saved with the model that learned by it.
     pub time_zone: Option<String>,
@@ -43,11 +66,6 @@ impl Live {
         self.predictor
     }
 
-    /// How many jobs are waiting or running.
-    pub fn active_jobs(&self) -> usize {
-        self.ledger.len()
-    }
-
     /// As [`Learned::take_refit_task`].
     pub fn take_refit_task(&mut self) -> Option<RefitTask> {
         self.predictor.take_refit_task()
@@ -58,21 +76,30 @@ impl Live {
         self.predictor.install(refit);
     }
 
-    /// A job was submitted; its own `JobId` is ignored. Returns its forecast, which is `None` only
-    /// if it has no request and nothing like it has finished.
+    /// A job was submitted; its own `JobId` is ignored, and those of its dependencies come from
+    /// [`job_id`](Self::job_id). One that is held is eligible at [`Seconds::NEVER`]. Returns its
+    /// forecast, which is `None` only if it has no request and nothing like it has finished.
     ///
     /// # Errors
     /// An id that is empty, too long or in use, and a time out of range.
     pub fn submit(&mut self, id: &str, job: Submission) -> Result<Option<Forecast>, EventError> {
-        if !(1..=MAX_ID_BYTES).contains(&id.len()) {
-            return Err(EventError::IdLength(id.len()));
-        }
         let clock = self.clock.after(job.time)?;
-        let is_in_use = |old: &Tracked| old.stage != Stage::Requeued && old.expiry() > clock.now();
-        if self.ledger.get(id).is_some_and(is_in_use) {
+        let is_in_use = |old: &Tracked| old.stage != Stage::Requeued && old.expiry() > job.time;
+        if self.ledger.get(check_id(id)?).is_some_and(is_in_use) {
             return Err(EventError::AlreadySubmitted(id.into()));
         }
-        Ok(self.enqueue(id, job, Stage::Waiting, clock))
+        Ok(self.at(clock, |live| live.admit(id, job, Stage::Waiting)))
+    }
+
+    /// A job's request was changed at `request.time`, or it was held or released. Start from
+    /// [`request`](Self::request). A waiting job is forecast as if it had just been submitted.
+    ///
+    /// # Errors
+    /// An unknown job, and a time out of range.
+    pub fn update(&mut self, id: &str, request: Submission) -> Result<(), EventError> {
+        let (clock, _) = (self.clock.after(request.time)?, self.job(id)?);
+        self.at(clock, |live| live.change(id, request));
+        Ok(())
     }
 
     /// A waiting job started.
@@ -80,16 +107,8 @@ impl Live {
     /// # Errors
     /// An unknown or running job, and a time out of range.
     pub fn start(&mut self, id: &str, time: Seconds) -> Result<(), EventError> {
-        let clock = self.clock.after(time)?;
-        if self.job(id)?.stage == Stage::Running {
-            return Err(EventError::AlreadyStarted(id.into()));
-        }
-        if let Some(job) = self.ledger.remove(id) {
-            let (reported, since) = (time.max(job.reported), clock.now());
-            self.predictor.on_start(&job.submission, since);
-            self.ledger.insert(id, Tracked { stage: Stage::Running, reported, since, ..job });
-        }
-        self.advance(clock);
+        let (clock, _) = (self.clock.after(time)?, self.waiting(id)?);
+        self.at(clock, |live| live.begin(id, time));
         Ok(())
     }
 
@@ -108,13 +127,38 @@ impl Live {
         let (clock, job) = (self.clock.after(time)?, self.job(id)?);
         let since_start =
             if job.stage == Stage::Running { time - job.reported } else { Seconds::ZERO };
-        let runtime = runtime.map_or(Ok(since_start), check_time)?;
-        if runtime <= Seconds::ZERO {
-            self.withdraw(id, clock.now());
-        } else if let Some(job) = self.ledger.remove(id) {
-            self.predictor.on_finish(&job.submission, &Outcome::new(runtime, status), clock.now());
+        let outcome = Outcome::new(runtime.map_or(Ok(since_start), check_time)?, status);
+        if outcome.runtime > Seconds::ZERO {
+            self.at(clock, |live| live.end(id, time, &outcome));
+        } else {
+            self.at(clock, |live| live.withdraw(id));
         }
-        self.advance(clock);
+        Ok(())
+    }
+
+    /// A job that was never submitted here ended at `time`, for a hook that sees only ends. It
+    /// teaches runtimes, and nothing of waits.
+    ///
+    /// # Errors
+    /// An id that is empty, too long or in use, a run that was reported before, and a time or a
+    /// runtime out of range.
+    pub fn finish_whole(
+        &mut self,
+        id: &str,
+        job: Submission,
+        time: Seconds,
+        outcome: &Outcome,
+    ) -> Result<(), EventError> {
+        let (clock, runtime) = (self.clock.after(time)?, check_time(outcome.runtime)?);
+        if self.ledger.get(check_id(id)?).is_some() {
+            return Err(EventError::AlreadySubmitted(id.into()));
+        }
+        if self.ended.covers(id, time - runtime, time) {
+            return Err(EventError::AlreadyEnded(id.into()));
+        }
+        if runtime > Seconds::ZERO {
+            self.at(clock, |live| live.learn_whole(id, job, time, outcome));
+        }
         Ok(())
     }
 
@@ -125,23 +169,19 @@ impl Live {
     pub fn requeue(&mut self, id: &str, time: Seconds) -> Result<(), EventError> {
         let clock = self.clock.after(time)?;
         let mut submission = self.running(id)?.submission.clone();
-        submission.time = time;
-        self.enqueue(id, submission, Stage::Requeued, clock);
+        (submission.time, submission.eligible) = (time, None);
+        self.at(clock, |live| live.admit(id, submission, Stage::Requeued));
         Ok(())
     }
 
-    /// A new forecast for a job that is still running at `time`.
-    ///
-    /// # Errors
-    /// A job that is not running, and a time out of range.
-    pub fn revise(&self, id: &str, time: Seconds) -> Result<Option<Forecast>, EventError> {
-        let job = self.running(id)?;
-        let age = (check_time(time)? - job.reported).max(Seconds::ZERO);
-        Ok(self.predictor.revise(&job.submission, age))
+    pub(super) fn job(&self, id: &str) -> Result<&Tracked, EventError> {
+        self.ledger.get(id).ok_or_else(|| EventError::UnknownJob(id.into()))
     }
 
-    fn job(&self, id: &str) -> Result<&Tracked, EventError> {
-        self.ledger.get(id).ok_or_else(|| EventError::UnknownJob(id.into()))
+    fn waiting(&self, id: &str) -> Result<&Tracked, EventError> {
+        Some(self.job(id)?)
+            .filter(|job| job.stage != Stage::Running)
+            .ok_or_else(|| EventError::AlreadyStarted(id.into()))
     }
 
     fn running(&self, id: &str) -> Result<&Tracked, EventError> {
@@ -150,38 +190,29 @@ impl Live {
             .ok_or_else(|| EventError::NotRunning(id.into()))
     }
 
-    /// Puts `job`, whose time is as it was reported, in place of any other with that id.
-    fn enqueue(
-        &mut self,
-        id: &str,
-        mut job: Submission,
-        stage: Stage,
-        clock: Clock,
-    ) -> Option<Forecast> {
-        let (reported, since) = (job.time, clock.now());
-        self.withdraw(id, since);
-        self.advance(clock);
-        self.submissions = self.submissions.wrapping_add(1);
-        (job.id, job.time) = (JobId(self.submissions), since);
-        let forecast = self.predictor.on_submit(&job);
-        self.ledger.insert(id, Tracked { submission: job, stage, reported, since });
-        forecast
-    }
-
-    fn withdraw(&mut self, id: &str, now: Seconds) {
-        if let Some(job) = self.ledger.remove(id) {
-            self.predictor.on_withdraw(&job.submission, now);
-        }
-    }
-
-    fn advance(&mut self, clock: Clock) {
+    /// Takes the `step` of an event that has been accepted, and that leaves the `clock` so.
+    fn at<T>(&mut self, clock: Clock, step: impl FnOnce(&mut Self) -> T) -> T {
         self.clock = clock;
-        self.expire(clock.now());
+        match clock.timing() {
+            Timing::Plausible => {}
+            Timing::FarAhead => count(&mut self.tally.far_ahead),
+            Timing::FarBehind => count(&mut self.tally.far_behind),
+        }
+        let result = step(self);
+        self.expire(clock.agreed());
+        self.ended.trim(Seconds::ZERO, MAX_ENDED);
+        result
     }
 
     fn expire(&mut self, by: Seconds) {
         while let Some(job) = self.ledger.pop_expired(by) {
-            self.predictor.on_withdraw(&job.submission, self.clock.now().min(job.expiry()));
+            let given_up = self.clock.now().min(job.expiry() + self.clock.lead);
+            self.predictor.on_withdraw(&job.submission, given_up.max(job.submission.time));
+            count(&mut self.tally.forgotten);
         }
     }
+}
+
+fn check_id(id: &str) -> Result<&str, EventError> {
+    (1..=MAX_ID_BYTES).contains(&id.len()).then_some(id).ok_or(EventError::IdLength(id.len()))
 }

@@ -14,10 +14,15 @@
 //! assert_eq!(reply.to_string(), r#"{"id":7,"mean":3600.0,"median":3600.0,"upper":3600.0}"#);
 //! ```
 
+mod fields;
+mod job;
+mod refusal;
 mod reply;
 mod request;
 mod server;
 
 pub use jiff::tz::TimeZone;
 pub use reply::Reply;
-pub use server::{MAX_LINE_BYTES, Refits, Server};
+pub use server::{MAX_LINE_BYTES, Server};
+
+pub use crate::live::Refits;

@@ -1,12 +1,15 @@
 use std::borrow::Cow;
 use std::fmt::{self, Display};
 
+use predict_core::Probability;
 use predict_core::jobs::Forecast;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+
+use crate::live::{Accuracy, Live};
 
 /// Hooks give ids and users as text or as numbers, and mean the same.
-#[derive(Clone, Debug, Deserialize, Serialize)]
-#[serde(untagged, expecting = "expected an id or a name to be a string or a whole number")]
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
 pub(super) enum Name {
     Text(String),
     Number(u64),
@@ -24,7 +27,9 @@ pub struct Reply {
 #[derive(Clone, Debug, Serialize)]
 #[serde(untagged)]
 pub(super) enum Answer {
-    Forecast { mean: Option<f64>, median: Option<f64>, upper: Option<f64> },
+    Forecast(Figures),
+    Job { state: &'static str },
+    Predictor(Overview),
     Done { ok: bool },
     Refused { error: String },
 }
@@ -38,12 +43,76 @@ impl Name {
     }
 }
 
-impl From<Option<Forecast>> for Answer {
-    fn from(forecast: Option<Forecast>) -> Self {
-        Self::Forecast {
+/// What a request wants to know of a forecast, besides the three usual figures.
+#[derive(Debug)]
+pub(super) struct Wanted {
+    pub(super) quantiles: Option<Vec<Probability>>,
+    pub(super) within: Option<f64>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct Figures {
+    mean: Option<f64>,
+    median: Option<f64>,
+    upper: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    quantiles: Option<Vec<Option<f64>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    chance: Option<Option<f64>>,
+}
+
+impl Wanted {
+    pub(super) fn of(&self, forecast: Option<Forecast>) -> Figures {
+        let to_millis = |seconds: f64| libm::round(seconds * 1e3) / 1e3;
+        let quantile = |&level| forecast.map(|forecast| to_millis(forecast.quantile(level)));
+        Figures {
             mean: forecast.map(|forecast| forecast.mean()),
             median: forecast.map(|forecast| forecast.median()),
             upper: forecast.and_then(|forecast| forecast.upper()),
+            quantiles: self.quantiles.as_ref().map(|levels| levels.iter().map(quantile).collect()),
+            chance: self.within.map(|time| forecast.map(|forecast| forecast.chance_within(time))),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct Overview {
+    waiting: usize,
+    running: usize,
+    finished: u64,
+    forgotten: u64,
+    far_ahead: u64,
+    far_behind: u64,
+    runtimes: Score,
+    limits: Score,
+    waits: Score,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct Score {
+    jobs: u64,
+    factor: Option<f64>,
+    covered: Option<f64>,
+}
+
+impl Overview {
+    pub(super) fn of(live: &Live) -> Self {
+        let tally = live.tally();
+        let score = |of: Accuracy| Score {
+            jobs: of.jobs,
+            factor: of.mean_factor(),
+            covered: of.coverage(),
+        };
+        Self {
+            waiting: live.active_jobs() - live.running_jobs(),
+            running: live.running_jobs(),
+            finished: tally.finished,
+            forgotten: tally.forgotten,
+            far_ahead: tally.far_ahead,
+            far_behind: tally.far_behind,
+            runtimes: score(tally.runtimes),
+            limits: score(tally.limits),
+            waits: score(tally.waits),
         }
     }
 }

@@ -1,132 +1,157 @@
-use std::borrow::Cow;
+//! What each event does.
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use predict_core::RuntimePredictor;
-use predict_core::jobs::{JobId, Label, Resource, Seconds, State, Status, Submission, time_limit};
+use predict_core::jobs::{JobId, Outcome, Seconds, State, Status, Submission};
+use predict_core::{Probability, RuntimePredictor};
 use serde::Deserialize;
+use serde_json::Value;
 
-use super::reply::{Answer, Name, Reply};
-use crate::live::{EventError, Live};
+use super::fields::Fields;
+use super::job::describe;
+use super::refusal::{Refusal, Result};
+use super::reply::{Answer, Overview, Wanted};
+use crate::live::{Live, Standing};
+
+const MAX_QUANTILES: usize = 32;
 
 /// One line. Fields that its event does not use are ignored.
-#[derive(Debug, Deserialize)]
-#[serde(expecting = "a JSON object")]
-pub(super) struct Request {
+#[derive(Debug)]
+pub(super) struct Request<'a> {
+    fields: &'a Fields,
+    zone: &'a TimeZone,
     event: Event,
-    id: Option<Name>,
-    time: Option<f64>,
-    user: Option<Name>,
-    account: Option<Name>,
-    group: Option<Name>,
-    #[serde(alias = "job_name")]
-    name: Option<Name>,
-    partition: Option<Name>,
-    queue: Option<Name>,
-    qos: Option<Name>,
-    procs: Option<f64>,
-    gpus: Option<f64>,
-    requested_time: Option<f64>,
-    requested_memory: Option<f32>,
-    status: Option<String>,
-    runtime: Option<f64>,
+    id: Option<String>,
+    time: Seconds,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Event {
     Submit,
+    Update,
     Start,
     Finish,
     Cancel,
     Requeue,
     Forecast,
     Revise,
+    Status,
 }
 
-#[derive(Debug, thiserror::Error)]
-enum Refusal {
-    #[error("missing field `id`")]
-    NoId,
-    #[error("expected {field} to be a whole number from {least}, found {found}")]
-    Count { field: &'static str, least: u32, found: f64 },
-    #[error("expected {field} to be in seconds, found {found:e}")]
-    Seconds { field: &'static str, found: f64 },
-    #[error("expected the status of a job that has ended, found {0:?}")]
-    Status(String),
-    #[error(transparent)]
-    Event(#[from] EventError),
-}
+impl<'a> Request<'a> {
+    pub(super) fn new(fields: &'a Fields, zone: &'a TimeZone, now: Seconds) -> Result<Self> {
+        let event = fields.get("event").ok_or(Refusal::Missing("event"))?;
+        let event = Event::deserialize(event).map_err(Refusal::UnknownEvent)?;
+        fields.check()?;
+        let own_time = match event {
+            Event::Submit if !fields.has("time") => "submit_time",
+            Event::Start if !fields.has("time") => "start_time",
+            Event::Finish | Event::Cancel if !fields.has("time") => "end_time",
+            _ => "time",
+        };
+        let id = fields.name("id")?.map(|id| id.text().into_owned());
+        Ok(Self { fields, zone, event, id, time: fields.seconds(own_time)?.unwrap_or(now) })
+    }
 
-type Result<T> = std::result::Result<T, Refusal>;
-
-impl Request {
     /// Whether it only asks, and so changes nothing.
     pub(super) fn is_question(&self) -> bool {
-        matches!(self.event, Event::Forecast | Event::Revise)
+        matches!(self.event, Event::Forecast | Event::Revise | Event::Status)
     }
 
-    pub(super) fn apply(self, live: &mut Live, zone: &TimeZone, now: Seconds) -> Reply {
-        match self.answer(live, zone, now) {
-            Ok(answer) => Reply::new(self.id, answer),
-            Err(refusal) => Reply::refusal(self.id, refusal),
-        }
-    }
-
-    fn answer(&self, live: &mut Live, zone: &TimeZone, now: Seconds) -> Result<Answer> {
-        let time = self.time.map_or(Ok(now), |time| seconds("time", time))?;
-        let id = || self.id.as_ref().map(Name::text).ok_or(Refusal::NoId);
-        let runtime = self.runtime.map(|runtime| seconds("runtime", runtime)).transpose()?;
+    pub(super) fn apply(&self, live: &mut Live) -> Result<Answer> {
+        let time = self.time;
         match self.event {
-            Event::Forecast => return Ok(live.predictor().forecast(&self.job(time, zone)?).into()),
-            Event::Revise => return Ok(live.revise(&id()?, time)?.into()),
-            Event::Submit => return Ok(live.submit(&id()?, self.job(time, zone)?)?.into()),
-            Event::Start => live.start(&id()?, time)?,
-            Event::Finish => live.finish(&id()?, time, self.status()?, runtime)?,
-            Event::Cancel => live.finish(&id()?, time, Status::Cancelled, runtime)?,
-            Event::Requeue => live.requeue(&id()?, time)?,
+            Event::Forecast | Event::Revise | Event::Submit => return self.forecast(live),
+            Event::Status => return self.status(live),
+            Event::Update => live.update(self.id()?, self.changed_job(live)?)?,
+            Event::Start => live.start(self.id()?, time)?,
+            Event::Finish => self.finish(live, self.ending()?)?,
+            Event::Cancel => self.finish(live, Status::Cancelled)?,
+            Event::Requeue => live.requeue(self.id()?, time)?,
         }
         Ok(Answer::Done { ok: true })
     }
 
-    fn job(&self, time: Seconds, zone: &TimeZone) -> Result<Submission> {
-        fn text(name: &Option<Name>) -> Option<Cow<'_, str>> {
-            name.as_ref().map(Name::text).filter(|name| !name.is_empty())
-        }
-        let label = |name| text(name).map(|name| Label::new(&*name));
-        let mut job = Submission::new(JobId(0), time, count("procs", self.procs, 1)?);
-        if let Ok(instant) = Timestamp::from_second(time.whole()) {
-            job.local_time += Seconds::new(zone.to_offset(instant).seconds().into());
-        }
-        let request = self.requested_time.map(|request| seconds("requested_time", request));
-        job.requested_time = request.transpose()?.and_then(time_limit);
-        job = job.with_kilobytes_per_proc(self.requested_memory.unwrap_or(0.0).into());
-        job = job.with_amount(Resource::GPUS, count("gpus", self.gpus, 0)?.into());
-        (job.user, job.qos) = (label(&self.user), label(&self.qos));
-        job.group = label(&self.account).or(label(&self.group));
-        job.queue = label(&self.partition).or(label(&self.queue));
-        Ok(match text(&self.name) {
-            Some(name) => job.with_name(&name),
-            None => job,
-        })
+    fn forecast(&self, live: &mut Live) -> Result<Answer> {
+        let (wanted, time) = (self.wanted()?, self.time);
+        let standing = self.id.as_ref().and_then(|id| live.standing(id).ok());
+        let is_id_alone = self.id.is_some() && !self.fields.describes_job();
+        let runtime = match (self.event, standing) {
+            (Event::Submit, _) => live.submit(self.id()?, self.new_job(time, live)?)?,
+            (Event::Revise, _) | (_, Some(Standing::Running)) => live.revise(self.id()?, time)?,
+            _ if is_id_alone => live.revise(self.id()?, time)?,
+            (_, Some(_)) => live.predictor().forecast(&self.changed_job(live)?),
+            (_, None) => live.predictor().forecast(&self.new_job(time, live)?),
+        };
+        Ok(Answer::Forecast(wanted.of(runtime)))
     }
 
-    fn status(&self) -> Result<Status> {
-        let state = self.status.as_deref().unwrap_or_default();
+    fn finish(&self, live: &mut Live, status: Status) -> Result<()> {
+        let (id, time) = (self.id()?, self.time);
+        // Slurm writes a start of 0 for a job that never ran.
+        let start = || {
+            Ok::<_, Refusal>(self.fields.seconds("start_time")?.filter(|&at| at > Seconds::ZERO))
+        };
+        let runtime = match self.fields.seconds("runtime")? {
+            None => start()?.map(|start| time - start),
+            given => given,
+        };
+        match runtime {
+            Some(runtime) if live.job_id(id).is_none() && self.fields.describes_job() => {
+                let submitted = self.fields.seconds("submit_time")?.unwrap_or(time - runtime);
+                let job = self.new_job(submitted, live)?;
+                Ok(live.finish_whole(id, job, time, &Outcome::new(runtime, status))?)
+            }
+            _ => Ok(live.finish(id, time, status, runtime)?),
+        }
+    }
+
+    fn status(&self, live: &Live) -> Result<Answer> {
+        let Some(id) = &self.id else { return Ok(Answer::Predictor(Overview::of(live))) };
+        let state = match live.standing(id)? {
+            Standing::Waiting => "waiting",
+            Standing::Held => "held",
+            Standing::Running => "running",
+        };
+        Ok(Answer::Job { state })
+    }
+
+    fn id(&self) -> Result<&str> {
+        self.id.as_deref().ok_or(Refusal::Missing("id"))
+    }
+
+    fn new_job(&self, time: Seconds, live: &Live) -> Result<Submission> {
+        let mut job = Submission::new(JobId(0), time, 1);
+        if let Ok(instant) = Timestamp::from_second(time.whole()) {
+            job.local_time += Seconds::new(self.zone.to_offset(instant).seconds().into());
+        }
+        describe(job, self.fields, live)
+    }
+
+    fn changed_job(&self, live: &Live) -> Result<Submission> {
+        let mut job = live.request(self.id()?)?;
+        job.time = self.time;
+        describe(job, self.fields, live)
+    }
+
+    fn ending(&self) -> Result<Status> {
+        let state = self.fields.read("status", "a word", Value::as_str)?.unwrap_or_default();
         match State::named(state) {
             State::Ended(status) => Ok(status),
-            _ => Err(Refusal::Status(state.into())),
+            _ => Err(Refusal::Status(state.chars().take(40).collect())),
         }
     }
-}
 
-/// Lua has only floats, so 4.0 is a count.
-fn count(field: &'static str, value: Option<f64>, least: u32) -> Result<u32> {
-    let found = value.unwrap_or(least.into());
-    let is_count = f64::from(found as u32) == found && found as u32 >= least;
-    is_count.then_some(found as u32).ok_or(Refusal::Count { field, least, found })
-}
-
-fn seconds(field: &'static str, found: f64) -> Result<Seconds> {
-    Seconds::from_f64(found).ok_or(Refusal::Seconds { field, found })
+    fn wanted(&self) -> Result<Wanted> {
+        let level = |value: &Value| {
+            let level = value.as_f64().and_then(|level| Probability::new(level).ok());
+            level.ok_or_else(|| Refusal::value("each of quantiles", "between 0 and 1", value))
+        };
+        let levels = self.fields.list("quantiles", MAX_QUANTILES)?;
+        Ok(Wanted {
+            quantiles: levels.map(|levels| levels.iter().map(level).collect()).transpose()?,
+            within: self.fields.seconds("within")?.map(Seconds::as_f64),
+        })
+    }
 }

@@ -2,25 +2,16 @@ use jiff::tz::TimeZone;
 use predict_core::Unwatched;
 use predict_core::jobs::Seconds;
 
+use super::fields::Fields;
 use super::reply::Reply;
 use super::request::Request;
 use crate::Error;
 use crate::learned::{Refit, RefitTask};
-use crate::live::Live;
+use crate::live::{Live, Refits};
 
 /// The longest line that is answered, without its line feed. Of a longer one, a caller need pass
 /// only one byte more.
 pub const MAX_LINE_BYTES: usize = 1 << 16;
-
-/// Who runs a [`Server`]'s refits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Refits {
-    /// The server, before the reply that made one due. Replies can then be reproduced.
-    AtOnce,
-    /// The caller, through [`Server::take_refit_task`]. No reply then waits for one.
-    ByCaller,
-}
 
 /// A [`Live`] predictor that is told of events, and asked, in lines of JSON.
 #[derive(Clone, Debug)]
@@ -58,13 +49,19 @@ impl Server {
             );
         }
         let json = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
-        let request: Request = match serde_json::from_slice(json) {
-            Ok(request) => request,
+        let fields = match serde_json::from_slice(json) {
+            Ok(object) => Fields::new(object),
             Err(error) => return Reply::refusal(None, error),
         };
-        let is_news = !request.is_question();
-        let reply = request.apply(&mut self.live, &self.zone, now);
-        self.revision += u64::from(is_news && reply.error().is_none());
+        let id = fields.name("id").ok().flatten();
+        let answer = Request::new(&fields, &self.zone, now).and_then(|request| {
+            let is_news = !request.is_question();
+            request.apply(&mut self.live).inspect(|_| self.revision += u64::from(is_news))
+        });
+        let reply = match answer {
+            Ok(answer) => Reply::new(id, answer),
+            Err(refusal) => Reply::refusal(id, refusal),
+        };
         if self.refits == Refits::AtOnce
             && let Some(task) = self.take_refit_task()
         {

@@ -12,7 +12,15 @@ impl TryFrom<v1::Model> for v2_live::Model {
         Ok(Self {
             predictor: predictor(old.predictor)?,
             ledger: old.ledger.into_iter().map(|(id, job)| (id, tracked(job))).collect(),
-            clock: v2_live::Clock { now, lead, far_behind },
+            clock: v2_live::Clock {
+                now,
+                lead,
+                far_behind: far_behind.into(),
+                ..Default::default()
+            },
+            ended: Default::default(),
+            known_until: None,
+            tally: v2_live::Tally::default(),
             submissions: old.submissions,
             time_zone: old.time_zone,
         })
@@ -98,9 +106,7 @@ fn heads(v1::Refit { heads, finished }: v1::Refit) -> Result<v2::Heads, LoadErro
     Ok(v2::Heads { mean, median, upper, finished })
 }
 
-fn tracked(
-    v1::Tracked { submission: job, stage, reported, since }: v1::Tracked,
-) -> v2_live::Tracked {
+fn tracked(v1::Tracked { submission: job, stage, reported, .. }: v1::Tracked) -> v2_live::Tracked {
     let kilobytes = f64::from(job.kilobytes_per_proc.unwrap_or(0.0)) * f64::from(job.procs);
     let submission = v2_live::Submission {
         id: job.id,
@@ -124,5 +130,5 @@ fn tracked(
         v1::Stage::Requeued => v2_live::Stage::Requeued,
         v1::Stage::Running => v2_live::Stage::Running,
     };
-    v2_live::Tracked { submission, stage, reported, since }
+    v2_live::Tracked { submission, stage, reported, submitted: None, first: None }
 }

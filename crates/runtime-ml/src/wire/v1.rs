@@ -172,6 +172,7 @@ pub(super) struct Tracked {
     pub(super) submission: Submission,
     pub(super) stage: Stage,
     pub(super) reported: i64,
+    #[allow(dead_code, reason = "it has a place in the file, and no use since")]
     pub(super) since: i64,
 }
 

@@ -15,6 +15,13 @@ pub(crate) struct Model {
     pub(crate) clock: Clock,
     pub(crate) submissions: u64,
     pub(crate) time_zone: Option<String>,
+    /// When the jobs that ended last did so.
+    #[serde(default)]
+    pub(crate) ended: BTreeMap<String, i64>,
+    /// Every job that ended before this has been learned from.
+    pub(crate) known_until: Option<i64>,
+    #[serde(default)]
+    pub(crate) tally: Tally,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -22,7 +29,9 @@ pub(crate) struct Tracked {
     pub(crate) submission: Submission,
     pub(crate) stage: Stage,
     pub(crate) reported: i64,
-    pub(crate) since: i64,
+    pub(crate) submitted: Option<i64>,
+    /// The mean, the median and the bound of its runtime, in seconds, as forecast at its submission.
+    pub(crate) first: Option<[f64; 3]>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -67,9 +76,28 @@ pub(crate) struct Submission {
     pub(crate) categories: Vec<(Label, Label)>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Clock {
     pub(crate) now: i64,
     pub(crate) lead: i64,
-    pub(crate) far_behind: u8,
+    pub(crate) support: u32,
+    pub(crate) far_ahead: u32,
+    pub(crate) far_behind: u32,
+    pub(crate) earliest: [i64; 2],
+    pub(crate) in_block: u32,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Tally {
+    pub(crate) finished: u64,
+    pub(crate) forgotten: u64,
+    pub(crate) far_ahead: u64,
+    pub(crate) far_behind: u64,
+    pub(crate) longest_wait: i64,
+    /// Each has a number of jobs, the sum of their log errors, and how many were within the bound.
+    pub(crate) runtimes: (u64, f64, u64),
+    pub(crate) limits: (u64, f64, u64),
+    pub(crate) waits: (u64, f64, u64),
 }

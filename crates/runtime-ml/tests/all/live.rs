@@ -72,9 +72,41 @@ fn a_job_that_never_ran_or_never_ends_teaches_nothing() {
     live.finish("cancelled", at(50), Status::Cancelled, None).unwrap();
     live.start("lost", at(0)).unwrap();
     assert!(live.revise("lost", at(100_000)).unwrap().unwrap().median() > 100_000.0);
-    assert_eq!((median(&mut live, 4 * 86_400), live.active_jobs()), (86_400.0, 2));
+    busy(&mut live, 4 * 86_400);
+    assert_eq!((live.active_jobs(), live.tally().forgotten), (1, 1));
+    assert_eq!(median(&mut live, 4 * 86_400), 86_400.0);
     live.submit("forgotten", ada(91 * 86_400)).unwrap();
     assert!(live.finish("lost", at(0), Status::Completed, None).is_err());
+}
+
+/// Two hundred events that teach nothing.
+fn busy(live: &mut Live, time: i64) {
+    for _ in 0..100 {
+        live.submit("passing", ada(time)).unwrap();
+        live.finish("passing", at(time), Status::Cancelled, None).unwrap();
+    }
+}
+
+#[test]
+fn wrong_times_are_counted_and_lose_no_job() {
+    const NOW: i64 = 1_700_000_000;
+    let late: Vec<_> = (0..150).map(|event| NOW - 2 * 86_400 + event).collect();
+    let year_ahead = NOW + 365 * 86_400;
+    for (times, counts) in
+        [(late, (0, 100)), (vec![year_ahead], (1, 0)), (vec![year_ahead; 50], (2, 2))]
+    {
+        let mut live = Live::default();
+        live.submit("1", ada(NOW)).unwrap();
+        live.start("1", at(NOW)).unwrap();
+        for (other, time) in times.into_iter().enumerate() {
+            live.submit(&format!("other {other}"), ada(time)).unwrap();
+        }
+        live.submit("2", ada(NOW + 10)).unwrap();
+        live.finish("1", at(NOW + 600), Status::Completed, None).unwrap();
+        let tally = live.tally();
+        assert_eq!((tally.finished, tally.forgotten), (1, 0));
+        assert_eq!((tally.far_ahead, tally.far_behind), counts);
+    }
 }
 
 #[test]

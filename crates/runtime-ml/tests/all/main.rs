@@ -4,6 +4,7 @@
 
 mod booster;
 mod evaluation;
+mod following;
 mod learned;
 mod live;
 #[cfg(feature = "protocol")]

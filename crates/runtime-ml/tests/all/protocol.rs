@@ -1,7 +1,8 @@
 use predict_core::Unwatched;
-use predict_core::jobs::Seconds;
+use predict_core::jobs::{ArrayTask, Dependency, Label, Resource, Seconds};
 use runtime_ml::live::Live;
 use runtime_ml::protocol::{MAX_LINE_BYTES, Refits, Reply, Server, TimeZone};
+use serde_json::{Value, json};
 
 fn server(refits: Refits) -> Server {
     Server::new(Live::default(), TimeZone::UTC, refits)
@@ -66,4 +67,138 @@ fn a_server_that_refits_at_once_leaves_the_caller_nothing() {
     run_jobs(server, 0..250);
     assert!(server.take_refit_task().is_none());
     assert_eq!(server.revision(), 3 * 250 + 1);
+}
+
+fn ask(server: &mut Server, line: Value) -> Value {
+    serde_json::to_value(send(server, &line.to_string(), 10_000)).unwrap()
+}
+
+#[track_caller]
+fn tell(server: &mut Server, line: Value) {
+    assert_eq!(ask(server, line).get("error"), None);
+}
+
+#[track_caller]
+fn assert_refused(server: &mut Server, line: Value, message: &str) {
+    let (before, reply) = (format!("{server:?}"), ask(server, line));
+    assert!(reply["error"].as_str().is_some_and(|error| error.contains(message)), "{reply}");
+    assert_eq!(format!("{server:?}"), before);
+}
+
+#[test]
+fn a_submission_carries_the_whole_job_model() {
+    let server = &mut server(Refits::AtOnce);
+    tell(server, json!({"event": "submit", "id": "first", "time": 1}));
+    tell(
+        server,
+        json!({"event": "submit", "id": "90_4", "time": 2.125, "procs": 8, "nodes": 2.0, "exclusive": true,
+               "resources": {"gpu:a100": 4, "licence": 1}, "eligible": 60.5, "cluster": "north",
+               "array": 90, "array_index": 4, "dependencies": ["first", "ended"],
+               "attributes": {"cells": 1.5e6, "solver": "multigrid", "unknown": null}}),
+    );
+    let job = server.live().request("90_4").unwrap();
+    assert_eq!([Some(job.time), job.eligible], [2.125, 60.5].map(Seconds::from_f64));
+    assert_eq!((job.procs, job.nodes(), job.gpus(), job.is_exclusive()), (8, Some(2), 4, true));
+    assert_eq!(
+        [Resource::gpu("a100"), Resource::named("licence")].map(|it| job.amount(it)),
+        [4, 1]
+    );
+    assert_eq!((job.cluster(), job.array()), (Some("north".into()), Some(ArrayTask::new(90, 4))));
+    assert_eq!(job.dependencies(), [Dependency::after_end(server.live().job_id("first").unwrap())]);
+    let attributes = ["cells", "solver", "unknown"].map(|name| job.attribute(name));
+    assert_eq!(attributes, [Some(1.5e6.into()), Some("multigrid".into()), None]);
+
+    let many: serde_json::Map<_, _> = (0..65).map(|n| (n.to_string(), json!(n))).collect();
+    for (field, value, message) in [
+        ("attributes", json!(many), "at most 64 attributes"),
+        ("attributes", json!({"a": [1]}), "a number or a string"),
+        ("resources", json!({"cpu": 0}), "each of resources"),
+        ("dependencies", json!("first"), "a list"),
+        ("held", json!("yes"), "true or false"),
+        ("quantiles", json!([1.5]), "between 0 and 1"),
+    ] {
+        assert_refused(server, json!({"event": "submit", "id": "bad", field: value}), message);
+    }
+}
+
+#[test]
+fn an_update_changes_only_what_it_names() {
+    let server = &mut server(Refits::AtOnce);
+    let state =
+        |server: &mut Server| ask(server, json!({"event": "status", "id": 1}))["state"].clone();
+    tell(
+        server,
+        json!({"event": "submit", "id": 1, "user": "ada", "requested_time": 60, "held": true}),
+    );
+    tell(server, json!({"event": "update", "id": 1, "requested_time": 600}));
+    assert_eq!(state(server), "held");
+    assert_eq!(ask(server, json!({"event": "forecast", "id": 1}))["median"], 600.0);
+    tell(server, json!({"event": "update", "id": 1, "held": false}));
+    assert_eq!(state(server), "waiting");
+    tell(server, json!({"event": "start", "id": 1}));
+    tell(server, json!({"event": "update", "id": 1, "requested_time": 6_000}));
+    assert_eq!(state(server), "running");
+    let job = server.live().request("1").unwrap();
+    assert_eq!((job.user, job.limit()), (Some(Label::new("ada")), Some(Seconds::new(6_000))));
+    for event in ["update", "status", "forecast"] {
+        assert_refused(server, json!({"event": event, "id": 2}), "not known");
+    }
+}
+
+#[test]
+fn a_finish_with_the_whole_job_needs_no_submit_and_counts_once() {
+    let server = &mut server(Refits::AtOnce);
+    let end = |id| json!({"event": "finish", "id": id, "user": "ada", "start_time": 700, "end_time": 1_000});
+    tell(server, end(1));
+    assert_refused(server, end(1), "has ended already");
+    assert_refused(server, json!({"event": "finish", "id": 2, "runtime": 5}), "not known");
+    assert_eq!(ask(server, json!({"event": "forecast", "user": "ada"}))["median"], 300.0);
+    let status = ask(server, json!({"event": "status"}));
+    assert_eq!([&status["finished"], &status["waiting"], &status["running"]], [1, 0, 0]);
+}
+
+#[test]
+fn slurms_names_are_taken_or_refused() {
+    let server = &mut server(Refits::AtOnce);
+    tell(
+        server,
+        json!({"event": "submit", "JobID": 1, "user_name": "ada", "NumCPUs": 4, "work_dir": "/"}),
+    );
+    let job = server.live().request("1").unwrap();
+    assert_eq!((job.user, job.procs), (Some(Label::new("ada")), 4));
+    assert_refused(
+        server,
+        json!({"event": "finish", "job_id": 1, "job_state": "RUNNING"}),
+        "has ended",
+    );
+    for (theirs, ours) in [
+        ("time_limit", "requested_time"),
+        ("Timelimit", "requested_time"),
+        ("user_id", "user"),
+        ("min_cpus", "procs"),
+        ("pn_min_memory", "requested_memory"),
+        ("tres_per_node", "gpus"),
+    ] {
+        assert_refused(
+            server,
+            json!({"event": "submit", "id": 2, theirs: 60}),
+            &format!("send `{ours}`"),
+        );
+        tell(server, json!({"event": "forecast", theirs: 60, ours: 60}));
+    }
+}
+
+#[test]
+fn a_request_can_ask_for_quantiles_and_a_chance() {
+    let server = &mut server(Refits::AtOnce);
+    for id in 0..40 {
+        let runtime = 100 + id * 37 % 900;
+        tell(server, json!({"event": "finish", "id": id, "user": "ada", "runtime": runtime}));
+    }
+    let usual = ask(server, json!({"event": "forecast", "user": "ada"}));
+    let line = json!({"event": "forecast", "user": "ada", "quantiles": [0.1, 0.5], "within": usual["median"]});
+    let reply = ask(server, line);
+    assert!(reply["quantiles"][0].as_f64() < usual["median"].as_f64(), "{reply}");
+    assert_eq!(reply["quantiles"][1], usual["median"]);
+    assert!((reply["chance"].as_f64().unwrap() - 0.5).abs() < 0.01, "{reply}");
 }

@@ -1,0 +1,110 @@
+//! A job's steps through the ledger and the predictor, once an event has been accepted and the
+//! clock moved. Times given here are the scheduler's.
+
+use predict_core::RuntimePredictor;
+use predict_core::jobs::{Forecast, JobId, Outcome, Seconds, Submission};
+
+use super::Live;
+use super::ledger::{Stage, Tracked};
+use super::tally::count;
+
+impl Live {
+    /// Puts `job` in the queue, in place of any other with that id.
+    pub(super) fn admit(&mut self, id: &str, job: Submission, stage: Stage) -> Option<Forecast> {
+        // Other jobs may depend on one that is requeued.
+        let number = self.withdraw(id).map_or_else(|| self.next_id(), |old| old.submission.id);
+        let (submitted, refreshed) = (job.time, self.clock.now());
+        let submission = self.on_own_clock(job, number);
+        let first = self.predictor.on_submit(&submission);
+        let reported = submitted;
+        let job =
+            Tracked { submission, stage, submitted, reported, first, latest: first, refreshed };
+        self.ledger.insert(id, job);
+        first
+    }
+
+    /// Replaces a job's request. One that is waiting joins the queue anew.
+    pub(super) fn change(&mut self, id: &str, request: Submission) {
+        let Some(mut job) = self.ledger.remove(id) else { return };
+        let mut request = self.on_own_clock(request, job.submission.id);
+        if job.stage == Stage::Running {
+            request.time = job.submission.time;
+        } else {
+            self.predictor.on_withdraw(&job.submission, request.time);
+            job.first = self.predictor.on_submit(&request);
+            (job.latest, job.refreshed) = (job.first, request.time);
+        }
+        self.ledger.insert(id, Tracked { submission: request, ..job });
+    }
+
+    pub(super) fn begin(&mut self, id: &str, time: Seconds) {
+        let Some(job) = self.ledger.remove(id) else { return };
+        let reported = time.max(job.reported);
+        let wait = reported - self.eligible(&job);
+        self.tally.longest_wait = self.tally.longest_wait.max(wait);
+        self.predictor.on_start(&job.submission, self.clock.now());
+        self.ledger.insert(id, Tracked { stage: Stage::Running, reported, ..job });
+    }
+
+    pub(super) fn end(&mut self, id: &str, time: Seconds, outcome: &Outcome) {
+        let Some(job) = self.ledger.remove(id) else { return };
+        self.predictor.on_finish(&job.submission, outcome, self.clock.now());
+        self.score(&job.submission, job.first, outcome);
+        self.ended.insert(id, time);
+    }
+
+    /// Learns the runtime of a job that was never seen waiting or running.
+    pub(super) fn learn_whole(
+        &mut self,
+        id: &str,
+        job: Submission,
+        end: Seconds,
+        outcome: &Outcome,
+    ) {
+        let number = self.next_id();
+        let job = self.on_own_clock(job, number);
+        let forecast = self.predictor.on_submit(&job);
+        self.predictor.on_finish(&job, outcome, job.time);
+        self.score(&job, forecast, outcome);
+        self.ended.insert(id, end);
+    }
+
+    pub(super) fn withdraw(&mut self, id: &str) -> Option<Tracked> {
+        let job = self.ledger.remove(id)?;
+        self.predictor.on_withdraw(&job.submission, self.clock.now());
+        Some(job)
+    }
+
+    /// When a job became eligible or will, on the scheduler's clock.
+    pub(super) fn eligible(&self, job: &Tracked) -> Seconds {
+        self.as_reported(job).earliest_start()
+    }
+
+    /// A job's request, with the times that the scheduler gave.
+    pub(super) fn as_reported(&self, job: &Tracked) -> Submission {
+        let mut request = job.submission.clone();
+        request.time = job.submitted;
+        let is_time = |&time: &Seconds| time != Seconds::NEVER;
+        let reported = request.eligible.filter(is_time).map(|time| time - self.clock.lead);
+        request.eligible = reported.or(request.eligible);
+        request
+    }
+
+    pub(super) fn on_own_clock(&self, mut job: Submission, id: JobId) -> Submission {
+        (job.id, job.time) = (id, self.clock.now());
+        job.eligible = job.eligible.map(|time| time + self.clock.lead);
+        job
+    }
+
+    fn next_id(&mut self) -> JobId {
+        self.submissions = self.submissions.wrapping_add(1);
+        JobId(self.submissions)
+    }
+
+    fn score(&mut self, job: &Submission, forecast: Option<Forecast>, outcome: &Outcome) {
+        let limit = forecast.and(job.limit()).and_then(|limit| Forecast::point(limit.as_f64()));
+        count(&mut self.tally.finished);
+        self.tally.runtimes.score(forecast, outcome.runtime, Seconds::ONE);
+        self.tally.limits.score(limit, outcome.runtime, Seconds::ONE);
+    }
+}
