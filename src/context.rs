@@ -192,6 +192,18 @@ impl Context {
         }
         Ok(writeln!(output)?)
     }
+
+    /// Prints one of a series of results, on one line.
+    #[cfg(unix)]
+    pub(crate) fn print_line(&self, result: &(impl Serialize + Display)) -> io::Result<()> {
+        let mut output = io::stdout().lock();
+        if self.json {
+            json::write(&mut output, result, false)?;
+            writeln!(output)
+        } else {
+            writeln!(output, "{result}")
+        }
+    }
 }
 
 /// Which regular file a path leads to, through any links: its device and inode.

@@ -11,6 +11,8 @@ mod predict;
 mod report;
 mod simulate;
 mod site;
+#[cfg(unix)]
+mod slurm;
 mod train;
 
 use anyhow::Result;
@@ -27,6 +29,8 @@ pub(crate) enum Command {
     Report(report::Report),
     Train(train::Train),
     Predict(predict::Predict),
+    #[cfg(unix)]
+    Slurm(Box<slurm::Slurm>),
     Forecast(Box<forecast::Forecast>),
     Latency(latency::Latency),
     Infer(infer::Infer),
@@ -45,6 +49,8 @@ impl Command {
             Self::Report(command) => command.run(context),
             Self::Train(command) => command.run(context),
             Self::Predict(command) => command.run(context),
+            #[cfg(unix)]
+            Self::Slurm(command) => command.run(context),
             Self::Latency(command) => command.run(context),
             Self::Infer(command) => command.run(context),
             Self::Completions(command) => command.run(),

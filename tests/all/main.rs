@@ -7,4 +7,6 @@ mod infer;
 mod inspect;
 mod jobs;
 mod latency;
+#[cfg(unix)]
+mod slurm;
 mod support;

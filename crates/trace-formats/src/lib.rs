@@ -42,6 +42,8 @@ pub mod sacct;
 pub mod series;
 #[cfg(feature = "site")]
 pub mod site;
+#[cfg(feature = "slurm")]
+pub mod slurm;
 #[cfg(feature = "slurm-json")]
 pub mod slurm_json;
 #[cfg(feature = "spans")]

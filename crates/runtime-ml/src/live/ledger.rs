@@ -63,12 +63,7 @@ impl Ledger {
         self.jobs.get(id)
     }
 
-    /// For changes that leave its expiry as it is.
-    pub(super) fn get_mut(&mut self, id: &str) -> Option<&mut Tracked> {
-        self.jobs.get_mut(id)
-    }
-
-    /// The same for every job.
+    /// For changes that leave the jobs' expiries as they are.
     pub(super) fn jobs_mut(&mut self) -> impl Iterator<Item = &mut Tracked> {
         self.jobs.values_mut()
     }

@@ -29,7 +29,7 @@ pub use order::{
     BackfillOrder, ExpansionFactor, Hedged, InOrder, Priority, QueueOrder, ShortestFirst,
 };
 pub use shortest_remaining::ShortestRemaining;
-pub use site::{SiteFactor, SitePolicy, WaitingJob};
+pub use site::{FactorChange, Reordering, SiteFactor, SitePolicy, WaitingJob};
 
 use crate::{ActiveJob, Cluster, Error, Usage};
 

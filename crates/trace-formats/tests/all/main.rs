@@ -12,6 +12,8 @@ mod series;
 mod series_each;
 #[cfg(feature = "site")]
 mod site;
+#[cfg(feature = "slurm")]
+mod slurm;
 #[cfg(all(feature = "jaeger", feature = "otlp", feature = "zipkin"))]
 mod spans;
 #[cfg(feature = "swf")]

@@ -10,6 +10,7 @@ mod plan;
 mod queue;
 mod reservations;
 mod running;
+mod updates;
 
 use std::sync::Arc;
 
@@ -21,6 +22,7 @@ pub use self::factor::{SiteFactor, WaitingJob};
 use self::plan::{ByCount, ByNode};
 use self::queue::{Addition, Queue};
 use self::running::RunningJobs;
+pub use self::updates::{FactorChange, Reordering};
 use super::Policy;
 use crate::{ActiveJob, Cluster, Error, Ticket, Usage};
 

@@ -19,7 +19,7 @@ pub(super) fn is_step_name(step: &str) -> bool {
 }
 
 /// The place in an array of a job such as Slurm's `7_2` or PBS's `7[2].server`.
-pub(super) fn array_task(id: &str) -> Option<ArrayTask> {
+pub(crate) fn array_task(id: &str) -> Option<ArrayTask> {
     let (array, rest) = id.split_at(id.bytes().position(|byte| matches!(byte, b'_' | b'['))?);
     Some(ArrayTask::new(array.parse().ok()?, rest[1..].split(']').next()?.parse().ok()?))
 }
@@ -49,15 +49,15 @@ pub(crate) fn state(text: &str) -> Result<Status, SkipReason> {
 }
 
 /// A length of time written `[DD-[HH:]]MM:SS`, whose seconds may have a fraction.
-pub(super) struct Clock {
-    pub(super) seconds: f64,
+pub(crate) struct Clock {
+    pub(crate) seconds: f64,
     /// Whether it has only two parts, which elsewhere may be hours and minutes.
     pub(super) is_short: bool,
 }
 
 impl Clock {
     #[inline]
-    pub(super) fn parse(text: &str) -> Option<Self> {
+    pub(crate) fn parse(text: &str) -> Option<Self> {
         let (mut days, mut seconds, mut part, mut digits, mut colons) = (None, 0, 0_u64, 0, 0);
         let mut fraction = 0.0;
         for (at, byte) in text.bytes().enumerate() {
@@ -98,14 +98,14 @@ pub(super) fn cut_limit(text: &str) -> Option<f64> {
 #[derive(Clone, Copy, Debug, PartialEq)]
 // A narrower tag would leave the results that hold it unaligned, and slow to move.
 #[repr(u64)]
-pub(super) enum Per {
+pub(crate) enum Per {
     Job,
     Node,
     Proc,
 }
 
 /// The kilobytes in `4G`, `1.50Gn`, `500Mc` or `2 GiB`. With no prefix, `4000n` is in megabytes.
-pub(super) fn memory(text: &str) -> Option<(f64, Per)> {
+pub(crate) fn memory(text: &str) -> Option<(f64, Per)> {
     let (text, per) = match text.as_bytes().last()? {
         b'n' | b'N' => (&text[..text.len() - 1], Per::Node),
         b'c' | b'C' => (&text[..text.len() - 1], Per::Proc),
@@ -120,7 +120,7 @@ pub(super) fn memory(text: &str) -> Option<(f64, Per)> {
 
 /// A count such as `4`, `2K`, which is 2,048, or the least of a range such as `2-4`.
 #[inline]
-pub(super) fn count(text: &str) -> Option<u32> {
+pub(crate) fn count(text: &str) -> Option<u32> {
     if let Ok(count) = text.parse() {
         return Some(count);
     }
@@ -155,7 +155,7 @@ pub(super) fn database_memory(text: &str, rounded: f64) -> Option<(f64, Per)> {
 /// The resources in a list such as `cpu=4,mem=8G,node=1,gres/gpu:a100=2`, or `1=4,2=8192,4=1` as
 /// the database has it. Entries that are of no use here, or that fixed-width output has cut, are
 /// passed over. So are ids from 1001, which each site gives its own meaning.
-pub(super) fn tres(text: &str) -> Resources {
+pub(crate) fn tres(text: &str) -> Resources {
     let mut resources = Resources::cpus(0);
     // Entries are too short for a search by `split` to pay.
     let mut rest = text;

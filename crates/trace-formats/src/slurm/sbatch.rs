@@ -1,0 +1,95 @@
+//! A request for resources, as the options of `sbatch` state it.
+
+use predict_core::jobs::{Resource, Resources, Seconds};
+
+use crate::jobs::columns::slurm::{Per, count, gres_gpus, memory};
+use crate::{Error, ErrorKind};
+
+/// The options that give a job its size, each as it was written.
+#[derive(Clone, Copy, Debug, Default)]
+#[allow(missing_docs, reason = "each is the option of its name")]
+pub struct Size<'a> {
+    pub nodes: Option<&'a str>,
+    pub ntasks: Option<u32>,
+    pub ntasks_per_node: Option<u32>,
+    pub cpus_per_task: Option<u32>,
+    pub mem: Option<&'a str>,
+    pub mem_per_cpu: Option<&'a str>,
+    pub gres: Option<&'a str>,
+    pub gpus: Option<&'a str>,
+    pub gpus_per_node: Option<&'a str>,
+}
+
+impl Size<'_> {
+    /// The totals for the whole job, on at least one node.
+    ///
+    /// # Errors
+    /// A value that `sbatch` would not take.
+    pub fn resources(&self) -> Result<Resources, Error> {
+        let tasks_over_nodes = self.ntasks.zip(self.ntasks_per_node.filter(|&tasks| tasks > 0));
+        let nodes = read("--nodes", "a number, or a range", self.nodes, count)?
+            .or(tasks_over_nodes.map(|(tasks, each)| tasks.div_ceil(each)))
+            .map_or(1, |nodes| nodes.max(1));
+        let tasks = self.ntasks.unwrap_or(nodes.saturating_mul(self.ntasks_per_node.unwrap_or(1)));
+        let cpus = tasks.saturating_mul(self.cpus_per_task.unwrap_or(1)).max(1);
+        let mut resources = Resources::cpus(cpus).on_nodes(nodes);
+
+        let bytes =
+            |text| memory(text).filter(|found| found.1 == Per::Job).map(|it| it.0 * 1_024.0);
+        for (option, text, times) in
+            [("--mem", self.mem, nodes), ("--mem-per-cpu", self.mem_per_cpu, cpus)]
+        {
+            if let Some(bytes) = read(option, "an amount like 4G", text, bytes)? {
+                resources.set(Resource::MEMORY, (bytes * f64::from(times)) as u64);
+            }
+        }
+        let mut lists = Vec::from_iter(self.gres.map(|list| (list.to_owned(), nodes)));
+        for (option, text, times) in
+            [("--gpus", self.gpus, 1), ("--gpus-per-node", self.gpus_per_node, nodes)]
+        {
+            let listed = |text: &str| {
+                text.rsplit(':').next()?.parse::<u32>().ok().map(|_| (format!("gpu:{text}"), times))
+            };
+            lists.extend(read(option, "[TYPE:]NUMBER", text, listed)?);
+        }
+        for (list, times) in lists {
+            for (gpu, amount) in gres_gpus(&list) {
+                resources.set(gpu, amount.saturating_mul(times.into()));
+            }
+        }
+        // Slurm states the total beside the types.
+        resources.set(Resource::GPUS, resources.amount(Resource::GPUS));
+        Ok(resources)
+    }
+}
+
+/// The value of `--time`: minutes, `M:S`, `H:M:S`, `D-H`, `D-H:M` or `D-H:M:S`, rounded up to
+/// whole minutes.
+///
+/// # Errors
+/// Any other text.
+pub fn time(text: &str) -> Result<Seconds, Error> {
+    let seconds = |text: &str| {
+        let (days, clock) =
+            text.split_once('-').map_or((None, text), |(d, clock)| (Some(d), clock));
+        let number = |part: &str| part.parse::<u32>().ok().map(u64::from);
+        let parts: Vec<u64> = clock.split(':').map(number).collect::<Option<_>>()?;
+        let units: &[u64] =
+            if days.is_some() || parts.len() == 3 { &[3_600, 60, 1] } else { &[60, 1] };
+        let within_day: u64 = parts.iter().zip(units).map(|(part, unit)| part * unit).sum();
+        (parts.len() <= 3).then_some(days.map_or(Some(0), number)? * 86_400 + within_day)
+    };
+    let fault = || ErrorKind::field("--time", "minutes, H:M:S or D-H:M:S", text.as_bytes());
+    Ok(Seconds::MINUTE * seconds(text).ok_or_else(fault)?.div_ceil(60) as i64)
+}
+
+fn read<'a, T>(
+    option: &str,
+    expected: &'static str,
+    text: Option<&'a str>,
+    parse: impl Fn(&'a str) -> Option<T>,
+) -> Result<Option<T>, ErrorKind> {
+    let read =
+        |text| parse(text).ok_or_else(|| ErrorKind::field(option, expected, text.as_bytes()));
+    text.map(read).transpose()
+}

@@ -1,0 +1,72 @@
+use super::fields::{name, number};
+use crate::{Error, ErrorKind};
+
+/// The settings that matter to a program beside Slurm, from `scontrol show config`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Settings {
+    /// `ClusterName`.
+    pub cluster: String,
+    /// The controller's release.
+    pub version: String,
+    /// `PriorityType`.
+    pub priority_type: String,
+    /// `PrioritySiteFactorPlugin`, unless there is none.
+    pub site_factor_plugin: Option<String>,
+    /// `PriorityWeightAge`.
+    pub age_weight: u32,
+    /// `PriorityWeightFairShare`.
+    pub fair_share_weight: u32,
+    /// `PriorityWeightJobSize`.
+    pub size_weight: u32,
+    /// Whether `sacct` has anything to read.
+    pub has_accounting: bool,
+    /// Whether `PrivateData` hides jobs from other users.
+    pub jobs_are_private: bool,
+    /// The number of `SlurmUser`, who like root may see and change every job.
+    pub slurm_user_id: Option<u32>,
+}
+
+impl Settings {
+    /// The arguments of `scontrol`.
+    pub const ARGUMENTS: [&str; 3] = ["--local", "show", "config"];
+
+    /// Reads what it printed.
+    ///
+    /// # Errors
+    /// Text without the cluster's name or `PrivateData`, and a weight that is not a number.
+    pub fn read(text: &str) -> Result<Self, Error> {
+        let value = |key: &str| {
+            let mut pairs = text.lines().filter_map(|line| line.split_once('='));
+            pairs
+                .find(|(found, _)| found.trim().eq_ignore_ascii_case(key))
+                .map(|pair| pair.1.trim())
+        };
+        let needed = |key| value(key).ok_or(ErrorKind::Empty(key));
+        let plugin = |key| name(value(key)?).filter(|plugin| !plugin.ends_with("none"));
+        let weight = |key| value(key).map_or(Ok(0), |weight| number(key, weight));
+        let user_id = |user: &str| user.strip_suffix(')')?.rsplit_once('(')?.1.parse().ok();
+        Ok(Self {
+            cluster: needed("ClusterName")?.into(),
+            version: value("SLURM_VERSION").unwrap_or_default().into(),
+            priority_type: value("PriorityType").unwrap_or_default().into(),
+            site_factor_plugin: plugin("PrioritySiteFactorPlugin").map(String::from),
+            age_weight: weight("PriorityWeightAge")?,
+            fair_share_weight: weight("PriorityWeightFairShare")?,
+            size_weight: weight("PriorityWeightJobSize")?,
+            has_accounting: plugin("AccountingStorageType").is_some(),
+            jobs_are_private: needed("PrivateData")?.split(',').any(|kind| kind.trim() == "jobs"),
+            slurm_user_id: value("SlurmUser").and_then(user_id),
+        })
+    }
+
+    /// Whether jobs have priorities that `sprio` shows.
+    pub fn is_multifactor(&self) -> bool {
+        self.priority_type == "priority/multifactor"
+    }
+
+    /// Whether the user with this number is root or `SlurmUser`.
+    pub fn is_administrator(&self, user_id: u32) -> bool {
+        user_id == 0 || self.slurm_user_id == Some(user_id)
+    }
+}

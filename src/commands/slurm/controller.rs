@@ -1,0 +1,119 @@
+//! Everything that we ask of Slurm, and the one thing that we tell it.
+
+use std::hash::{BuildHasher, RandomState};
+use std::time::Duration;
+
+use anyhow::{Context as _, Result, bail};
+use predict_core::jobs::{JobRecord, Seconds};
+use trace_formats::slurm::squeue::Queue;
+use trace_formats::slurm::{Delimiter, Settings, accounting, sprio, squeue};
+use trace_formats::timestamp::Zone;
+
+use super::program::{self, Stop};
+
+/// The accounting is asked for this much at a time, so that no one query burdens its database.
+const ACCOUNTING_STEP: Seconds = Seconds::DAY;
+
+#[derive(Clone, Debug, clap::Args)]
+pub(super) struct Controller {
+    /// How long to wait for one of Slurm's commands
+    #[arg(long, value_name = "SECONDS", default_value_t = Self::TIMEOUT)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+    timeout: u32,
+    #[arg(skip)]
+    pub(super) stop: Stop,
+}
+
+/// Slurm will not let this user set priorities.
+#[derive(Debug)]
+pub(super) struct NotAllowed;
+
+impl std::fmt::Display for NotAllowed {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(
+            "this user has no right to set priorities: that takes root, SlurmUser, or \
+             `sacctmgr modify user NAME set AdminLevel=Operator`",
+        )
+    }
+}
+
+impl std::error::Error for NotAllowed {}
+
+fn new_delimiter() -> Delimiter {
+    Delimiter(RandomState::new().hash_one(0))
+}
+
+impl Controller {
+    const TIMEOUT: u32 = 60;
+
+    /// The same, for what must be finished after we have been told to stop.
+    pub(super) fn unstoppable(&self) -> Self {
+        Self { stop: Stop::default(), ..*self }
+    }
+
+    pub(super) fn settings(&self) -> Result<Settings> {
+        let text = self.ask("scontrol", &Settings::ARGUMENTS)?;
+        Settings::read(&text).context("cannot read the output of `scontrol show config`")
+    }
+
+    pub(super) fn queue(&self, zone: Option<&Zone>) -> Result<Queue> {
+        let delimiter = new_delimiter();
+        let text = self.ask("squeue", &squeue::arguments(delimiter))?;
+        squeue::read(&text, delimiter, zone).context("cannot read the output of squeue")
+    }
+
+    pub(super) fn priorities(&self) -> Result<Vec<sprio::Priority>> {
+        let text = self.ask("sprio", &sprio::ARGUMENTS)?;
+        sprio::read(&text).context("cannot read the output of sprio")
+    }
+
+    /// The jobs that have run `since` a time. It takes one query for each day up to `now`.
+    pub(super) fn accounting(
+        &self,
+        mut since: Seconds,
+        now: Seconds,
+        zone: Option<&Zone>,
+    ) -> Result<Vec<JobRecord>> {
+        let mut records = Vec::new();
+        loop {
+            let until = Some(since + ACCOUNTING_STEP).filter(|&until| until < now);
+            let delimiter = new_delimiter();
+            let text = self.ask("sacct", &accounting::arguments(since, until, delimiter))?;
+            let found = accounting::read(&text, delimiter, zone);
+            records.extend(found.context("cannot read the output of sacct")?);
+            let Some(until) = until else { return Ok(records) };
+            since = until;
+        }
+    }
+
+    /// The rows that `sacctmgr` has on a user, with these columns.
+    pub(super) fn user(&self, name: &str, columns: &str) -> Result<Vec<Vec<String>>> {
+        let (name, format) = (format!("name={name}"), format!("format={columns}"));
+        let arguments = ["--noheader", "--parsable2", "show", "user", "withassoc", &name, &format];
+        let text = self.ask("sacctmgr", &arguments)?;
+        Ok(text.lines().map(|row| row.split('|').map(String::from).collect()).collect())
+    }
+
+    /// Sets the site factor of these jobs or arrays. It is no fault if some have ended.
+    pub(super) fn set_site_factor(&self, jobs: &[u32], factor: i64) -> Result<()> {
+        let jobs: Vec<_> = jobs.iter().map(u32::to_string).collect();
+        let (jobs, factor) = (format!("JobId={}", jobs.join(",")), format!("SiteFactor={factor}"));
+        let mut output = self.run("scontrol", &["--local", "update", &jobs, &factor])?;
+        let said = format!("{}\n{}", output.complaints.trim(), output.text.trim());
+        if said.contains("permission denied") || said.contains("Invalid user id") {
+            bail!(NotAllowed);
+        }
+        let harmless = ["Invalid job id", "already finished", "already completing", "No error"];
+        let is_harmless = |line: &str| harmless.iter().any(|words| line.contains(words));
+        output.is_success |= said.trim().lines().all(is_harmless) && !said.trim().is_empty();
+        output.into_text("scontrol").map(drop)
+    }
+
+    fn ask(&self, program: &str, arguments: &[impl AsRef<str>]) -> Result<String> {
+        self.run(program, arguments)?.into_text(program)
+    }
+
+    fn run(&self, program: &str, arguments: &[impl AsRef<str>]) -> Result<program::Output> {
+        program::run(program, arguments, Duration::from_secs(self.timeout.into()), &self.stop)
+    }
+}

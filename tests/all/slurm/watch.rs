@@ -1,0 +1,149 @@
+use std::fs;
+
+use serde_json::{Value, json};
+
+use super::{CONFIG, Slurm, said};
+
+fn changed(round: &Value) -> Vec<u64> {
+    let changes = round["priorities"]["changes"].as_array().unwrap();
+    changes.iter().map(|change| change["job"].as_u64().unwrap()).collect()
+}
+
+#[test]
+fn by_default_it_says_what_it_would_do_in_four_queries_and_changes_nothing() {
+    let slurm = Slurm::new();
+    let round = slurm.round("");
+    assert_eq!([&round["waiting"], &round["finished"]], [7, 40]);
+    assert!(round["runtimes"]["factor"].as_f64() < round["limits"]["factor"].as_f64(), "{round}");
+    assert_eq!((changed(&round), &round["priorities"]["applied"]), (vec![4, 5], &json!(false)));
+
+    slurm.folder.write("calls", "");
+    let text = slurm.run("slurm watch --rounds 2 --every 1");
+    assert!(String::from_utf8_lossy(&text.stdout).contains("Would set 2 of 2 factors"), "{text:?}");
+    let calls =
+        ["show config", "squeue", "sacct ", "sprio", "update"].map(|call| slurm.calls(call));
+    assert_eq!(calls, [1 + 2, 2, 2, 2, 0]);
+}
+
+#[test]
+fn it_catches_up_after_being_down_and_learns_no_job_twice() {
+    let slurm = Slurm::new();
+    slurm.round("");
+    let accounting = slurm.folder.read("accounting") + &slurm.ended(200, "quick", 200);
+    slurm.folder.write("accounting", accounting);
+    assert_eq!([slurm.round(""), slurm.round("")].map(|round| round["finished"].clone()), [41, 41]);
+}
+
+#[test]
+fn it_updates_an_array_once_and_only_where_the_order_changes_and_takes_it_back() {
+    let slurm = Slurm::new();
+    let mut watch = slurm.watch("--apply --every 1");
+    let factors = slurm.factors();
+    assert!(factors[..3] == [0; 3] && factors[3] > 0 && factors[4] > 0, "{factors:?}");
+    assert!(changed(&watch.next_round()).is_empty());
+    assert_eq!([slurm.calls("update"), slurm.calls("update JobId=5 SiteFactor=")], [2, 1]);
+    slurm.folder.assert_refused(
+        "train log.swf --out foresched/lab/live.model",
+        1,
+        "another process",
+    );
+    slurm.assert_refused("slurm watch", "another process");
+    assert!(watch.stop());
+    assert_eq!(slurm.factors(), [0; 5]);
+}
+
+#[test]
+fn the_updates_of_a_round_are_bounded() {
+    let slurm = Slurm::new();
+    let round = slurm.round("--apply --max-updates 1");
+    assert_eq!((changed(&round), &round["priorities"]["changes_needed"]), (vec![4], &json!(2)));
+    assert_eq!(slurm.calls("JobId=5"), 0);
+}
+
+#[test]
+fn a_factor_that_someone_else_set_is_left_alone_before_and_after_ours() {
+    let slurm = Slurm::new();
+    slurm.set_factors([0, 0, 0, 7, 0]);
+    let watch = slurm.watch("--apply");
+    assert!(slurm.factors()[3] == 7 && slurm.factors()[4] > 7);
+    slurm.set_factors([0, 0, 0, 7, 8]);
+    assert!(watch.stop());
+    assert_eq!(slurm.factors(), [0, 0, 0, 7, 8]);
+}
+
+#[test]
+fn factors_are_taken_back_at_the_next_start_after_a_crash_or_a_failed_stop() {
+    let slurm = Slurm::new();
+    drop(slurm.watch("--apply"));
+    assert_ne!(slurm.factors(), [0; 5]);
+    slurm.round("");
+    assert_eq!(slurm.factors(), [0; 5]);
+
+    let watch = slurm.watch("--apply");
+    slurm.folder.write("scontrol.error", "Unable to contact slurm controller");
+    assert!(!watch.stop());
+    fs::remove_file(slurm.folder.path("scontrol.error")).unwrap();
+    slurm.round("");
+    assert_eq!(slurm.factors(), [0; 5]);
+}
+
+#[test]
+fn it_says_why_priorities_cannot_work() {
+    let slurm = Slurm::new();
+    for (from, to) in
+        [("priority/multifactor", "priority/basic"), ("= (null)", "= site_factor/ours")]
+    {
+        slurm.folder.write("config", CONFIG.replace(from, to));
+        slurm.assert_refused("slurm watch --apply", to.trim_start_matches("= "));
+        assert_eq!(slurm.round("")["priorities"], Value::Null);
+    }
+    slurm.folder.write("config", CONFIG);
+    slurm.folder.write("update.error", "Access/permission denied for job 4");
+    slurm.assert_refused("slurm watch --apply", "no right to set priorities");
+    slurm.round("");
+    slurm.folder.write("update.error", "5_1: Job has already finished\n5_2: No error");
+    assert_eq!(changed(&slurm.round("--apply")), [4, 5]);
+}
+
+#[test]
+fn it_backs_off_from_a_controller_that_fails_or_hangs() {
+    let slurm = Slurm::new();
+    slurm.folder.write("squeue.error", "slurm_load_jobs error: Unable to contact slurm controller");
+    let output = slurm.run("slurm watch --every 1 --rounds 3 --metrics metrics");
+    let pauses: Vec<_> =
+        said(&output).split("trying again in ").skip(1).map(|rest| rest[..3].to_owned()).collect();
+    assert_eq!((pauses, output.status.code()), (vec!["2 s".into(), "4 s".into()], Some(1)));
+    assert!(
+        slurm.folder.read("metrics").contains("foresched_failed_rounds_total{cluster=\"lab\"} 3")
+    );
+    slurm.folder.write("squeue.hangs", "");
+    slurm.assert_refused("slurm watch --rounds 1 --timeout 3", "squeue did not answer in 3 s");
+}
+
+#[test]
+fn the_history_is_learned_once_the_accounting_is_back() {
+    let slurm = Slurm::new();
+    slurm.folder.write("sacct.error", "Problem talking to the database");
+    assert_eq!(slurm.round("")["finished"], 0);
+    fs::remove_file(slurm.folder.path("sacct.error")).unwrap();
+    assert_eq!(slurm.round("")["finished"], 40);
+}
+
+#[test]
+fn a_new_model_starts_the_state_again_and_the_same_one_resumes_it() {
+    let slurm = Slurm::new();
+    slurm.folder.output("train log.swf --out model");
+    slurm.round("");
+    let start = || said(&slurm.run("slurm watch model --rounds 1 --history 1"));
+    assert!(start().contains("previous.model") && start().contains("resuming"));
+}
+
+#[test]
+fn metrics_hold_the_clusters_name_as_text() {
+    let slurm = Slurm::new();
+    slurm.folder.write("config", CONFIG.replace("= lab", r#"= ../l"a\b"#));
+    slurm.round("--metrics metrics");
+    let metrics = slurm.folder.read("metrics");
+    assert!(metrics.contains(r#"foresched_waiting_jobs{cluster="../l\"a\\b"} 7"#), "{metrics}");
+    assert!(slurm.folder.path("foresched/___l_a_b/live.model").exists());
+}
