@@ -38,6 +38,8 @@ pub(crate) struct LogOptions {
     delimiter: Option<String>,
     #[command(flatten)]
     spelling: Spelling,
+    #[arg(skip)]
+    keep_names: bool,
 }
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
@@ -81,6 +83,12 @@ fn parse_delimiter(text: &str) -> Result<String, &'static str> {
 }
 
 impl LogOptions {
+    /// Makes the log keep the names of its accounts, queues and programs.
+    pub(crate) fn keep_names(&mut self) -> &Self {
+        self.keep_names = true;
+        self
+    }
+
     /// Reads the log, whether or not any of its records is a usable job.
     pub(crate) fn read(&self, context: &mut Context) -> Result<JobLog> {
         let bar = Bar::for_bytes("reading the log");
@@ -178,6 +186,7 @@ impl LogOptions {
         options.decimal_mark = self.spelling.decimal_mark();
         options.zone = self.spelling.zone();
         options.cluster = self.cluster.clone();
+        options.keep_names = self.keep_names;
         options
     }
 

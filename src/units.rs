@@ -10,6 +10,11 @@ pub(crate) fn percent(share: f64) -> String {
     format!("{:.1}%", share * 100.0)
 }
 
+/// The same, to a whole percent.
+pub(crate) fn whole_percent(share: f64) -> String {
+    format!("{:.0}%", share * 100.0)
+}
+
 /// A length of time in the unit that suits it.
 pub(crate) fn duration(seconds: f64) -> String {
     duration_with_margin(seconds, None)

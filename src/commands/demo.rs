@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use runtime_ml::evaluate::Split;
-use sched_sim::{Settings, Workload};
+use sched_sim::Settings;
+use sched_sim::workload::Demonstration;
 use serde::Serialize;
 use trace_formats::swf;
 
@@ -14,11 +15,13 @@ use crate::context::Context;
 use crate::learned_options::LearnedOptions;
 use crate::units::count;
 
+const JOBS: usize = 20_000;
+
 /// Predict runtimes and simulate schedules on a synthetic workload; needs no file
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  foresched demo --out synthetic.swf")]
 pub(crate) struct Demo {
-    /// Write the workload as an SWF log, to try the other commands on
+    /// Write the cluster's log as SWF, which has no GPUs, to try the other commands on
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
 }
@@ -26,11 +29,10 @@ pub(crate) struct Demo {
 impl Demo {
     pub(crate) fn run(self, context: &mut Context) -> Result<()> {
         let seed = context.seed;
-        let workload = Workload { seed, ..Workload::default() };
-        let jobs = workload.generate()?;
+        let Demonstration { machine, jobs, .. } = Demonstration::new(JOBS, seed)?;
         if let Some(path) = &self.out {
             context
-                .write(path, |output| Ok(swf::write(output, workload.procs, (1..).zip(&jobs))?))?;
+                .write(path, |output| Ok(swf::write(output, machine.procs(), (1..).zip(&jobs))?))?;
         }
 
         let setup =
@@ -39,9 +41,12 @@ impl Demo {
         let score = |model: Model| Ok((model, model.score(&partition, &setup)?));
         let evaluations = Model::MAIN.into_iter().map(score).collect::<Result<Vec<_>>>()?;
 
-        let mut contenders = Contender::MAIN.to_vec();
-        contenders.insert(2, Contender::new(PolicyName::Sjf, Estimates::Paper));
-        let rules = &mut Rules::new(Settings::new(workload.procs), setup.learned);
+        let classic = [
+            Contender::new(PolicyName::Fcfs, Estimates::Requested),
+            Contender::new(PolicyName::Sjf, Estimates::Paper),
+        ];
+        let contenders = [&Contender::ON_SITE[..], &classic].concat();
+        let rules = &mut Rules::new(Settings::on(machine), setup.learned);
         rules.fit_paper(&jobs, seed)?;
         let plan = Plan {
             rules,
@@ -54,7 +59,6 @@ impl Demo {
             synthetic: true,
             evaluation: Accuracy::new(&partition, &evaluations),
             simulation: plan.run(&jobs, |_, _| Ok(()))?,
-            workload,
         })
     }
 }
@@ -64,20 +68,22 @@ struct Results {
     synthetic: bool,
     evaluation: Accuracy,
     simulation: Comparison,
-    #[serde(skip)]
-    workload: Workload,
 }
 
 impl Display for Results {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Workload { jobs, users, procs, .. } = self.workload;
+        let jobs = count(JOBS);
+        writeln!(f, "This data is synthetic: {jobs} jobs on a cluster with two partitions,")?;
         writeln!(
             f,
-            "This data is synthetic: {} jobs of {users} users on {procs} processors.",
-            count(jobs)
+            "one of 256 CPUs and one of 16 GPUs, under Slurm's backfilling and fair share."
         )?;
         writeln!(f, "\nHow well are runtimes predicted?\n{}", self.evaluation)?;
         writeln!(f, "How long do those scored jobs wait?\n\n{}", self.simulation.main_table())?;
-        write!(f, "\nFor a real cluster: foresched report LOG --out report.html")
+        writeln!(
+            f,
+            "\n`site` is the cluster as it is, and `site-predictive` changes only its priorities."
+        )?;
+        write!(f, "For a real cluster: foresched report LOG --out report.html")
     }
 }

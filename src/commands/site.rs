@@ -1,50 +1,71 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::io::{self, Cursor, Read};
+use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use sched_sim::fit::{Agreement, Fit};
+use sched_sim::site::Weights;
 use sched_sim::{Machine, infer_requests};
 use serde::Serialize;
+use trace_formats::jobs::JobLog;
 use trace_formats::site::{self, SlurmConfig};
 use trace_formats::text::printable;
 
 use crate::context::{Context, input_name};
 use crate::job_log::LogOptions;
-use crate::units::count;
+use crate::progress::Bar;
+use crate::units::{count, duration, whole_percent};
 
 const EXAMPLES: &str = "Examples:
+  foresched site sacct.psv --out site.toml
   sacctmgr --parsable2 show associations tree > associations.psv
   sacctmgr --parsable2 show qos > qos.psv
   foresched site sacct.psv --slurm-conf /etc/slurm/slurm.conf \\
     --associations associations.psv --qos qos.psv --out site.toml
   foresched simulate sacct.psv --site site.toml";
 
-/// Describe a Slurm cluster for `simulate`, and check that a log's jobs fit it
+/// Describe a cluster for `simulate` and `report`, from its log and any configuration
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Site {
-    /// slurm.conf, or what `scontrol show` prints for config, nodes and partitions; may be repeated
-    #[arg(long, value_name = "FILE", required = true)]
-    slurm_conf: Vec<PathBuf>,
-    /// The output of `sacctmgr --parsable2 show associations tree`
-    #[arg(long, value_name = "FILE")]
-    associations: Option<PathBuf>,
-    /// The output of `sacctmgr --parsable2 show qos`
-    #[arg(long, value_name = "FILE")]
-    qos: Option<PathBuf>,
     /// Where to write the description, which you can then edit
     #[arg(long, value_name = "SITE.toml")]
     out: PathBuf,
     #[command(flatten)]
+    known: Known,
+    #[command(flatten)]
     log: LogOptions,
 }
 
+/// What is known of a site beside its log.
+#[derive(Debug, clap::Args)]
+pub(crate) struct Known {
+    /// slurm.conf, or what `scontrol show` prints for config, nodes and partitions; may be repeated
+    #[arg(long, value_name = "FILE")]
+    slurm_conf: Vec<PathBuf>,
+    /// The output of `sacctmgr --parsable2 show associations tree`
+    #[arg(long, value_name = "FILE", requires = "slurm_conf")]
+    associations: Option<PathBuf>,
+    /// The output of `sacctmgr --parsable2 show qos`
+    #[arg(long, value_name = "FILE", requires = "slurm_conf")]
+    qos: Option<PathBuf>,
+    /// Take the machine as one pool of this many processors [default: as the log shows]
+    #[arg(long, value_name = "N", conflicts_with = "slurm_conf")]
+    procs: Option<NonZeroU32>,
+}
+
 impl Site {
-    pub(crate) fn run(self, context: &mut Context) -> Result<()> {
-        let machine = self.read_config(context)?;
-        let mut log = self.log.read_jobs(context)?;
-        infer_requests(&mut log.jobs, &machine);
+    pub(crate) fn run(mut self, context: &mut Context) -> Result<()> {
+        let configured = self.known.configuration(context)?;
+        let mut log = self.log.keep_names().read_jobs(context)?;
+        context.check_output(&self.out)?;
+        let fitted = self.known.with_fit(&log, configured.as_ref(), |fit| {
+            fit.run(&log.jobs, &mut Bar::new("fitting the site"))
+        })?;
+        let machine = &fitted.machine;
+        infer_requests(&mut log.jobs, machine);
         let mut misfits = BTreeMap::<String, usize>::new();
         for reason in machine.rejections(&log.jobs).flatten() {
             *misfits.entry(reason.to_string()).or_default() += 1;
@@ -54,10 +75,34 @@ impl Site {
             nodes: machine.node_count(),
             procs: machine.procs(),
             partitions: machine.site().partitions.len(),
+            outages: machine.site().outages.len(),
+            summary: summary(machine),
             jobs: log.jobs.len(),
             rejected: misfits,
+            agreement: fitted.agreement,
             not_modelled: &machine.site().not_modelled,
         })
+    }
+}
+
+impl Known {
+    /// Hands `work` the fit of `log` that starts from what is known.
+    pub(crate) fn with_fit<T>(
+        &self,
+        log: &JobLog,
+        configured: Option<&Machine>,
+        work: impl FnOnce(Fit<'_>) -> T,
+    ) -> T {
+        let names = |label| log.name(label).map(String::from);
+        let mut fit = Fit::default().with_names(&names);
+        fit = configured.into_iter().fold(fit, Fit::with_configuration);
+        fit = self.procs.into_iter().map(NonZeroU32::get).fold(fit, Fit::with_procs);
+        work(log.procs.into_iter().fold(fit, Fit::with_stated_procs))
+    }
+
+    /// The site that the configuration describes, if one was given.
+    pub(crate) fn configuration(&self, context: &mut Context) -> Result<Option<Machine>> {
+        (!self.slurm_conf.is_empty()).then(|| self.read_config(context)).transpose()
     }
 
     fn read_config(&self, context: &mut Context) -> Result<Machine> {
@@ -98,14 +143,81 @@ fn contents(context: &mut Context, path: &Path) -> Result<Cursor<Vec<u8>>> {
     })
 }
 
+/// How near a simulation came to the log, in a sentence.
+pub(crate) fn closeness(agreement: &Agreement) -> String {
+    let [simulated, logged, period] =
+        [agreement.simulated_wait, agreement.logged_wait, agreement.period].map(duration);
+    format!(
+        "the simulated mean wait is {simulated} against a logged {logged} (×{:.2}), and period by \
+         period of {period} the waiting is off by {}.",
+        agreement.ratio(),
+        whole_percent(agreement.error_by_period)
+    )
+}
+
+/// What a description says, in a few lines.
+pub(crate) fn summary(machine: &Machine) -> Vec<String> {
+    /// The rest are in the description.
+    const SHOWN: usize = 8;
+    let site = machine.site();
+    let mut lines = Vec::new();
+    for group in site.nodes.iter().filter(|group| group.pool).take(SHOWN) {
+        let mut parts = vec![format!("{} CPUs", count(group.cpus))];
+        parts.extend(
+            group.resources.iter().map(|(name, &amount)| format!("{} {name}", count(amount))),
+        );
+        parts.extend(group.memory.map(|bytes| format!("{} GiB", count(bytes >> 30))));
+        parts.extend(group.usable.map(|share| format!("{} usable", whole_percent(share))));
+        parts.extend(group.added.or(group.removed).map(|_| "for part of the log".into()));
+        lines.push(format!("Pool {}: {}.", group.names, parts.join(", ")));
+    }
+    if lines.is_empty() {
+        let (nodes, procs) = (count(machine.node_count()), count(machine.procs()));
+        let usable = site.nodes.iter().filter_map(|group| group.usable).reduce(f64::min);
+        let usable = usable.map(|share| format!(" Usable: down to {}.", whole_percent(share)));
+        lines.push(format!("Nodes: {nodes}. CPUs: {procs}.{}", usable.unwrap_or_default()));
+    }
+    let limits =
+        site.qos.iter().map(|qos| &qos.limits).chain(site.accounts.iter().map(|one| &one.limits));
+    let limits = limits.chain(site.users.iter().map(|user| &user.limits));
+    let limited = limits.filter(|limits| **limits != Default::default()).count();
+    let [partitions, outages, limited] =
+        [site.partitions.len().max(1), site.outages.len(), limited].map(count);
+    lines.push(format!("Partitions: {partitions}. Outages: {outages}. QOS, accounts and users with limits: {limited}."));
+
+    let Weights {
+        age, fair_share, size, expansion, partition, qos, association, favour_small, ..
+    } = site.priority;
+    let factors = [
+        (age, "age"),
+        (fair_share, "fair share"),
+        (size, if favour_small { "small size" } else { "large size" }),
+        (expansion, "expansion factor"),
+        (partition, "partition"),
+        (qos, "QOS"),
+        (association, "association"),
+    ];
+    let used: Vec<_> =
+        factors.iter().filter(|factor| factor.0 > 0).map(|factor| factor.1).collect();
+    lines.push(format!(
+        "Priority: {}.",
+        if used.is_empty() { "submit order".into() } else { used.join(", ") }
+    ));
+    lines
+}
+
 #[derive(Serialize)]
 struct Described<'a> {
     nodes: u32,
     procs: u32,
     partitions: usize,
+    outages: usize,
+    summary: Vec<String>,
     jobs: usize,
     /// How many jobs could never run, by the reason.
     rejected: BTreeMap<String, usize>,
+    /// `None` unless the log has waits to fit.
+    agreement: Option<Agreement>,
     not_modelled: &'a [String],
 }
 
@@ -113,13 +225,18 @@ impl Display for Described<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         /// The rest are in the file.
         const SHOWN: usize = 20;
-        let (nodes, procs, partitions) =
-            (count(self.nodes), count(self.procs), count(self.partitions));
-        writeln!(f, "Nodes: {nodes}. CPUs: {procs}. Partitions: {partitions}.")?;
+        self.summary.iter().try_for_each(|line| writeln!(f, "{}", printable(line)))?;
         let fitting = self.jobs - self.rejected.values().sum::<usize>();
         writeln!(f, "Jobs of the log that fit: {} of {}.", count(fitting), count(self.jobs))?;
         for (reason, &jobs) in &self.rejected {
             writeln!(f, "  {} would be rejected: {reason}", count(jobs))?;
+        }
+        match &self.agreement {
+            Some(agreement) => {
+                let verdict = if agreement.is_close() { "It matches" } else { "It does not match" };
+                writeln!(f, "{verdict} the log: {}", closeness(agreement))?;
+            }
+            None => writeln!(f, "The log has next to no waits, so nothing was fitted to them.")?,
         }
         if !self.not_modelled.is_empty() {
             writeln!(f, "\nThese affect the real schedule, and are not modelled:")?;

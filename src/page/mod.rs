@@ -35,6 +35,9 @@ enum Block {
     Text(String),
     LeftOut(String),
     Formula(String),
+    List(Vec<String>),
+    /// A summary, and text that unfolds under it as it is.
+    Listing(String, String),
     Table(Table),
     Chart(Drawn),
 }
@@ -61,6 +64,14 @@ impl Section {
 
     pub(crate) fn formula(self, text: impl Into<String>) -> Self {
         self.with(Block::Formula(text.into()))
+    }
+
+    pub(crate) fn list(self, items: Vec<String>) -> Self {
+        self.with(Block::List(items))
+    }
+
+    pub(crate) fn listing(self, summary: impl Into<String>, text: String) -> Self {
+        self.with(Block::Listing(summary.into(), text))
     }
 
     pub(crate) fn table(self, table: Table) -> Self {

@@ -83,6 +83,9 @@ pub enum Error {
     /// A time does not fit the clock, which runs for 292 million years.
     #[error("the clock overflows at job {0}")]
     ClockOverflow(JobId),
+    /// A site that was worked out from a log is not one that can be simulated.
+    #[error(transparent)]
+    Site(#[from] crate::site::SiteError),
     /// The caller stopped the work.
     #[error(transparent)]
     Cancelled(#[from] Cancelled),

@@ -29,8 +29,10 @@
 pub mod correction;
 mod engine;
 mod error;
+pub mod fit;
 pub mod grid;
 mod index;
+pub mod logged;
 mod machine;
 pub mod metrics;
 pub mod policy;

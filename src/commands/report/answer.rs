@@ -2,109 +2,122 @@
 
 use std::cmp::Ordering;
 
-use sched_sim::metrics::Interval;
+use sched_sim::fit::{Agreement, Obstacle};
+use sched_sim::metrics::Change;
 
-use super::Part;
-use super::forecasts::Forecasts;
-use super::policies::Policies;
-use crate::commands::simulate::{Contender, Standing};
-use crate::units::{count, duration, percent};
+use super::gains::Gains;
+use super::matching::Matching;
+use crate::commands::simulate::{ClassChange, relative};
+use crate::commands::site::closeness;
+use crate::units::{count, duration, whole_percent};
 
-/// Simulated and logged mean waits that are further apart than this factor are called different.
-const CLOSE: f64 = 1.5;
-
-pub(super) fn sentences(forecasts: &Part<Forecasts<'_>>, policies: &Part<Policies>) -> String {
-    let waits = policies
-        .as_ref()
-        .map_or_else(|reason| format!("Waits could not be simulated: {reason}."), waits);
-    let accuracy = match forecasts {
-        Err(reason) => format!("Forecasts could not be scored: {reason}."),
-        Ok(forecasts) => {
-            let (ours, requests) = forecasts.typical_factors();
-            let requests = requests.map_or_else(String::new, |factor| {
-                format!(", where a user's request misses it by {factor:.1}")
-            });
-            format!(
-                "A forecast typically misses a job's runtime by a factor of {ours:.1}{requests}."
-            )
-        }
-    };
-    format!("{waits} {accuracy}")
+/// Which way a wait changes, where that is beyond chance and large enough to print.
+fn direction(change: Change) -> Ordering {
+    if duration(change.before) == duration(change.after) {
+        Ordering::Equal
+    } else {
+        change.direction()
+    }
 }
 
-/// Which way the mean wait changes, where that is beyond chance and large enough to print.
-fn change(from: &Standing, to: &Standing) -> Ordering {
-    let [before, after] = [from, to].map(|standing| standing.over_repeats.mean_wait.mean);
-    if duration(before) == duration(after) {
-        return Ordering::Equal;
+fn movement(change: Change) -> String {
+    let (before, after, by) = (duration(change.before), duration(change.after), relative(change));
+    match direction(change) {
+        Ordering::Less => format!("falls from {before} to {after} ({by})"),
+        Ordering::Equal => format!("stays near {before} ({by})"),
+        Ordering::Greater => format!("rises from {before} to {after} ({by})"),
     }
-    let change = Interval::of_change(from.mean_waits.clone(), to.mean_waits.clone());
-    change.sign().unwrap_or(after.total_cmp(&before))
 }
 
-fn waits(policies: &Policies) -> String {
-    let standings = [Contender::EASY, Contender::BLIND, Contender::PREDICTIVE]
-        .map(|contender| policies.standing(contender));
-    let [against_easy, against_blind] = [0, 1].map(|other| change(standings[other], standings[2]));
-    let [easy, blind, ours] = standings.map(|standing| &standing.over_repeats);
-    if easy.mean_wait.mean.max(ours.mean_wait.mean) < 1.0 {
-        return "In simulation jobs hardly wait on this machine, so forecasts have no waits to shorten.".into();
-    }
-    let [from, to, without, longest_from, longest_to] =
-        [easy.mean_wait, ours.mean_wait, blind.mean_wait, easy.longest_wait, ours.longest_wait]
-            .map(|wait| duration(wait.mean));
-    let effect = match against_easy {
-        Ordering::Less => format!("cuts the mean wait from {from} under EASY backfilling to {to}"),
-        Ordering::Equal => {
-            format!("makes no clear difference to EASY backfilling's mean wait of {from}")
+pub(super) fn verdict(gains: &Gains) -> String {
+    let (ours, blind) = (&gains.site_predictive, gains.without_forecasts.mean_wait);
+    let without = duration(blind.after);
+    let credit = match (direction(gains.by_forecasts), direction(blind), direction(ours.mean_wait))
+    {
+        (Ordering::Less, Ordering::Less, Ordering::Less) => {
+            let share = whole_percent(blind.by.mean / ours.mean_wait.by.mean);
+            format!("Time limits alone give {without}, so {share} of that gain needs no forecasts.")
         }
-        Ordering::Greater => {
-            format!("raises the mean wait from {from} under EASY backfilling to {to}")
+        (Ordering::Less, _, Ordering::Less) => {
+            format!("Time limits alone give {without}, so the gain needs the forecasts.")
+        }
+        (Ordering::Less, ..) => format!("Time limits alone do worse, at {without}."),
+        (Ordering::Equal, ..) => format!(
+            "Time limits alone give much the same, {without}, so forecasts add nothing clear."
+        ),
+        (Ordering::Greater, ..) => {
+            format!("Time limits alone do better, at {without}, so forecasts are not needed.")
         }
     };
-    let credit = match against_blind {
-        Ordering::Less => format!("{without} without its forecasts"),
-        Ordering::Equal => format!("much the same, {without}, without its forecasts"),
-        Ordering::Greater => format!("and does better, {without}, without its forecasts"),
+    let price = if direction(ours.wait_by_work) == Ordering::Greater {
+        "Large and long jobs pay: the"
+    } else {
+        "The"
     };
     format!(
-        "In simulation, the predictive policy {effect} ({credit}), and the longest wait goes from \
-         {longest_from} to {longest_to}."
+        "With short and small jobs put first by a site factor from forecasts (site-predictive), this cluster's \
+         simulated mean wait {}. {credit} {price} mean wait weighed by work {}, and the longest wait {}.",
+        movement(ours.mean_wait),
+        movement(ours.wait_by_work),
+        movement(ours.longest_wait),
     )
 }
 
-pub(super) fn caveats(policies: &Policies) -> Vec<String> {
-    let easy = &policies.standing(Contender::EASY).metrics;
-    let mut caveats = Vec::new();
-    match policies.logged_waits {
-        None => caveats.push(
-            "The log has no waits, so the simulation cannot be checked against what happened."
-                .into(),
-        ),
-        Some(logged)
-            if !(1.0 / CLOSE..=CLOSE)
-                .contains(&((easy.wait.mean + 60.0) / (logged.mean + 60.0))) =>
-        {
-            let (logged, simulated) = (duration(logged.mean), duration(easy.wait.mean));
-            caveats.push(format!(
-                "Take the waits as a rough guide only: jobs really waited {logged} on average, and under simulated EASY \
-                 {simulated}. This report simulates one pool of processors, with no fair share, partitions or downtime."
-            ));
+/// The findings that rest on the simulated policies.
+pub(super) fn findings(gains: &Gains) -> Vec<String> {
+    let going = |way| move |class: &&ClassChange| direction(class.mean_wait) == way;
+    let sizes = |way| {
+        let named = gains.by_size.iter().filter(going(way));
+        let named: Vec<_> =
+            named.map(|size| format!("{} ({})", size.class, relative(size.mean_wait))).collect();
+        if named.is_empty() { "no size".into() } else { named.join(", ") }
+    };
+    let mut who = format!(
+        "The mean wait clearly falls for jobs of {}. It clearly rises for jobs of {}.",
+        sizes(Ordering::Less),
+        sizes(Ordering::Greater)
+    );
+    if !gains.by_user.is_empty() {
+        let users = |way| count(gains.by_user.iter().filter(going(way)).count());
+        let (all, less, more) =
+            (count(gains.by_user.len()), users(Ordering::Less), users(Ordering::Greater));
+        who += &format!(" Of {all} users, {less} wait less and {more} wait longer.");
+    }
+    let beyond = format!(
+        "Under a scheduler that also backfilled by forecasts and had no fair share or limits (predictive), which \
+         Slurm cannot run, the mean wait {}.",
+        movement(gains.predictive.mean_wait)
+    );
+    vec![who, beyond]
+}
+
+pub(super) fn no_verdict(matching: &Matching) -> String {
+    let agreement = &matching.agreement;
+    let reason = match matching.obstacle {
+        Some(Obstacle::NoWaits) => "the log does not say when its jobs started, so no simulation can be checked against it. \
+            Export the starts too, or use `foresched simulate` to rank policies on a machine that you describe."
+            .into(),
+        Some(Obstacle::HardlyWaiting { mean_wait }) => {
+            format!("jobs hardly wait here. The mean logged wait is {}, so there is nothing to shorten.", duration(mean_wait))
         }
-        Some(_) => {}
-    }
-    if policies.unlimited > 0.1 {
-        caveats.push(format!(
-            "{} of the jobs have no time limit in the log. EASY can hardly backfill those, so if they \
-             had limits in reality, the gain over it is overstated.",
-            percent(policies.unlimited)
-        ));
-    }
-    if easy.rejected > 0 {
-        caveats.push(format!(
-            "Jobs larger than the machine, which were not simulated: {}.",
-            count(easy.rejected)
-        ));
-    }
-    caveats
+        Some(Obstacle::TooFewJobs { jobs, needed }) => {
+            format!("the export is too short to judge. It needs {} jobs at least, and has {}.", count(needed), count(jobs))
+        }
+        Some(Obstacle::TooShort { length, needed }) => format!(
+            "the export is too short to judge. Its jobs were submitted over {}, and they wait and run for so long \
+             that it needs {} at least. Export a longer time.",
+            duration(length),
+            duration(needed)
+        ),
+        _ => format!(
+            "the simulated site does not match the log: {} A verdict needs ×{:.2} to ×{:.2}, at most {} off, and at \
+             most {} of the jobs rejected. The likeliest causes follow.",
+            closeness(agreement),
+            Agreement::RATIO.recip(),
+            Agreement::RATIO,
+            whole_percent(Agreement::ERROR),
+            whole_percent(Agreement::REJECTED),
+        ),
+    };
+    format!("No figure is given for the gain, since {reason}")
 }

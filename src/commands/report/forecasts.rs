@@ -5,13 +5,14 @@ use predict_core::jobs::{Distribution, Forecast, Job, Length};
 use runtime_ml::evaluate::{Evaluation, Split};
 use runtime_ml::paper;
 use runtime_ml::study::Importance;
+use serde::Serialize;
 
 use super::Part;
 use crate::commands::evaluate::{Accuracy, Model, Setup};
 use crate::page::{Axis, Chart, Colour, Section};
 use crate::progress::Bar;
 use crate::table::Table;
-use crate::units::{count, or_dash, percent};
+use crate::units::{count, or_dash, percent, whole_percent};
 
 pub(super) struct Forecasts<'a> {
     accuracy: Accuracy,
@@ -45,17 +46,53 @@ impl<'a> Forecasts<'a> {
         self.evaluations.last().map_or(&[], |(_, evaluation)| &evaluation.forecasts)
     }
 
-    /// The median factor by which a forecast misses, and by which a request does.
-    pub(super) fn typical_factors(&self) -> (f64, Option<f64>) {
-        let median = |guess: fn(&Job, Forecast) -> Option<f64>| {
-            let factors = self.learned().iter().filter_map(|&(job, forecast)| {
-                let ratio = guess(job, forecast)? / job.outcome.runtime.as_f64();
+    /// How far the forecasts miss, and how far the requests do.
+    pub(super) fn misses(&self) -> Misses {
+        let of = |guess: fn(&Job, Forecast) -> Option<f64>| {
+            let factors = self.learned().iter().filter_map(move |&(job, forecast)| {
+                let ratio = guess(job, forecast)?.max(1.0) / job.outcome.runtime.as_f64().max(1.0);
                 Some(ratio.max(ratio.recip()))
             });
-            Some(Distribution::of(factors)?.median)
+            let all = Distribution::of(factors.clone())?;
+            let over_tenfold =
+                factors.filter(|&factor| factor > 10.0).count() as f64 / all.count as f64;
+            Some(Miss { median_factor: all.median, over_tenfold })
         };
-        let ours = median(|_, forecast| Some(forecast.median()));
-        (ours.unwrap_or(1.0), median(|job, _| Some(job.submission.limit()?.as_f64())))
+        Misses {
+            forecasts: of(|_, forecast| Some(forecast.median())),
+            requests: of(|job, _| Some(job.submission.limit()?.as_f64())),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Serialize)]
+pub(super) struct Misses {
+    forecasts: Option<Miss>,
+    requests: Option<Miss>,
+}
+
+#[derive(Clone, Copy, Serialize)]
+struct Miss {
+    median_factor: f64,
+    /// The share that miss by more than a factor of ten.
+    over_tenfold: f64,
+}
+
+impl Misses {
+    pub(super) fn finding(self) -> Option<String> {
+        let ours = self.forecasts?;
+        let requests = self.requests.map(|Miss { median_factor, over_tenfold }| {
+            format!(
+                " For users' time limits those figures are {median_factor:.1} and {}.",
+                whole_percent(over_tenfold)
+            )
+        });
+        Some(format!(
+            "The median forecast misses a job's runtime by a factor of {:.1}, and {} miss by more than ten.{}",
+            ours.median_factor,
+            whole_percent(ours.over_tenfold),
+            requests.unwrap_or_default()
+        ))
     }
 }
 
@@ -171,7 +208,7 @@ fn by_length(forecasts: &Forecasts<'_>) -> Result<Section> {
         table.row([length.to_string(), count(class.jobs)].into_iter().chain(shares));
     }
     let text = "An error of 0.7 is a factor of two. Jobs that turn out long are more often underestimated by any \
-                model, which is why the predictive policy makes its reservations by the requests.";
+                model, which is why reservations are still made by the time limits.";
     Ok(Section::new("Error by job length").text(text).chart(chart)?.table(table))
 }
 

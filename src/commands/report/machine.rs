@@ -50,8 +50,8 @@ impl Timeline {
     }
 }
 
-pub(super) fn over_time(easy: &Timeline, predictive: &Timeline) -> Result<Section> {
-    let all = || easy.periods.iter().chain(&predictive.periods);
+pub(super) fn over_time(site: &Timeline, predictive: &Timeline) -> Result<Section> {
+    let all = || site.periods.iter().chain(&predictive.periods);
     let times = all().fold(f64::INFINITY..f64::NEG_INFINITY, |span, (time, _)| {
         span.start.min(*time)..span.end.max(*time)
     });
@@ -59,8 +59,8 @@ pub(super) fn over_time(easy: &Timeline, predictive: &Timeline) -> Result<Sectio
     let chart = |title, y, figure: fn(&Period) -> f64| {
         let mut chart = Chart::new(title, Axis::dates("", times.clone()), y).wide();
         for (name, timeline, colour) in [
-            ("easy/requested", easy, Colour::ORANGE),
-            ("predictive/learned", predictive, Colour::BLUE),
+            ("the site as it is", site, Colour::ORANGE),
+            ("site-predictive", predictive, Colour::BLUE),
         ] {
             chart.line(
                 timeline.periods.iter().map(|(time, period)| (*time, figure(period))),
@@ -71,8 +71,12 @@ pub(super) fn over_time(easy: &Timeline, predictive: &Timeline) -> Result<Sectio
         chart
     };
     Section::new("Load and queue over time")
-        .text(format!("Simulated, as means over periods of {}.", duration(easy.length.as_f64())))
-        .chart(chart("Processors in use", Axis::shares("", 0.0..1.0), |period| period.load))?
+        .text(format!("Simulated, as means over periods of {}.", duration(site.length.as_f64())))
+        .chart(chart(
+            "Processors in use, of those that are ever usable",
+            Axis::shares("", 0.0..1.0),
+            |period| period.load,
+        ))?
         .chart(chart("Jobs waiting", Axis::numbers("", 0.0..longest_queue * 1.05), |period| {
             period.queue_length
         }))
@@ -134,7 +138,7 @@ impl BusyDay {
         ];
         let procs = Axis::numbers("processor", 0.0..self.procs.into());
         let mut chart =
-            Chart::new("Jobs under predictive/learned", Axis::dates("", self.span.clone()), procs)
+            Chart::new("Jobs under site-predictive", Axis::dates("", self.span.clone()), procs)
                 .wide();
         classes.iter().for_each(|&(_, name, colour)| chart.key(name, colour));
         for (time, procs, wait) in &self.boxes {

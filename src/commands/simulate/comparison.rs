@@ -36,24 +36,21 @@ pub(crate) struct Plan<'a> {
 #[derive(Serialize)]
 pub(crate) struct Comparison {
     procs: u32,
-    pub(crate) repeats: usize,
+    repeats: usize,
     test_period_only: bool,
     /// How many reservations conservative backfilling held, if it was run with a limit.
     depth: Option<NonZeroUsize>,
-    pub(crate) results: Vec<Standing>,
+    results: Vec<Standing>,
 }
 
 #[derive(Serialize)]
-pub(crate) struct Standing {
+struct Standing {
     #[serde(flatten)]
-    pub(crate) contender: Contender,
+    contender: Contender,
     /// Of the log as it is, as are the breakdowns.
     #[serde(flatten)]
-    pub(crate) metrics: Metrics,
-    pub(crate) over_repeats: Repeated,
-    /// Of each run, to compare in pairs.
-    #[serde(skip)]
-    pub(crate) mean_waits: Vec<f64>,
+    metrics: Metrics,
+    over_repeats: Repeated,
     #[serde(flatten)]
     details: Details,
 }
@@ -71,11 +68,11 @@ struct Details {
 }
 
 #[derive(Serialize)]
-pub(crate) struct Repeated {
-    pub(crate) bounded_slowdown: Interval,
-    pub(crate) mean_wait: Interval,
-    pub(crate) p95_wait: Interval,
-    pub(crate) longest_wait: Interval,
+struct Repeated {
+    bounded_slowdown: Interval,
+    mean_wait: Interval,
+    p95_wait: Interval,
+    longest_wait: Interval,
 }
 
 #[derive(Serialize)]
@@ -120,9 +117,8 @@ impl Plan<'_> {
                 p95_wait: over(|metrics| metrics.wait.p95),
                 longest_wait: over(|metrics| metrics.wait.max),
             };
-            let mean_waits = runs.iter().map(|(metrics, _)| metrics.wait.mean).collect();
             let (metrics, details) = runs.swap_remove(0);
-            Standing { contender, metrics, over_repeats, mean_waits, details }
+            Standing { contender, metrics, over_repeats, details }
         });
         Ok(Comparison {
             procs: self.rules.settings.procs,
@@ -189,7 +185,7 @@ impl Comparison {
     }
 
     /// The same over all the repeats.
-    pub(crate) fn repeats_table(&self) -> Table {
+    fn repeats_table(&self) -> Table {
         self.table(&["slowdown", "mean wait", "p95", "longest"], |standing| {
             let Repeated { bounded_slowdown, mean_wait, p95_wait, longest_wait } =
                 standing.over_repeats;

@@ -18,7 +18,7 @@ use crate::progress::Bar;
 
 /// The depth of conservative backfilling where the user did not choose it. With none it takes hours
 /// on a log with a long queue.
-pub(crate) const RESERVATIONS: NonZeroUsize = NonZeroUsize::new(200).expect("it is not 0");
+pub(super) const RESERVATIONS: NonZeroUsize = NonZeroUsize::new(200).expect("it is not 0");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -69,13 +69,13 @@ impl Contender {
     pub(crate) const PREDICTIVE: Self = Self::new(PolicyName::Predictive, Estimates::Learned);
     /// The same policy with no forecasts.
     pub(crate) const BLIND: Self = Self::new(PolicyName::Predictive, Estimates::Requested);
+    pub(crate) const SITE: Self = Self::new(PolicyName::Site, Estimates::Requested);
+    pub(crate) const SITE_BLIND: Self = Self::new(PolicyName::SitePredictive, Estimates::Requested);
+    pub(crate) const SITE_PREDICTIVE: Self =
+        Self::new(PolicyName::SitePredictive, Estimates::Learned);
     /// What is compared by default on a described site. Conservative is slow on many nodes.
-    pub(crate) const ON_SITE: [Self; 4] = [
-        Self::new(PolicyName::Site, Estimates::Requested),
-        Self::EASY,
-        Self::BLIND,
-        Self::PREDICTIVE,
-    ];
+    pub(crate) const ON_SITE: [Self; 5] =
+        [Self::SITE, Self::SITE_BLIND, Self::SITE_PREDICTIVE, Self::EASY, Self::PREDICTIVE];
     /// What is compared by default on a pool.
     pub(crate) const MAIN: [Self; 8] = [
         Self::new(PolicyName::Fcfs, Estimates::Requested),
@@ -133,6 +133,15 @@ impl Rules {
     }
 
     pub(crate) fn run<'a>(&self, contender: Contender, jobs: &'a [Job]) -> Result<Schedule<'a>> {
+        self.run_on(self.settings.clone(), contender, jobs)
+    }
+
+    pub(super) fn run_on<'a>(
+        &self,
+        settings: Settings,
+        contender: Contender,
+        jobs: &'a [Job],
+    ) -> Result<Schedule<'a>> {
         let policy: Box<dyn Policy> = match contender.policy {
             PolicyName::Fcfs => Box::new(Backfilling::fcfs()),
             PolicyName::Sjf => Box::new(Backfilling::sjf()),
@@ -153,7 +162,7 @@ impl Rules {
             (Estimates::LastTwo, _) => Box::new(LastTwo::default()),
             (Estimates::Learned, _) => Box::new(RefitAtOnce(self.learned.clone())),
         };
-        let simulation = Simulation::new(jobs, self.settings.clone(), policy, predictor)?;
+        let simulation = Simulation::new(jobs, settings, policy, predictor)?;
         Ok(simulation.run(&mut Bar::new(contender.to_string()))?)
     }
 }

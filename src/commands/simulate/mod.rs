@@ -2,7 +2,9 @@ mod assumptions;
 mod comparison;
 mod contender;
 mod export;
+mod paired;
 mod reasons;
+mod what_if;
 
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
@@ -14,10 +16,13 @@ use sched_sim::workload::scale_load;
 use sched_sim::{HardLimit, Settings, infer_requests};
 
 use self::comparison::Breakdown;
-pub(crate) use self::comparison::{Comparison, Plan, Repeated, Standing};
-pub(crate) use self::contender::{Contender, Estimates, PolicyName, RESERVATIONS, Rules};
+pub(crate) use self::comparison::{Comparison, Plan};
+use self::contender::RESERVATIONS;
+pub(crate) use self::contender::{Contender, Estimates, PolicyName, Rules};
 use self::export::ExportOptions;
-use crate::context::{Context, usage};
+pub(crate) use self::paired::{Changes, ClassChange, Figures, class_table, relative};
+use self::what_if::WhatIf;
+use crate::context::{Context, input_name, usage};
 use crate::job_log::LogOptions;
 use crate::learned_options::LearnedOptions;
 
@@ -25,6 +30,7 @@ const EXAMPLES: &str = "Examples:
   foresched simulate KTH-SP2.swf.gz --repeats 5
   foresched simulate sacct.psv --procs 4096 --policy easy,predictive --by size
   foresched simulate sacct.psv --site site.toml --policy site --by partition,cause
+  foresched simulate sacct.psv --site site.toml --site more-nodes.toml
   foresched simulate KTH-SP2.swf.gz --policy easy-sjbf --estimates last-two --out schedule.csv";
 
 /// Replay a job log under scheduling policies, and compare the waits
@@ -34,19 +40,20 @@ pub(crate) struct Simulate {
     /// The policies to run [default: the main ones]
     #[arg(long, value_delimiter = ',')]
     policy: Vec<PolicyName>,
-    /// Where runtime estimates come from [default: learned for predictive, otherwise requested]
+    /// Where runtime estimates come from [default: learned for the predictive policies, otherwise requested]
     #[arg(long, value_delimiter = ',')]
     estimates: Vec<Estimates>,
     /// The machine's processors [default: as the log says]
     #[arg(long, value_name = "N")]
     procs: Option<NonZeroU32>,
-    /// The machine's nodes, partitions and rules, as `foresched site` writes them
+    /// The machine's nodes, partitions and rules, as `foresched site` writes them. Repeat it to
+    /// compare other descriptions with the first
     #[arg(long, value_name = "SITE.toml", conflicts_with = "procs")]
-    site: Option<PathBuf>,
+    site: Vec<PathBuf>,
     /// Run N times, delaying each job by up to a minute in all but the first, for confidence
-    /// intervals
-    #[arg(long, value_name = "N", default_value = "1", value_parser = repeats)]
-    repeats: NonZeroUsize,
+    /// intervals [default: 1, or 5 for several sites]
+    #[arg(long, value_name = "N", value_parser = repeats)]
+    repeats: Option<NonZeroUsize>,
     /// Make jobs arrive this many times as often
     #[arg(long, value_name = "FACTOR")]
     load: Option<f64>,
@@ -101,7 +108,10 @@ pub(crate) fn repeats(text: &str) -> Result<NonZeroUsize, &'static str> {
 impl Simulate {
     pub(crate) fn run(self, context: &mut Context) -> Result<()> {
         let contenders = self.contenders();
-        if self.export.is_requested() && contenders.len() > 1 {
+        let is_what_if = self.site.len() > 1;
+        if is_what_if && (self.export.is_requested() || self.by.contains(&Breakdown::Cause)) {
+            return Err(usage("files of a schedule and --by cause are for one --site at a time"));
+        } else if self.export.is_requested() && contenders.len() > 1 {
             return Err(usage(
                 "a file holds one schedule; choose one --policy and one --estimates",
             ));
@@ -109,19 +119,16 @@ impl Simulate {
         let needs_site = self.policy.contains(&PolicyName::Site)
             || self.policy.contains(&PolicyName::SitePredictive)
             || self.by.contains(&Breakdown::Partition);
-        if needs_site && self.site.is_none() {
+        if needs_site && self.site.is_empty() {
             return Err(usage(
-                "--policy site and --by partition need --site; `foresched site` writes one",
+                "--policy site, site-predictive and --by partition need --site; `foresched site` writes one",
             ));
         }
         let learned = self.learned.predictor(context.seed)?;
-        let machine = self
-            .site
-            .as_ref()
-            .map(|path| context.read(path, trace_formats::site::read))
-            .transpose()?;
+        let machines = self.site.iter().map(|path| context.read(path, trace_formats::site::read));
+        let machines = machines.collect::<Result<Vec<_>>>()?;
         let mut log = self.log.read_jobs(context)?;
-        let settings = match machine {
+        let settings = match machines.first().cloned() {
             Some(machine) => {
                 infer_requests(&mut log.jobs, &machine);
                 assumptions::note_assumptions(&log.jobs, machine.site());
@@ -158,10 +165,19 @@ impl Simulate {
         let plan = Plan {
             rules: &rules,
             contenders,
-            repeats: self.repeats,
+            repeats: self.repeats.unwrap_or(if is_what_if {
+                what_if::REPEATS
+            } else {
+                NonZeroUsize::MIN
+            }),
             breakdowns,
             seed: context.seed,
         };
+        if is_what_if {
+            let names = self.site.iter().map(|path| input_name(path));
+            let sites: Vec<_> = names.zip(machines).collect();
+            return context.print(&WhatIf::run(plan, &sites, &log.jobs, self.load.is_none())?);
+        }
         let comparison =
             plan.run(&log.jobs, |_, schedule| self.export.write(context, &log, schedule))?;
         // The process is about to end, and freeing would look at every job once more.
@@ -172,8 +188,11 @@ impl Simulate {
     fn contenders(&self) -> Vec<Contender> {
         let mut policies = self.policy.clone();
         if policies.is_empty() {
-            let usual =
-                if self.site.is_some() { &Contender::ON_SITE[..] } else { &Contender::MAIN };
+            let usual = match self.site.len() {
+                0 => &Contender::MAIN[..],
+                1 => &Contender::ON_SITE,
+                _ => &[Contender::SITE],
+            };
             if self.estimates.is_empty() {
                 return usual.to_vec();
             }

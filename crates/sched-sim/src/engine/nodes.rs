@@ -84,7 +84,7 @@ impl Machine {
 
 impl Nodes {
     /// Idle, and before any closure.
-    pub(super) fn new(machine: Machine) -> Self {
+    pub(crate) fn new(machine: Machine) -> Self {
         let layout = &machine.0;
         Self {
             occupancy: Occupancy::new(layout),
@@ -118,6 +118,12 @@ impl Nodes {
     #[inline]
     pub(crate) fn closures(&self) -> impl Iterator<Item = &Closure> {
         self.closures.iter().map(|&index| &self.layout().closures[index])
+    }
+
+    /// The same, each with its place among all the machine's.
+    #[inline]
+    pub(crate) fn numbered_closures(&self) -> impl Iterator<Item = (usize, &Closure)> {
+        self.closures.iter().copied().zip(self.closures())
     }
 
     /// When a closure next begins or ends.
@@ -171,10 +177,14 @@ impl Nodes {
     }
 
     /// The class of a job, or why it can never run.
-    pub(super) fn classify(&mut self, job: &Submission) -> Result<Class, Rejection> {
+    pub(crate) fn classify(&mut self, job: &Submission) -> Result<Class, Rejection> {
         let layout = &*self.machine.0;
         let partition = layout.partition(job.queue).ok_or(Rejection::UnknownPartition)?;
-        let request = (partition, job.resources(), job.is_exclusive());
+        let request = if layout.has_pools {
+            (partition, layout.pooled(partition, &job.resources(), job.earliest_start()), false)
+        } else {
+            (partition, job.resources(), job.is_exclusive())
+        };
         let shape = match self.shape_of.get(&request) {
             Some(&known) => known,
             None => {

@@ -53,6 +53,25 @@ impl Profile {
         held
     }
 
+    /// The earliest start from `from` on at which `procs` are free for `length`, or never.
+    #[inline]
+    pub(crate) fn earliest_from(&self, procs: u32, length: Seconds, from: Seconds) -> Seconds {
+        let first = self.steps.iter().skip(1).take_while(|step| step.0 <= from).count();
+        let mut steps = self.steps[first..].iter();
+        while let Some(&(start, _)) = steps.find(|step| step.1 >= procs) {
+            let end = end_of(start.max(from), length);
+            if steps.find(|step| step.1 < procs || step.0 >= end).is_none_or(|step| step.0 >= end) {
+                return start.max(from);
+            }
+        }
+        Seconds::NEVER
+    }
+
+    /// Takes `procs`, or all that there are where those are fewer.
+    pub(crate) fn take_up_to(&mut self, procs: u32, start: Seconds, end: Seconds) {
+        self.change(start, end, |free| free.saturating_sub(procs));
+    }
+
     pub(crate) fn take(&mut self, procs: u32, start: Seconds, end: Seconds) {
         self.change(start, end, |free| free - procs);
     }

@@ -237,6 +237,14 @@ impl Accounts {
         charge
     }
 
+    /// Whether a counter counts the jobs of one user together.
+    pub(crate) fn is_of_one_user(&self, counter: Counter) -> bool {
+        let association = counter.owner.checked_sub(self.services.len());
+        counter.scope == Scope::User
+            || counter.scope == Scope::Total
+                && association.is_some_and(|at| self.associations[at].user.is_some())
+    }
+
     fn service(&self, name: Option<Label>) -> Option<usize> {
         self.services.iter().position(|service| Some(service.label) == name)
     }

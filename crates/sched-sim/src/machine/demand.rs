@@ -97,7 +97,7 @@ impl Demand {
             (None, _) if nodes.is_none() => memory_per_cpu = memory / u64::from(cpus),
             (None, _) => per_node.push((MEMORY, each(memory))),
         }
-        let is_exclusive = is_exclusive || rules.exclusive;
+        let is_exclusive = (is_exclusive || rules.exclusive) && !layout.has_pools;
         let (when_idle, least_nodes) = Default::default();
         Ok(Self {
             partition,

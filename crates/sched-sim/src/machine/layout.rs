@@ -30,6 +30,8 @@ pub struct Machine(pub(crate) Arc<Layout>);
 pub(crate) struct Layout {
     pub(crate) site: Site,
     pub(crate) procs: u32,
+    /// Whether each of its nodes stands for a pool.
+    pub(crate) has_pools: bool,
     pub(crate) names: Vec<String>,
     pub(crate) numbers: FxHashMap<String, u32>,
     /// A typed resource has a column, and so has the sum of its types.
@@ -87,6 +89,7 @@ impl Machine {
         let mut layout = Layout {
             site: site.clone(),
             procs: 0,
+            has_pools: site.nodes.first().is_some_and(|group| group.pool),
             names: Vec::new(),
             numbers: FxHashMap::default(),
             columns: columns(site)?,
@@ -125,7 +128,7 @@ impl Machine {
         &self.0.site
     }
 
-    /// The CPUs of all its nodes.
+    /// The CPUs of all its nodes; of pools, the usable ones.
     pub fn procs(&self) -> u32 {
         self.0.procs
     }
@@ -138,6 +141,11 @@ impl Machine {
     /// The name of the node with this number.
     pub fn node_name(&self, node: u32) -> Option<&str> {
         self.0.names.get(node as usize).map(String::as_str)
+    }
+
+    /// The name of the partition that takes a job of this queue, or of none.
+    pub fn partition_name(&self, queue: Option<Label>) -> Option<&str> {
+        Some(&self.0.partitions[self.0.partition(queue)?].rules.name)
     }
 
     /// What the description calls a resource, if any node has it.
@@ -219,6 +227,14 @@ impl Layout {
             ));
         }
         let names = hostlist::expand(&group.names).map_err(|error| error.to_string())?;
+        if group.pool != self.has_pools || (group.pool && (names.len(), core) != (1, 1)) {
+            return Err(
+                "expected only pools or none, each with one name and no threads_per_core".into()
+            );
+        } else if let Some(share) = group.usable.filter(|&share| !(share > 0.0 && share <= 1.0)) {
+            return Err(format!("expected usable to be above 0 and at most 1, found {share}"));
+        }
+        let cpus = group.usable_part(cpus.into()) as u32;
         let nodes = self.names.len() as u32..(self.names.len() + names.len()) as u32;
         let procs = u64::from(self.procs) + u64::from(cpus) * names.len() as u64;
         if names.is_empty() || nodes.end as usize > hostlist::MAX_HOSTS || procs > MAX_PROCS {
@@ -232,16 +248,10 @@ impl Layout {
             }
             self.names.push(name);
         }
-        let amount = |resource: Resource| {
-            let stated =
-                group.resources.iter().map(|(name, &amount)| (resource_named(name), amount));
-            let counted =
-                stated.filter(|&(own, _)| own == resource || own.of_any_type() == resource);
-            counted.fold(0_u64, |sum, (_, amount)| sum.saturating_add(amount)).min(UNLIMITED - 1)
+        let amount = |resource| {
+            group.stated(resource).map_or(UNLIMITED, |n| group.usable_part(n).min(UNLIMITED - 1))
         };
-        let mut capacity =
-            vec![cpus.into(), group.memory.map_or(UNLIMITED, |bytes| bytes.min(UNLIMITED))];
-        capacity.extend(self.columns[2..].iter().map(|column| amount(column.0)));
+        let capacity = self.columns.iter().map(|column| amount(column.0)).collect();
         self.strips.extend(words(nodes.clone()).map(|word| (word, self.groups.len() as u32)));
         self.group_of.resize(nodes.end as usize, self.groups.len() as u32);
         self.groups.push(Group {
@@ -299,6 +309,16 @@ impl Layout {
             self.closures.push(Closure { nodes, time, kind: outage.kind });
         }
         for (described, group) in site.nodes.iter().zip(&self.groups) {
+            if let Some(share) = described.usable.filter(|_| !described.pool) {
+                let kept = ((group.nodes.len() as f64 * share).round() as u32).max(1);
+                let mut nodes = NodeSet::none(self.names.len());
+                nodes.insert(words(group.nodes.start + kept..group.nodes.end));
+                self.closures.push(Closure {
+                    nodes,
+                    time: EVER..Seconds::NEVER,
+                    kind: OutageKind::Drain,
+                });
+            }
             let before = described.added.map(|added| (EVER..added, OutageKind::Planned));
             let after =
                 described.removed.map(|removed| (removed..Seconds::NEVER, OutageKind::Drain));
@@ -312,7 +332,7 @@ impl Layout {
         Ok(())
     }
 
-    fn node_set(&self, list: &str) -> Result<NodeSet, String> {
+    pub(crate) fn node_set(&self, list: &str) -> Result<NodeSet, String> {
         if list.eq_ignore_ascii_case("all") {
             return Ok(NodeSet::all(self.names.len()));
         }
@@ -369,6 +389,11 @@ fn columns(site: &Site) -> Result<Vec<(Resource, String)>, SiteError> {
 
 fn check_periods(site: &Site) -> Result<(), SiteError> {
     let (scheduler, priority) = (&site.scheduler, &site.priority);
+    if !(Seconds::from_millis(1)..=Seconds::DAY).contains(&scheduler.reaction) {
+        let fault =
+            format!("expected reaction to be from 1 ms to a day, found {} s", scheduler.reaction);
+        return Err(SiteError::of("scheduler", fault));
+    }
     for (table, name, period) in [
         ("scheduler", "interval", scheduler.interval),
         ("scheduler", "backfill_interval", scheduler.backfill_interval),

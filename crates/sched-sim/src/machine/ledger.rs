@@ -24,7 +24,7 @@ impl Layout {
             .floor()
     }
 
-    fn measure(&self, measure: Measure, demand: &Demand, placement: &Placement) -> u64 {
+    pub(crate) fn measure(&self, measure: Measure, demand: &Demand, placement: &Placement) -> u64 {
         match measure {
             Measure::Jobs => 1,
             Measure::Nodes => placement.node_count().into(),

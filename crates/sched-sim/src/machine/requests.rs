@@ -17,8 +17,18 @@ use super::layout::{Group, Layout, Machine};
 /// on 1 node. So if a job ran on more nodes than it asked for, the nodes are left open for every
 /// job of that user and request.
 ///
+/// On pools a job simply needs what it held.
+///
 /// Jobs with no allocation are left as they are. No start time or node name is read.
 pub fn infer_requests(jobs: &mut [Job], machine: &Machine) {
+    if machine.0.has_pools {
+        for job in jobs.iter_mut().filter(|job| job.outcome.allocated().is_some()) {
+            let memory = held(job, Resource::MEMORY);
+            job.submission.procs = job.held_procs();
+            job.submission = job.submission.clone().with_amount(Resource::MEMORY, memory);
+        }
+        return;
+    }
     let key = |job: &Submission| {
         (job.user, job.family, job.queue, job.procs, job.nodes(), job.amount(Resource::MEMORY))
     };
@@ -55,6 +65,12 @@ pub fn infer_requests(jobs: &mut [Job], machine: &Machine) {
             submission.procs = allocated.procs();
         }
     }
+}
+
+/// How much of a resource a logged job held: what it was allocated, or else what it asked for.
+pub(crate) fn held(job: &Job, resource: Resource) -> u64 {
+    let allocated = job.outcome.allocated().map(|all| all.amount(resource));
+    allocated.filter(|&amount| amount > 0).unwrap_or_else(|| job.submission.amount(resource))
 }
 
 /// The numbers of CPUs that each partition's nodes have, in rising order.

@@ -1,12 +1,14 @@
 //! What a schedule was like: for all jobs, by class, over time and over repeated runs.
 
 mod causes;
+mod changes;
 mod compare;
 mod resources;
 mod summary;
 mod timeline;
 
 pub use causes::Cause;
+pub use changes::{Change, WaitsByClass, changes_by_class};
 pub use compare::{Interval, compare};
 pub use resources::ResourceUse;
 pub use summary::{Metrics, Size};

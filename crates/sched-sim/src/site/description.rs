@@ -47,6 +47,15 @@ pub struct NodeGroup {
     pub names: String,
     /// The CPUs of each.
     pub cpus: u32,
+    /// Whether this is a pool: many nodes under one name, which jobs share by amount whatever nodes
+    /// they ask for. A site has only pools, or none.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "super::is_default"))]
+    pub pool: bool,
+    /// The share, above 0 and up to 1, that jobs can be given; the rest is lost to broken nodes,
+    /// reservations and gaps. A job that fits a pool but not this share of it takes all the share.
+    /// Of real nodes, the last ones take no jobs.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "super::is_default"))]
+    pub usable: Option<f64>,
     /// CPUs are handed out this many at a time.
     #[cfg_attr(feature = "serde", serde(default = "super::one"))]
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "super::is_one"))]
@@ -192,6 +201,8 @@ impl NodeGroup {
         Self {
             names: names.into(),
             cpus,
+            pool: false,
+            usable: None,
             threads_per_core: 1,
             memory: None,
             resources: Amounts::new(),
@@ -199,6 +210,11 @@ impl NodeGroup {
             added: None,
             removed: None,
         }
+    }
+
+    /// A pool of this many CPUs.
+    pub fn pool(name: impl Into<String>, cpus: u32) -> Self {
+        Self { pool: true, ..Self::new(name, cpus) }
     }
 
     /// Gives each node this many bytes.

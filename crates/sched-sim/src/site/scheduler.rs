@@ -14,6 +14,10 @@ pub struct Scheduler {
     /// How long it may put off the pass after a submission: `batch_sched_delay`.
     #[cfg_attr(feature = "serde", serde(with = "super::units::length"))]
     pub submit_delay: Seconds,
+    /// How long it takes to notice an end or a submission. Slurm's is half a second on average; a
+    /// scheduler that works in cycles takes far longer.
+    #[cfg_attr(feature = "serde", serde(with = "super::units::length"))]
+    pub reaction: Seconds,
     /// Whether there is a backfill scheduler.
     pub backfill: bool,
     /// How often it makes a pass: `bf_interval`.
@@ -29,6 +33,10 @@ pub struct Scheduler {
     pub backfill_partition_depth: Option<u32>,
     /// How many tasks of one array it reserves nodes for: `bf_max_job_array_resv`.
     pub backfill_array_depth: u32,
+    /// How many waiting jobs hold reservations, among partitions that share nodes. Slurm reserves
+    /// for all that it tries, and EASY backfilling for one.
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "super::is_default"))]
+    pub reservations: Option<u32>,
     /// How far ahead it reserves nodes: `bf_window`.
     #[cfg_attr(feature = "serde", serde(with = "super::units::length"))]
     pub backfill_window: Seconds,
@@ -43,12 +51,14 @@ impl Default for Scheduler {
             interval: Seconds::MINUTE,
             depth: 100,
             submit_delay: Seconds::new(3),
+            reaction: Seconds::from_millis(500),
             backfill: true,
             backfill_interval: Seconds::new(30),
             backfill_depth: 500,
             backfill_user_depth: None,
             backfill_partition_depth: None,
             backfill_array_depth: 20,
+            reservations: None,
             backfill_window: Seconds::DAY,
             backfill_resolution: Seconds::MINUTE,
         }

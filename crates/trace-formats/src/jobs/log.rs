@@ -34,6 +34,33 @@ pub struct JobLog {
     id_text: String,
     id_ends: Vec<usize>,
     users: FxHashMap<Label, Box<str>>,
+    pub(crate) names: Names,
+}
+
+/// The names behind the labels of accounts, queues and programs.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Names(FxHashMap<Label, Box<str>>);
+
+impl Names {
+    /// Some logs give every job a name of its own. Past this many, only other kinds are kept.
+    const MAX_PROGRAMS: usize = 1 << 20;
+
+    #[inline(never)]
+    pub(crate) fn keep(
+        &mut self,
+        job: &Job,
+        [account, queue, program]: [&[u8]; 3],
+    ) -> Result<(), ErrorKind> {
+        let job = &job.submission;
+        let executable = job.executable.filter(|_| self.0.len() < Self::MAX_PROGRAMS);
+        for (label, name) in [(job.group, account), (job.queue, queue), (executable, program)] {
+            self.0.try_reserve(1)?;
+            if let Some(label) = label {
+                self.0.entry(label).or_insert_with(|| String::from_utf8_lossy(name).into());
+            }
+        }
+        Ok(())
+    }
 }
 
 impl JobLog {
@@ -48,6 +75,12 @@ impl JobLog {
     /// The name of a user.
     pub fn user_name(&self, user: Label) -> Option<&str> {
         self.users.get(&user).map(|name| &**name)
+    }
+
+    /// The name of a user or, if the log was read with `keep_names`, of an account, a queue or a
+    /// program.
+    pub fn name(&self, label: Label) -> Option<&str> {
+        self.user_name(label).or_else(|| self.names.0.get(&label).map(|name| &**name))
     }
 
     /// How many different users submitted the jobs.

@@ -20,6 +20,7 @@ mod record;
 
 pub use field::Field;
 pub use format::Format;
+pub(crate) use log::Names;
 pub use log::{JobLog, MAX_JOBS};
 pub use problem::Problem;
 #[cfg(feature = "job-logs")]

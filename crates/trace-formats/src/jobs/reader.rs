@@ -86,7 +86,11 @@ impl Reader {
         self.has_named |= archive_format.is_none();
         if let Some(format) = archive_format {
             let zone = options.zone.as_ref().map(|zone| zone.0.clone());
-            self.archive.get_or_insert_with(|| (JobLog::default(), swf::Parser::new(format, zone)));
+            self.archive.get_or_insert_with(|| {
+                let mut parser = swf::Parser::new(format, zone);
+                parser.names = options.keep_names.then(Default::default);
+                (JobLog::default(), parser)
+            });
         }
         let added = match (format, &mut self.archive) {
             (_, Some((_, parser))) if self.has_named || format != Some(parser.format) => {

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::fields::{self, Fields};
 use super::header::Header;
-use crate::jobs::{Format, JobLog, Record, SkipReason, archive_status, usable};
+use crate::jobs::{Format, JobLog, Names, Record, SkipReason, archive_status, usable};
 use crate::text::Lines;
 use crate::{Error, ErrorKind};
 
@@ -52,6 +52,8 @@ pub(crate) struct Parser {
     was_in_parts: bool,
     /// The jobs with no summary line whose last part is yet to come, by id.
     in_parts: FxHashMap<Vec<u8>, Job>,
+    /// Set if names are to be kept.
+    pub(crate) names: Option<Names>,
 }
 
 impl<R: Read> Reader<R> {
@@ -107,6 +109,7 @@ impl Parser {
         log.skip(SkipReason::Unfinished, self.in_parts.len());
         (log.format, log.procs) = (self.format, self.header.procs());
         log.time_zone = self.header.time_zone().map(String::from);
+        log.names = self.names.unwrap_or_default();
         Ok(log.finish()?)
     }
 
@@ -204,6 +207,12 @@ impl Parser {
         }
         job.submission.id = JobId(self.jobs);
         self.jobs += 1;
+        if let Some(names) = &mut self.names {
+            names.keep(
+                &job,
+                [fields::GROUP, fields::QUEUE, fields::EXECUTABLE].map(|field| fields.text(field)),
+            )?;
+        }
         let user = if job.submission.user.is_some() { fields.text(fields::USER) } else { &[] };
         Ok(Record::Job { job, id, user })
     }

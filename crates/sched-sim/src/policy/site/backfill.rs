@@ -18,6 +18,8 @@ pub(super) struct Backfill {
     tests: Vec<(usize, u32)>,
     /// The entries that may yet start, for each set of partitions that share nodes.
     hopeful: Vec<Vec<usize>>,
+    /// How many more reservations each such set may make.
+    reservations_left: Vec<u32>,
 }
 
 impl Backfill {
@@ -29,7 +31,8 @@ impl Backfill {
         running: &mut RunningJobs,
         plan: &mut impl Plan,
     ) -> Result<bool, Error> {
-        if cluster.free() == 0 {
+        let free = cluster.free();
+        if free == 0 || queue.entries.iter().all(|entry| entry.cpus > free) {
             return Ok(true);
         }
         let machine = cluster.machine().ok_or(Error::NoMachine)?.clone();
@@ -40,9 +43,12 @@ impl Backfill {
             return Ok(saw_all);
         };
 
+        self.reservations_left.clear();
+        self.reservations_left.resize(self.hopeful.len(), rules.reservations.unwrap_or(u32::MAX));
         for &(index, most) in self.tests.iter().take_while(|test| test.0 <= last) {
-            let hopeful =
-                &mut self.hopeful[machine.0.partitions[queue.entries[index].partition].component];
+            let component = machine.0.partitions[queue.entries[index].partition].component;
+            let (hopeful, left) =
+                (&mut self.hopeful[component], &mut self.reservations_left[component]);
             let entry = &mut queue.entries[index];
             while let Some(&ticket) = entry
                 .tickets
@@ -53,9 +59,9 @@ impl Backfill {
             {
                 entry.tickets.pop_front();
                 running.start(cluster, ticket, placement)?;
-                plan.started(entry);
+                plan.started(cluster.described()?, entry);
             }
-            for _ in 0..most.min(entry.tickets.len() as u32) {
+            for _ in 0..most.min(entry.tickets.len() as u32).min(*left) {
                 let (nodes, entry) = (cluster.described()?, &queue.entries[index]);
                 while hopeful
                     .pop_if(|last| {
@@ -67,6 +73,7 @@ impl Backfill {
                 if !may_reserve || plan.reserve(cluster, entry, running, rules).is_none() {
                     break;
                 }
+                *left -= 1;
             }
         }
         for index in (0..=last).rev() {

@@ -15,6 +15,8 @@ pub(super) struct FairTree {
     /// The association of each running job and its cost a second, by slot.
     costs: Vec<Option<(usize, f64)>>,
     ended: Vec<(usize, f64)>,
+    /// Each association's children, and the sum of their shares.
+    children: Vec<(Vec<usize>, f64)>,
 }
 
 /// Usage that grows at a steady rate and decays.
@@ -28,7 +30,8 @@ struct Meter {
 
 impl Meter {
     fn at(self, time: Seconds, half_life: Seconds) -> f64 {
-        let passed = self.time.map_or(0.0, |since| (time - since).as_f64().max(0.0));
+        let Some(since) = self.time else { return self.amount };
+        let passed = (time - since).as_f64().max(0.0);
         if half_life <= Seconds::ZERO {
             return self.amount + self.rate * passed;
         }
@@ -99,48 +102,55 @@ impl FairTree {
             return;
         }
         self.meters.resize(tree.len(), Meter::default());
+        if self.children.len() < tree.len() {
+            self.children = vec![Default::default(); tree.len()];
+            for (index, association) in tree.iter().enumerate().skip(1).rev() {
+                let siblings = &mut self.children[association.parent];
+                siblings.0.push(index);
+                siblings.1 += f64::from(association.shares);
+            }
+        }
         let mut usage: Vec<f64> =
             self.meters.iter().map(|meter| meter.at(time, weights.half_life)).collect();
-        let (mut shares_below, mut children) =
-            (vec![0.0; tree.len()], vec![Vec::new(); tree.len()]);
         for (index, association) in tree.iter().enumerate().skip(1).rev() {
             usage[association.parent] += usage[index];
-            shares_below[association.parent] += f64::from(association.shares);
-            children[association.parent].push(index);
         }
+        let children = &self.children;
         // Slurm's "level fair share": its part of its siblings' shares, over its part of their usage.
         let level = |index: usize| match (f64::from(tree[index].shares), tree[index].parent) {
             (0.0, _) => 0.0,
             _ if usage[index] <= 0.0 => f64::INFINITY,
-            (shares, parent) => (shares / shares_below[parent]) / (usage[index] / usage[parent]),
+            (shares, parent) => (shares / children[parent].1) / (usage[index] / usage[parent]),
         };
 
         let users = tree.iter().filter(|association| association.user.is_some()).count() as f64;
         let (mut ahead, mut rank) = (0.0, users);
+        // The associations as they are reached, with siblings side by side from the lowest level.
+        let mut reached = Vec::with_capacity(tree.len());
+        reached.push((0.0, 0));
         // Each is some siblings that tie, and whether they also tie with the users just before.
-        let mut stack = vec![(vec![0], false)];
+        let mut stack = vec![(0..1, false)];
         while let Some((tied, shares_rank)) = stack.pop() {
             if !shares_rank {
                 rank = users - ahead;
             }
             let mut has_users = false;
-            for &user in tied.iter().filter(|&&index| tree[index].user.is_some()) {
-                self.factors[user] = rank / users;
-                (ahead, has_users) = (ahead + 1.0, true);
-            }
             // The children of accounts that tie are ranked together.
-            let mut below: Vec<(f64, usize)> = tied
-                .iter()
-                .flat_map(|&index| &children[index])
-                .map(|&index| (level(index), index))
-                .collect();
-            below.sort_by(|a, b| a.0.total_cmp(&b.0));
-            let before = stack.len();
-            stack.extend(
-                below
-                    .chunk_by(|a, b| a.0 == b.0)
-                    .map(|tied| (tied.iter().map(|child| child.1).collect(), false)),
-            );
+            let (mut first, before) = (reached.len(), stack.len());
+            for place in tied {
+                let index: usize = reached[place].1;
+                if tree[index].user.is_some() {
+                    self.factors[index] = rank / users;
+                    (ahead, has_users) = (ahead + 1.0, true);
+                }
+                reached.extend(children[index].0.iter().map(|&child| (level(child), child)));
+            }
+            let below = &mut reached[first..];
+            below.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+            for tied in below.chunk_by(|a, b| a.0 == b.0) {
+                stack.push((first..first + tied.len(), false));
+                first += tied.len();
+            }
             if let Some(first) = stack[before..].last_mut() {
                 first.1 = has_users || shares_rank;
             }

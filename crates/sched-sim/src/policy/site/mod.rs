@@ -1,5 +1,6 @@
 //! Slurm's schedulers, as a [`Site`](crate::site::Site) configures them.
 
+mod amounts;
 mod backfill;
 mod clock;
 mod ends;
@@ -16,26 +17,24 @@ use std::sync::Arc;
 
 use predict_core::jobs::Seconds;
 
+use self::amounts::ByAmount;
 use self::backfill::Backfill;
 use self::clock::{last_multiple, next_multiple};
 pub use self::factor::{SiteFactor, WaitingJob};
-use self::plan::{ByCount, ByNode};
+use self::plan::ByNode;
 use self::queue::{Addition, Queue};
 use self::running::RunningJobs;
 pub use self::updates::{FactorChange, Reordering};
 use super::Policy;
 use crate::{ActiveJob, Cluster, Error, Ticket, Usage};
 
-/// What Slurm takes, on average, to notice an end or a submission and start a job.
-const REACTION: Seconds = Seconds::from_millis(500);
-
 /// The site's own scheduler: Slurm's two, with its priorities and its limits on running jobs.
 ///
 /// - The *main* scheduler runs after submissions and ends. It starts jobs by priority, and at the
 ///   first that does not fit it gives up on all the nodes of that job's partition.
 /// - The *backfill* scheduler runs at intervals. It reserves whole nodes for each job in turn, by
-///   the time limits, and starts those that delay no reservation. Nodes of one CPU that
-///   amount to a pool are reserved by number.
+///   the time limits, and starts those that delay no reservation. Pools, and nodes of one CPU
+///   that amount to one, are reserved by amount.
 /// - A job that would pass a limit is passed over by both, and holds up nobody.
 ///
 /// Its settings are the [`Scheduler`](crate::site::Scheduler) and the
@@ -63,7 +62,7 @@ pub struct SitePolicy {
     running: RunningJobs,
     backfill: Backfill,
     by_node: ByNode,
-    by_count: ByCount,
+    by_amount: ByAmount,
     /// What has happened since the last pass.
     arrivals: Vec<Ticket>,
     has_more_room: bool,
@@ -79,6 +78,7 @@ pub struct SitePolicy {
 
 impl SitePolicy {
     /// The site's scheduler with the [`SiteFactor`] added to its priorities, and no other change.
+    /// A waiting job's forecast is refreshed as its user's other jobs end.
     pub fn predictive() -> Self {
         let mut policy = Self::default();
         policy.queue.addition = Addition::FromForecasts;
@@ -109,6 +109,7 @@ impl Policy for SitePolicy {
         let site = &nodes.layout().site;
         let (scheduler, period) = (site.scheduler.clone(), site.priority.period);
         let varies = self.queue.varies(&site.priority);
+        let noticed = now + scheduler.reaction;
 
         // Passes over an unchanged cluster start nothing, so they are made only after a change.
         let mut has_changed = self.has_more_room || !self.arrivals.is_empty();
@@ -119,25 +120,22 @@ impl Policy for SitePolicy {
         }
         self.running.fair_tree.catch_up(nodes, now);
         if std::mem::take(&mut self.has_more_room) {
-            bring_forward(&mut self.main_due, now + REACTION);
+            bring_forward(&mut self.main_due, noticed);
         }
         if !self.arrivals.is_empty() {
             let allowed = self.last_main.map_or(now, |last| last + scheduler.submit_delay);
-            bring_forward(&mut self.main_due, allowed.max(now + REACTION));
+            bring_forward(&mut self.main_due, allowed.max(noticed));
             for ticket in self.arrivals.drain(..) {
                 self.queue.insert(cluster, &self.running, ticket, self.ranked.unwrap_or(now))?;
             }
         }
         if has_changed {
             self.is_full = false;
-            bring_forward(
-                &mut self.whole_queue_due,
-                next_multiple(now + REACTION, scheduler.interval),
-            );
+            bring_forward(&mut self.whole_queue_due, next_multiple(noticed, scheduler.interval));
             if scheduler.backfill {
                 bring_forward(
                     &mut self.backfill_due,
-                    next_multiple(now + REACTION, scheduler.backfill_interval),
+                    next_multiple(noticed, scheduler.backfill_interval),
                 );
             }
         }
@@ -153,9 +151,9 @@ impl Policy for SitePolicy {
         }
         if is_due(&mut self.backfill_due) {
             let (queue, running) = (&mut self.queue, &mut self.running);
-            self.is_full = match cluster.uneven_nodes() {
+            self.is_full = match cluster.uneven_nodes().filter(|nodes| !nodes.layout().has_pools) {
                 Some(_) => self.backfill.run(cluster, queue, running, &mut self.by_node)?,
-                None => self.backfill.run(cluster, queue, running, &mut self.by_count)?,
+                None => self.backfill.run(cluster, queue, running, &mut self.by_amount)?,
             };
         }
 
@@ -174,6 +172,14 @@ impl Policy for SitePolicy {
 
     fn on_submit(&mut self, job: &ActiveJob<'_>) {
         self.arrivals.push(job.ticket);
+    }
+
+    fn wants_refreshes(&self) -> bool {
+        matches!(self.queue.addition, Addition::FromForecasts)
+    }
+
+    fn on_refresh(&mut self, _: &ActiveJob<'_>, after: &ActiveJob<'_>) {
+        self.queue.refresh(after);
     }
 
     fn on_correction(&mut self, before: &ActiveJob<'_>, after: &ActiveJob<'_>) {

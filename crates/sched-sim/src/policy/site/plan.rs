@@ -1,16 +1,16 @@
-//! The reservations of one backfill pass: of particular nodes, or on a pool of a number of CPUs.
+//! The reservations of one backfill pass, and how Slurm makes them: of particular nodes.
 
 use predict_core::jobs::Seconds;
 use rustc_hash::FxHashMap;
 
-use super::clock::{last_multiple, next_multiple};
+use super::clock::last_multiple;
 use super::ends::Ends;
 use super::queue::Entry;
 use super::reservations::Reservations;
 use super::running::RunningJobs;
 use crate::Cluster;
 use crate::engine::Nodes;
-use crate::index::{Profile, end_of};
+use crate::index::end_of;
 use crate::machine::NodeSet;
 use crate::site::{OutageKind, Scheduler};
 
@@ -24,7 +24,7 @@ pub(super) trait Plan {
     fn room_now<'a>(&'a mut self, nodes: &'a Nodes, entry: &Entry) -> Option<&'a NodeSet>;
 
     /// A job of `entry` has started.
-    fn started(&mut self, entry: &Entry);
+    fn started(&mut self, nodes: &Nodes, entry: &Entry);
 
     /// Reserves the earliest room for a job; `None` if that is beyond the window.
     fn reserve(
@@ -76,7 +76,7 @@ impl Plan for ByNode {
         nodes.fits(entry.class, &self.among).then_some(&self.among)
     }
 
-    fn started(&mut self, _: &Entry) {
+    fn started(&mut self, _: &Nodes, _: &Entry) {
         self.ends.forget();
     }
 
@@ -135,60 +135,5 @@ impl Plan for ByNode {
                 start + resolution
             });
         }
-    }
-}
-
-/// A number of CPUs, for nodes of one CPU that amount to a pool.
-#[derive(Clone, Debug, Default)]
-pub(super) struct ByCount {
-    profile: Profile,
-    now: Seconds,
-    resolution: Seconds,
-}
-
-impl ByCount {
-    /// When something ends, rounded up.
-    #[inline]
-    fn end(&self, start: Seconds, length: Seconds) -> Seconds {
-        let end = end_of(start, length);
-        if end == Seconds::NEVER { end } else { next_multiple(end, self.resolution) }
-    }
-}
-
-impl Plan for ByCount {
-    fn begin(&mut self, cluster: &Cluster<'_>, nodes: &Nodes, running: &RunningJobs) {
-        (self.now, self.resolution) =
-            (cluster.now(), nodes.layout().site.scheduler.backfill_resolution);
-        let mut profile = std::mem::take(&mut self.profile);
-        profile.reset(self.now, cluster.free());
-        for (end, procs) in
-            running.releases.amounts().take_while(|release| release.0 != Seconds::NEVER)
-        {
-            profile.add_from_last(self.end(end, Seconds::ZERO), procs);
-        }
-        self.profile = profile;
-    }
-
-    #[inline]
-    fn room_now<'a>(&'a mut self, nodes: &'a Nodes, entry: &Entry) -> Option<&'a NodeSet> {
-        let has_room = self.profile.has_until(entry.cpus, end_of(self.now, entry.limit));
-        has_room.then(|| &nodes.layout().partitions[entry.partition].nodes)
-    }
-
-    fn started(&mut self, entry: &Entry) {
-        self.profile.take(entry.cpus, self.now, self.end(self.now, entry.limit));
-    }
-
-    #[inline]
-    fn reserve(
-        &mut self,
-        _: &mut Cluster<'_>,
-        entry: &Entry,
-        _: &RunningJobs,
-        rules: &Scheduler,
-    ) -> Option<()> {
-        let start = self.profile.earliest(entry.cpus, entry.limit, Seconds::NEVER);
-        (start <= self.now + rules.backfill_window)
-            .then(|| self.profile.take(entry.cpus, start, self.end(start, entry.limit)))
     }
 }

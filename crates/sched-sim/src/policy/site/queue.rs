@@ -5,7 +5,8 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::sync::Arc;
 
-use predict_core::jobs::{Label, Seconds};
+use predict_core::jobs::{Forecast, Label, Seconds};
+use rustc_hash::FxHashMap;
 
 use super::factor::{SiteFactor, WaitingJob};
 use super::fair_tree::FairTree;
@@ -40,6 +41,8 @@ pub(super) struct Queue {
     /// The highest first.
     pub(super) entries: VecDeque<Entry>,
     pub(super) addition: Addition,
+    /// The latest forecast of any task of an array, which then stands for all that are like it.
+    refreshed: Refreshed,
     /// The rank of the entry that was made last, which the next task of an array joins.
     newest: Option<Rank>,
     /// The highest priority of a partition, of a QOS and of an association.
@@ -64,6 +67,9 @@ pub(super) struct Entry {
     rank: Rank,
 }
 
+/// By array, CPUs asked for and limit.
+type Refreshed = FxHashMap<(u64, u32, Seconds), Forecast>;
+
 /// By tier, then by priority, then in submit order.
 type Rank = (Reverse<u32>, Reverse<u32>, Ticket);
 
@@ -76,6 +82,13 @@ impl Queue {
             || !matches!(self.addition, Addition::Nothing)
     }
 
+    /// Notes a waiting job's new forecast, for the next time that priorities are recomputed.
+    pub(super) fn refresh(&mut self, job: &ActiveJob<'_>) {
+        if let Some((task, forecast)) = job.submission.array().zip(job.forecast) {
+            self.refreshed.insert((task.array, job.procs, job.limit), forecast);
+        }
+    }
+
     /// Adds a job, with its priority as of `ranked`.
     pub(super) fn insert(
         &mut self,
@@ -85,6 +98,9 @@ impl Queue {
         ranked: Seconds,
     ) -> Result<(), Error> {
         let (job, nodes) = (cluster.job(ticket)?, cluster.described()?);
+        if self.entries.is_empty() {
+            self.refreshed.clear();
+        }
         let (class, array) =
             (nodes.seats[job.slot].class, job.submission.array().map(|task| task.array));
         let newest = self.newest.filter(|_| array.is_some());
@@ -113,7 +129,8 @@ impl Queue {
             fixed: self.fixed_priority(nodes, class),
             rank: (Reverse(tier), Reverse(0), ticket),
         };
-        Ranking::new(cluster, nodes, running, &self.addition, ranked).apply(&mut entry);
+        Ranking::new(cluster, nodes, running, &self.addition, &self.refreshed, ranked)
+            .apply(&mut entry);
         self.newest = Some(entry.rank);
         self.entries.insert(self.entries.partition_point(|other| other.rank < entry.rank), entry);
         Ok(())
@@ -127,7 +144,7 @@ impl Queue {
         time: Seconds,
     ) -> bool {
         let Ok(nodes) = cluster.described() else { return false };
-        let ranking = Ranking::new(cluster, nodes, running, &self.addition, time);
+        let ranking = Ranking::new(cluster, nodes, running, &self.addition, &self.refreshed, time);
         self.entries.iter_mut().for_each(|entry| ranking.apply(entry));
         let has_changed = !self.entries.iter().is_sorted_by_key(|entry| entry.rank);
         if has_changed {
@@ -194,6 +211,7 @@ struct Ranking<'a, 'c> {
     weights: &'a Weights,
     fair_tree: &'a FairTree,
     addition: &'a Addition,
+    refreshed: &'a Refreshed,
     factor: SiteFactor,
     time: Seconds,
 }
@@ -204,12 +222,13 @@ impl<'a, 'c> Ranking<'a, 'c> {
         nodes: &'a Nodes,
         running: &'a RunningJobs,
         addition: &'a Addition,
+        refreshed: &'a Refreshed,
         time: Seconds,
     ) -> Self {
         let weights = &nodes.layout().site.priority;
         let mut factor = SiteFactor::new(weights);
         factor.record_wait(running.longest_wait.unwrap_or_default());
-        Self { cluster, weights, fair_tree: &running.fair_tree, addition, factor, time }
+        Self { cluster, weights, fair_tree: &running.fair_tree, addition, refreshed, factor, time }
     }
 
     #[inline]
@@ -227,9 +246,10 @@ impl<'a, 'c> Ranking<'a, 'c> {
         priority += match self.addition {
             Addition::Nothing => 0.0,
             Addition::FromForecasts => {
-                let (forecast, Entry { limit, cpus, .. }) =
-                    (job().and_then(|job| job.forecast), &*entry);
-                self.factor.of(&WaitingJob { wait, forecast, limit: *limit, cpus: *cpus }).into()
+                let Entry { array, cpus, limit, .. } = *entry;
+                let latest = array.and_then(|array| self.refreshed.get(&(array, cpus, limit)));
+                let forecast = latest.copied().or_else(|| job()?.forecast);
+                self.factor.of(&WaitingJob { wait, forecast, limit, cpus }).into()
             }
             Addition::Custom(factor) => job().map_or(0.0, |job| factor(job, self.time)),
         };

@@ -28,6 +28,9 @@ pub struct Options {
     pub zone: Option<Zone>,
     /// The one cluster whose jobs are kept.
     pub cluster: Option<String>,
+    /// Whether to keep the names of accounts, queues and programs, for
+    /// [`JobLog::name`](crate::jobs::JobLog::name).
+    pub keep_names: bool,
 }
 
 impl Options {

@@ -1,0 +1,188 @@
+//! Limits on what a user or a queue may hold.
+//!
+//! A limit shows as a ceiling: jobs wait beside idle room while their user is at it, and hardly any
+//! start above it.
+
+use std::collections::BTreeMap;
+
+use predict_core::jobs::{Job, Resource, Seconds};
+
+use super::Log;
+use super::pools::Pool;
+use crate::Machine;
+use crate::logged::{Holding, moments};
+use crate::machine::held;
+use crate::site::{Account, Limits, Qos, Site, User};
+
+/// The shares of the starts that a ceiling may leave above it, for exceptions and changed rules.
+const EXCEPTIONS: [f64; 3] = [0.0, 0.01, 0.03];
+/// Each share of the starts above it counts against it as this many of the waiting beside room.
+const EXCEPTION_COST: f64 = 5.0;
+/// It must explain this share of its holders' waiting beside room.
+const LEAST_OF_OWN: f64 = 0.2;
+/// And this share of all the waiting.
+const LEAST_EXPLAINED: f64 = 0.005;
+const MAX_USERS: usize = 20;
+
+type Amount = fn(&Job) -> u64;
+
+/// A limit, and the seconds of waiting that it explains.
+struct Ceiling {
+    measure: &'static str,
+    most: u64,
+    explained: f64,
+}
+
+/// A logged job, with the moments at which it waited though its pool had room.
+struct Waiter<'a> {
+    job: &'a Job,
+    beside_room: Vec<(Seconds, f64)>,
+}
+
+pub(super) struct Evidence<'a> {
+    log: &'a Log<'a>,
+    waiters: Vec<Waiter<'a>>,
+    least: f64,
+    machine: &'a Machine,
+}
+
+impl<'a> Evidence<'a> {
+    pub(super) fn new(log: &'a Log<'a>, pools: &[Pool<'a>], machine: &'a Machine) -> Self {
+        let (mut waiters, mut waited, layout) = (Vec::new(), 0.0, &*machine.0);
+        for pool in pools {
+            let gpus = Holding::of(pool.jobs.iter().copied(), |job| held(job, Resource::GPUS));
+            let size = |resource, time| -> u64 {
+                let groups = pool
+                    .groups
+                    .iter()
+                    .map(|&at| (&layout.site.nodes[at], layout.groups[at].nodes.len()));
+                let present = groups.filter(|group| group.0.is_present(time));
+                present
+                    .map(|(group, count)| {
+                        group.stated(resource).unwrap_or(0).saturating_mul(count as u64)
+                    })
+                    .fold(0, u64::saturating_add)
+            };
+            for &job in &pool.jobs {
+                let has_room = |&(time, _): &(Seconds, f64)| {
+                    [(Resource::CPUS, &pool.cpus), (Resource::GPUS, &gpus)].iter().all(
+                        |(resource, in_use)| {
+                            let need = held(job, *resource);
+                            need == 0
+                                || in_use.at(time).saturating_add(need) <= size(*resource, time)
+                        },
+                    )
+                };
+                waited += job.eligible_wait().unwrap_or_default().as_f64();
+                waiters.push(Waiter { job, beside_room: moments(job).filter(has_room).collect() });
+            }
+        }
+        Self { log, waiters, least: LEAST_EXPLAINED * waited, machine }
+    }
+
+    /// Gives each partition a QOS with the limit on each user, or on all together, that shows in it.
+    pub(super) fn limit_queues(&self, site: &mut Site) {
+        for partition in site.partitions.iter_mut().filter(|partition| partition.qos.is_none()) {
+            let is_in_it = |job: &Job| {
+                self.machine.partition_name(job.submission.queue) == Some(&partition.name)
+            };
+            let by_user = self.grouped(|job| job.submission.user.filter(|_| is_in_it(job)));
+            let together = self.grouped(|job| is_in_it(job).then_some(()));
+            let mut limits = Limits::default();
+            if let Some(found) = self.ceiling(&by_user.into_values().collect::<Vec<_>>()) {
+                limits.per_user.insert(found.measure.into(), found.most);
+            }
+            // A ceiling on all of a pool's jobs would only be its size again.
+            let is_part = together.values().any(|jobs| 2 * jobs.len() < self.waiters.len());
+            if let Some(found) =
+                self.ceiling(&together.into_values().collect::<Vec<_>>()).filter(|_| is_part)
+            {
+                limits.total.insert(found.measure.into(), found.most);
+            }
+            if limits != Limits::default() {
+                let name = format!("partition-{}", partition.name);
+                site.qos.push(Qos { limits, ..Qos::new(&name) });
+                partition.qos = Some(name);
+            }
+        }
+    }
+
+    /// Gives the users who show one a limit of their own. It may be one that they keep to by
+    /// themselves, such as an array's throttle or a chain of jobs.
+    pub(super) fn limit_users(&self, site: &mut Site) {
+        let by_user = self.grouped(|job| Some((job.submission.user?, job.submission.group)));
+        let limited = by_user.into_iter().filter_map(|((user, account), jobs)| {
+            let found = self.ceiling(&[jobs])?;
+            let account = account.map_or(Some(None), |account| self.log.name(account).map(Some))?;
+            let mut user = User::new(self.log.name(user)?, account);
+            user.limits.total.insert(found.measure.into(), found.most);
+            Some((found.explained, user))
+        });
+        let mut limited: Vec<_> = limited.collect();
+        limited.sort_by(|a, b| b.0.total_cmp(&a.0));
+        for (_, user) in limited.into_iter().take(MAX_USERS) {
+            let is_listed =
+                |name: &&String| site.accounts.iter().any(|account| account.name == **name);
+            site.accounts
+                .extend(user.account.as_ref().filter(|name| !is_listed(name)).map(Account::new));
+            site.users.push(user);
+        }
+    }
+
+    fn grouped<K: Ord>(&self, key: impl Fn(&Job) -> Option<K>) -> BTreeMap<K, Vec<&Waiter<'a>>> {
+        let mut groups = BTreeMap::<K, Vec<_>>::new();
+        for waiter in &self.waiters {
+            key(waiter.job).into_iter().for_each(|key| groups.entry(key).or_default().push(waiter));
+        }
+        groups
+    }
+
+    /// The one limit on each of some holders that explains the most waiting, less what it would add.
+    fn ceiling(&self, holders: &[Vec<&Waiter<'_>>]) -> Option<Ceiling> {
+        let moments = || holders.iter().flatten().flat_map(|waiter| &waiter.beside_room);
+        let beside_room: f64 = moments().map(|moment| moment.1).sum();
+        if beside_room <= self.least {
+            return None;
+        }
+        let measures: [(_, Amount); 3] = [
+            ("jobs", |_| 1),
+            ("cpu", |job| job.held_procs().into()),
+            ("gpu", |job| held(job, Resource::GPUS)),
+        ];
+        let mut best: Option<Ceiling> = None;
+        for (measure, amount) in measures
+            .into_iter()
+            .take(2 + usize::from(self.machine.resource_name(Resource::GPUS).is_some()))
+        {
+            // What each holder had just after each start, and would have had at each idle moment.
+            let (mut started, mut wanted, mut largest) = (Vec::new(), Vec::new(), 1);
+            for waiters in holders {
+                let holding = Holding::of(waiters.iter().map(|waiter| waiter.job), amount);
+                for Waiter { job, beside_room } in
+                    waiters.iter().filter(|waiter| amount(waiter.job) > 0)
+                {
+                    largest = largest.max(amount(job));
+                    started.push(holding.at(job.start()));
+                    let at =
+                        |&(time, length)| (holding.at(time).saturating_add(amount(job)), length);
+                    wanted.extend(beside_room.iter().map(at));
+                }
+            }
+            started.sort_unstable_by_key(|&held| std::cmp::Reverse(held));
+            for share in EXCEPTIONS {
+                let Some(&most) = started.get((share * started.len() as f64) as usize) else {
+                    break;
+                };
+                let most = most.max(largest);
+                let above: f64 =
+                    wanted.iter().filter(|moment| moment.0 > most).map(|moment| moment.1).sum();
+                let explained = above - EXCEPTION_COST * share * beside_room;
+                let is_telling = explained > self.least && above >= LEAST_OF_OWN * beside_room;
+                if is_telling && best.as_ref().is_none_or(|best| explained > best.explained) {
+                    best = Some(Ceiling { measure, most, explained });
+                }
+            }
+        }
+        best
+    }
+}

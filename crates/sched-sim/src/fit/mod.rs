@@ -1,0 +1,207 @@
+//! Working out a [`Site`](crate::site::Site) from a job log, and judging how well it matches.
+//!
+//! The log itself shows the machine's size and partitions, its outages, its lasting changes of size
+//! and the ceilings on users and queues. The kind of priority, the number of reservations and the
+//! usable share of the machine are then chosen by simulating a few dozen descriptions.
+//!
+//! ```
+//! use sched_sim::fit::Fit;
+//! use sched_sim::workload::Demonstration;
+//! use sched_sim::Unwatched;
+//!
+//! let log = Demonstration::new(3_000, 0)?;
+//! let fitted = Fit::default().with_names(&|label| log.name(label)).run(&log.jobs, &mut Unwatched)?;
+//! assert_eq!(fitted.machine.site().partitions.len(), 2);
+//! assert!(fitted.agreement.is_some_and(|agreement| agreement.is_close()));
+//! # Ok::<(), sched_sim::Error>(())
+//! ```
+
+mod agreement;
+mod eras;
+mod limits;
+mod outages;
+mod pools;
+mod rules;
+mod search;
+mod trust;
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::Range;
+
+use predict_core::Progress;
+use predict_core::jobs::{Job, Label, Requested, Seconds, submission_period};
+
+pub use self::agreement::{Agreement, Waits};
+use self::limits::Evidence;
+use self::search::Search;
+pub use self::trust::{Obstacle, Suspect};
+use crate::policy::SitePolicy;
+use crate::{Error, Machine, Settings, Simulation, infer_requests};
+
+/// With a mean wait under this many seconds, a log shows nothing of how its queue is run.
+const HARDLY_WAITING: f64 = 10.0;
+
+type Names<'a> = &'a (dyn Fn(Label) -> Option<String> + Sync);
+
+/// What is known of a site beside its log.
+#[derive(Clone, Copy, Default)]
+pub struct Fit<'a> {
+    names: Option<Names<'a>>,
+    configured: Option<&'a Machine>,
+    procs: Option<u32>,
+    stated_procs: Option<u32>,
+}
+
+/// A site that was fitted to a log.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Fitted {
+    /// Its [`site`](Machine::site) is the description.
+    pub machine: Machine,
+    /// How it does on the jobs that it was fitted to; `None` if those hardly waited, or their waits
+    /// are not logged, so that nothing was simulated.
+    pub agreement: Option<Agreement>,
+}
+
+/// The jobs that are being fitted to.
+struct Log<'a> {
+    jobs: &'a [Job],
+    period: Range<Seconds>,
+    /// Whether most jobs have a logged start.
+    has_waits: bool,
+    names: Option<Names<'a>>,
+}
+
+impl Log<'_> {
+    /// A name that a description can spell.
+    fn name(&self, label: Label) -> Option<String> {
+        self.names?(label).filter(|name| name.len() <= 100 && Label::new(name) == label)
+    }
+}
+
+impl<'a> Fit<'a> {
+    /// Gives the names of queues, users and accounts. Without them a description can have no
+    /// partitions and no limits.
+    #[must_use]
+    pub fn with_names(self, names: &'a (dyn Fn(Label) -> Option<String> + Sync)) -> Self {
+        Self { names: Some(names), ..self }
+    }
+
+    /// Starts from the site's configuration, and adds only what that cannot say, where it helps.
+    #[must_use]
+    pub fn with_configuration(self, machine: &'a Machine) -> Self {
+        Self { configured: Some(machine), ..self }
+    }
+
+    /// Makes the machine one pool of this many CPUs throughout.
+    #[must_use]
+    pub fn with_procs(self, procs: u32) -> Self {
+        Self { procs: Some(procs), ..self }
+    }
+
+    /// Gives the size that the log's header states. The log's waits, if it has them, count for more.
+    #[must_use]
+    pub fn with_stated_procs(self, procs: u32) -> Self {
+        Self { stated_procs: Some(procs), ..self }
+    }
+
+    /// Fits a site to `jobs`, which are in submit order. Progress is counted in simulations.
+    ///
+    /// # Errors
+    /// No jobs, those of [`Simulation::new`](crate::Simulation::new), and a cancellation.
+    pub fn run(&self, jobs: &[Job], progress: &mut dyn Progress) -> Result<Fitted, Error> {
+        let Some(period) = submission_period(jobs) else {
+            return Err(Error::Parameter {
+                name: "the number of jobs",
+                expected: "at least 1",
+                found: 0.0,
+            });
+        };
+        progress.report(0, TRIALS.end)?;
+        let waits = || jobs.iter().filter_map(|job| Some(job.eligible_wait()?.as_f64()));
+        let has_waits = 2 * waits().count() > jobs.len();
+        let mean_wait = waits().sum::<f64>() / waits().count().max(1) as f64;
+        let log = Log { jobs, period, has_waits, names: self.names };
+        let machine = match self.configured {
+            Some(machine) => machine.clone(),
+            None => {
+                let mut site = pools::describe(&log, self.procs, self.stated_procs);
+                rules::set_usual(&mut site, mean_wait);
+                Machine::new(&site)?
+            }
+        };
+        if !has_waits || mean_wait < HARDLY_WAITING {
+            return Ok(Fitted { machine, agreement: None });
+        }
+
+        let pools = pools::of_machine(jobs, &machine);
+        let replayed = replayable(jobs, &machine);
+        let can_grow = self.configured.is_none() && self.procs.is_none();
+        let budget = (TRIAL_JOBS / jobs.len()).clamp(TRIALS.start, TRIALS.end);
+        let budget = if self.configured.is_some() { TRIALS.start } else { budget };
+        let mut search =
+            Search::new(&replayed, &pools, if can_grow { 1.2 } else { 1.0 }, budget, progress);
+        let (mut site, outages) = (machine.site().clone(), outages::outages(&log, &pools));
+        let evidence = Evidence::new(&log, &pools, &machine);
+        if self.configured.is_some() {
+            search.begin(&site)?;
+            rules::complete(&mut search, &log, &pools, &machine, outages, &evidence)?;
+        } else {
+            site.outages = outages;
+            let first = search.begin(&site)?;
+            search.calibrate(first, 4)?;
+            rules::choose(&mut search, &evidence)?;
+        }
+        let best = search.best.as_ref().map(|best| (search.finished(best), best.agreement.clone()));
+        let (site, agreement) = best.unzip();
+        Ok(Fitted {
+            machine: site.map_or(Ok(machine.clone()), |site| Machine::new(&site))?,
+            agreement,
+        })
+    }
+
+    /// Fits a site to the jobs of the first half of the log's time, and says how it does on those of
+    /// the second. It knows nothing of the outages, queues and sizes that came later. `None` if the
+    /// jobs were all submitted at once.
+    ///
+    /// # Errors
+    /// Those of [`run`](Self::run).
+    pub fn hold_out(
+        &self,
+        jobs: &[Job],
+        progress: &mut dyn Progress,
+    ) -> Result<Option<Agreement>, Error> {
+        let period = submission_period(jobs).unwrap_or_default();
+        let middle =
+            period.start + Seconds::from_millis((period.end - period.start).as_millis() / 2);
+        let earlier = &jobs[..jobs.partition_point(|job| job.submission.time < middle)];
+        if earlier.is_empty() {
+            return Ok(None);
+        }
+        let machine = self.run(earlier, progress)?.machine;
+        let jobs = replayable(jobs, &machine);
+        let simulation =
+            Simulation::new(&jobs, Settings::on(machine), SitePolicy::default(), Requested)?;
+        Ok(Some(Agreement::since(&simulation.run(progress)?, middle)))
+    }
+}
+
+/// How many simulations a fit may take: as many as hold this many jobs in all, within a range.
+const TRIAL_JOBS: usize = 5_000_000;
+const TRIALS: Range<usize> = 16..48;
+
+/// The jobs, with the requests that [`infer_requests`] gives them.
+fn replayable<'a>(jobs: &'a [Job], machine: &Machine) -> Cow<'a, [Job]> {
+    let mut jobs = Cow::Borrowed(jobs);
+    if jobs.iter().any(|job| job.outcome.allocated().is_some()) {
+        infer_requests(jobs.to_mut(), machine);
+    }
+    jobs
+}
+
+impl fmt::Debug for Fit<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Fit").field("procs", &self.procs).finish_non_exhaustive()
+    }
+}

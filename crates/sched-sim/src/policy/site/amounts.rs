@@ -1,0 +1,195 @@
+//! The reservations of one backfill pass where only amounts count: on pools, and on nodes of one CPU
+//! that amount to a pool.
+
+use predict_core::jobs::Seconds;
+
+use super::clock::{last_multiple, next_multiple};
+use super::plan::Plan;
+use super::queue::Entry;
+use super::running::RunningJobs;
+use crate::Cluster;
+use crate::engine::{Class, Nodes};
+use crate::index::{Profile, end_of};
+use crate::machine::{CPUS, Layout, MEMORY, NodeSet};
+use crate::site::{OutageKind, Scheduler};
+
+/// Outages further ahead than the window and this are not planned around. No job starts into one.
+const LONGEST_PLANNED: Seconds = Seconds::new(30 * 86_400);
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct ByAmount {
+    accounts: Vec<Account>,
+    now: Seconds,
+    resolution: Seconds,
+    among: NodeSet,
+}
+
+/// One resource of a set of partitions that share nodes.
+#[derive(Clone, Debug)]
+struct Account {
+    component: usize,
+    column: usize,
+    capacity: u32,
+    /// How much each of the machine's closures takes away.
+    closed: Vec<u32>,
+    free: Profile,
+}
+
+/// An amount in the unit of a profile, which for memory is the MiB.
+fn scaled(column: usize, amount: u64) -> u32 {
+    let amount = if column == MEMORY { amount >> 20 } else { amount };
+    amount.min((u32::MAX / 2).into()) as u32
+}
+
+fn accounts(layout: &Layout) -> Vec<Account> {
+    let mut accounts = Vec::new();
+    for component in
+        (0..layout.partitions.len()).filter(|&at| layout.partitions[at].component == at)
+    {
+        let nodes = layout.component_nodes(component);
+        for (column, &(resource, _)) in layout.columns.iter().enumerate() {
+            let total = |among: &NodeSet| {
+                let own = among.iter().filter(|&node| nodes.contains(node));
+                let amounts = own.map(|node| layout.group(node).capacity[column]);
+                scaled(column, amounts.fold(0, u64::saturating_add))
+            };
+            let is_stated =
+                |node| layout.site.nodes[layout.group_of[node as usize] as usize].memory;
+            let is_counted = column != MEMORY || nodes.iter().all(|node| is_stated(node).is_some());
+            if is_counted && resource.type_name().is_none() && total(&nodes) > 0 {
+                let closed = layout.closures.iter().map(|closure| total(&closure.nodes)).collect();
+                let (capacity, free) = (total(&nodes), Profile::default());
+                accounts.push(Account { component, column, capacity, closed, free });
+            }
+        }
+    }
+    accounts
+}
+
+impl Account {
+    /// What a job needs of it.
+    #[inline]
+    fn need(&self, nodes: &Nodes, class: Class) -> u32 {
+        let demand = nodes.demand(class);
+        if nodes.layout().partitions[demand.partition].component != self.component {
+            return 0;
+        } else if self.column == CPUS {
+            return demand.cpus;
+        }
+        let mut need = 0;
+        demand.amounts(demand.cpus, |column, amount| {
+            need += u64::from(column == self.column) * amount
+        });
+        scaled(self.column, need)
+    }
+}
+
+impl ByAmount {
+    fn take(&mut self, nodes: &Nodes, entry: &Entry, start: Seconds) {
+        let end = round_up(end_of(start, entry.limit), self.resolution);
+        for account in &mut self.accounts {
+            let need = account.need(nodes, entry.class);
+            if need > 0 {
+                account.free.take_up_to(need, start, end);
+            }
+        }
+    }
+}
+
+#[inline]
+fn round_up(time: Seconds, resolution: Seconds) -> Seconds {
+    if time == Seconds::NEVER { time } else { next_multiple(time, resolution) }
+}
+
+impl Plan for ByAmount {
+    fn begin(&mut self, cluster: &Cluster<'_>, nodes: &Nodes, running: &RunningJobs) {
+        let (now, rules) = (cluster.now(), &nodes.layout().site.scheduler);
+        (self.now, self.resolution) = (now, rules.backfill_resolution);
+        if self.accounts.is_empty() {
+            self.accounts = accounts(nodes.layout());
+        }
+        let is_all_cpus = matches!(&self.accounts[..], [only] if only.capacity == cluster.procs());
+        let horizon = now + rules.backfill_window + LONGEST_PLANNED;
+        for account in &mut self.accounts {
+            let mut free = std::mem::take(&mut account.free);
+            let mut fill = |idle: u32, ends: &mut dyn Iterator<Item = (Seconds, u32)>| {
+                free.reset(now, idle);
+                let mut rounded = now;
+                for (end, amount) in ends.filter(|&(end, n)| end != Seconds::NEVER && n > 0) {
+                    if end > rounded {
+                        rounded = next_multiple(end, self.resolution);
+                    }
+                    free.add_from_last(rounded, amount);
+                }
+            };
+            if is_all_cpus {
+                fill(cluster.free(), &mut running.releases.amounts());
+            } else {
+                let class = |ticket| nodes.seats[cluster.slot_of(ticket)].class;
+                let ends = || {
+                    running.releases.iter().map(|(end, job)| (end, account.need(nodes, class(job))))
+                };
+                let held = ends().fold(0, |held: u32, end| held.saturating_add(end.1));
+                fill(account.capacity.saturating_sub(held), &mut ends());
+            }
+            for (place, closure) in
+                nodes.numbered_closures().take_while(|c| c.1.time.start < horizon)
+            {
+                let (start, end) = match closure.kind {
+                    OutageKind::Planned => {
+                        let start = last_multiple(closure.time.start.max(now), self.resolution);
+                        (start, round_up(closure.time.end, self.resolution))
+                    }
+                    _ if closure.time.start <= now => (now, Seconds::NEVER),
+                    _ => continue,
+                };
+                free.take_up_to(account.closed[place], start, end);
+            }
+            account.free = free;
+        }
+    }
+
+    #[inline]
+    fn room_now<'a>(&'a mut self, nodes: &'a Nodes, entry: &Entry) -> Option<&'a NodeSet> {
+        let end = end_of(self.now, entry.limit);
+        let has_room = |account: &Account| match account.need(nodes, entry.class) {
+            0 => true,
+            need => account.free.has_until(need, end),
+        };
+        if !self.accounts.iter().all(has_room) {
+            return None;
+        }
+        nodes.allowed(entry.class, self.now, self.now..end, &mut self.among);
+        Some(&self.among)
+    }
+
+    fn started(&mut self, nodes: &Nodes, entry: &Entry) {
+        self.take(nodes, entry, self.now);
+    }
+
+    #[inline]
+    fn reserve(
+        &mut self,
+        cluster: &mut Cluster<'_>,
+        entry: &Entry,
+        _: &RunningJobs,
+        rules: &Scheduler,
+    ) -> Option<()> {
+        let (nodes, horizon) = (cluster.nodes.as_deref()?, self.now + rules.backfill_window);
+        // Each resource in turn puts the start off, until all of them agree on it.
+        let (mut start, mut agreed) = (self.now, 0);
+        for account in self.accounts.iter().cycle() {
+            let later = match account.need(nodes, entry.class) {
+                0 => start,
+                need => account.free.earliest_from(need, entry.limit, start),
+            };
+            agreed = if later == start { agreed + 1 } else { 1 };
+            start = Some(later).filter(|&later| later <= horizon)?;
+            if agreed == self.accounts.len() {
+                break;
+            }
+        }
+        self.take(nodes, entry, start);
+        Some(())
+    }
+}

@@ -1,0 +1,240 @@
+//! The report's part on whether the simulated site is the real one.
+
+use anyhow::Result;
+use predict_core::jobs::{Job, Seconds};
+use sched_sim::Machine;
+use sched_sim::fit::{Agreement, Obstacle, Suspect, Waits};
+use sched_sim::logged::Waited;
+use serde::Serialize;
+use trace_formats::jobs::JobLog;
+
+use crate::commands::simulate::{Contender, Rules};
+use crate::commands::site::{closeness, summary};
+use crate::page::{Axis, Chart, Colour, Section};
+use crate::table::Table;
+use crate::units::{count, duration, percent, whole_percent};
+
+/// How many causes of a mismatch the page opens with.
+const LIKELIEST: usize = 3;
+/// A log that is shorter has too few weekends and deadlines to be typical.
+const TYPICAL: f64 = 28.0 * 86_400.0;
+
+#[derive(Serialize)]
+pub(super) struct Matching {
+    /// Why there is no verdict.
+    pub(super) obstacle: Option<Obstacle>,
+    pub(super) agreement: Agreement,
+    /// Of a site fitted to the first half, on the second; `None` for a description that was given.
+    held_out: Option<Agreement>,
+    /// What may keep the simulation from the log, the likeliest first.
+    suspects: Vec<String>,
+    /// What is worth a warning even where there is a verdict.
+    #[serde(skip)]
+    warnings: Vec<String>,
+}
+
+impl Matching {
+    pub(super) fn simulate(
+        jobs: &[Job],
+        log: &JobLog,
+        rules: &Rules,
+        waited: &[Waited],
+        held_out: Option<Agreement>,
+    ) -> Result<Self> {
+        let schedule = rules.run(Contender::SITE, jobs)?;
+        let agreement = Agreement::of(&schedule);
+        let found = Suspect::of(&schedule, &agreement, waited);
+        let is_grave = |suspect: &&Suspect| {
+            matches!(
+                suspect,
+                Suspect::NoLimits(_) | Suspect::Rejected(_) | Suspect::LittleUsable(..0.75)
+            )
+        };
+        Ok(Self {
+            obstacle: Obstacle::of(jobs, &agreement),
+            agreement,
+            held_out: held_out.filter(|held_out| held_out.jobs > 0),
+            suspects: found.iter().filter_map(|suspect| explain(suspect, log)).collect(),
+            warnings: found
+                .iter()
+                .filter(is_grave)
+                .filter_map(|suspect| explain(suspect, log))
+                .collect(),
+        })
+    }
+
+    pub(super) fn caveats(&self) -> Vec<String> {
+        match self.obstacle {
+            Some(Obstacle::Mismatch) => {
+                let remedy = "The site's rules may be ones that a log does not show. Give them with --slurm-conf, \
+                              --associations and --qos, or correct what `foresched site` writes and pass it with --site.";
+                self.suspects.iter().take(LIKELIEST).cloned().chain([remedy.into()]).collect()
+            }
+            Some(_) => Vec::new(),
+            None => {
+                let mut caveats = self.warnings.clone();
+                caveats.extend(self.held_out.as_ref().filter(|later| !later.is_close()).map(|later| {
+                    format!(
+                        "Read this as what would have happened, and not as next year's waits: a site fitted to the \
+                         first half of the log gives ×{:.2} of the second half's mean wait, and is off by {} period by period.",
+                        later.ratio(),
+                        whole_percent(later.error_by_period)
+                    )
+                }));
+                let length = self.agreement.period * self.agreement.periods.len() as f64;
+                if length < TYPICAL {
+                    caveats.push(format!(
+                        "The log covers only about {}, which may not be typical.",
+                        duration(length)
+                    ));
+                }
+                caveats
+            }
+        }
+    }
+
+    pub(super) fn finding(&self) -> String {
+        format!("The simulated site matches the log: {}", closeness(&self.agreement))
+    }
+
+    pub(super) fn section(&self, machine: &Machine, log: &JobLog) -> Result<Section> {
+        let mut section = Section::new("Does the simulation match the log?");
+        if self.agreement.jobs == 0 {
+            section = section.left_out("the log has no waits of jobs that the site can run");
+        } else {
+            let mut table = Table::new(
+                1,
+                [
+                    "site",
+                    "jobs",
+                    "mean wait logged",
+                    "simulated",
+                    "ratio",
+                    "off by period",
+                    "by class",
+                    "rejected",
+                ],
+            );
+            let later = self
+                .held_out
+                .iter()
+                .map(|later| ("fitted to the first half, on the second", later));
+            for (name, one) in
+                [("as used here, on the whole log", &self.agreement)].into_iter().chain(later)
+            {
+                table.row([
+                    name.into(),
+                    count(one.jobs),
+                    duration(one.logged_wait),
+                    duration(one.simulated_wait),
+                    format!("×{:.2}", one.ratio()),
+                    whole_percent(one.error_by_period),
+                    whole_percent(one.error_by_class),
+                    count(one.rejected),
+                ]);
+            }
+            let text = format!(
+                "The site's own scheduler was simulated without the logged starts. “Off by period” adds up the gaps \
+                 between simulated and logged waiting in each period of {}, as a share of all the waiting; “by class” \
+                 does so for each class of size and time limit. A fitted site is made to match the mean, so the \
+                 periods and the second half are the real tests.",
+                duration(self.agreement.period)
+            );
+            section = section.text(text).chart(self.over_time(log))?.table(table);
+        }
+        if self.obstacle != Some(Obstacle::NoWaits) && !self.suspects.is_empty() {
+            section = section.text("What may keep them apart:").list(self.suspects.clone());
+        }
+        let mut description = Vec::new();
+        trace_formats::site::write(&mut description, machine.site())?;
+        let summary = format!("The site that was simulated. {}", summary(machine).join(" "));
+        let how = "Its whole description, to save, correct and pass with --site";
+        Ok(section.text(summary).listing(how, String::from_utf8_lossy(&description).into()))
+    }
+
+    fn over_time(&self, log: &JobLog) -> Chart {
+        let (whole, offset) = (&self.agreement, wall_clock_offset(log).as_f64());
+        let later = self.held_out.as_ref().map_or(&[][..], |later| &later.periods);
+        let highest = |periods: &[Waits]| {
+            periods.iter().fold(1.0, |most, one| one.logged.max(one.simulated).max(most))
+        };
+        // A held-out site that is far off must not flatten the other two lines.
+        let top =
+            highest(later).clamp(highest(&whole.periods), 2.0 * highest(&whole.periods)) * 1.05;
+        let [first, last] = [whole.periods.first(), whole.periods.last()]
+            .map(|one| one.map_or(0.0, |one| one.start) + offset);
+        let axes = (Axis::dates("", first..last + whole.period), Axis::durations("", 0.0..top));
+        let mut chart =
+            Chart::new("Mean wait of the jobs submitted in each period", axes.0, axes.1).wide();
+        let simulated: fn(&Waits) -> f64 = |waits| waits.simulated;
+        for (name, periods, wait, colour) in [
+            ("fitted to the first half only", later, simulated, Colour::GREEN.tint(0.6)),
+            ("logged", &whole.periods[..], |waits| waits.logged, Colour::INK),
+            ("simulated", &whole.periods[..], simulated, Colour::ORANGE),
+        ] {
+            let steps = periods.iter().flat_map(|one| {
+                [0.0, whole.period].map(|into| (one.start + into + offset, wait(one).min(top)))
+            });
+            if !periods.is_empty() {
+                chart.line(steps, colour);
+                chart.key(name, colour);
+            }
+        }
+        chart
+    }
+}
+
+fn wall_clock_offset(log: &JobLog) -> Seconds {
+    log.jobs.first().map_or(Seconds::ZERO, |job| job.submission.local_time - job.submission.time)
+}
+
+fn explain(suspect: &Suspect, log: &JobLog) -> Option<String> {
+    Some(match *suspect {
+        Suspect::Rejected(share) => format!(
+            "{} of the jobs cannot run on the site as it is described. `foresched site` says why.",
+            percent(share)
+        ),
+        Suspect::RoomLeftIdle(share) => format!(
+            "For {} of the logged waiting there was room for the job. Reservations, node features, drained nodes or \
+             limits that the description lacks may have kept it out.",
+            whole_percent(share)
+        ),
+        Suspect::TooSmall(ratio) => format!(
+            "Jobs wait {ratio:.1} times as long in the simulation: the machine may be larger, or its limits looser, than described."
+        ),
+        Suspect::EmptyStart(share) => format!(
+            "{} of the error is in the first period. The simulation starts from an empty machine, and the export may \
+             lack the jobs that filled the real one.",
+            whole_percent(share)
+        ),
+        Suspect::OnePeriod(share, start) => {
+            let date =
+                jiff::Timestamp::from_second((start + wall_clock_offset(log)).whole()).ok()?;
+            format!(
+                "{} of the error is in the period from {}. Look for a partial outage, a reservation or a change of rules then.",
+                whole_percent(share),
+                date.strftime("%Y-%m-%d %H:%M")
+            )
+        }
+        Suspect::OneUser(share, user) => format!(
+            "{} of the error by user is in the jobs of {}, who may have had a limit, a priority or nodes of their own.",
+            whole_percent(share),
+            log.user_name(user)?
+        ),
+        Suspect::NoLimits(share) => format!(
+            "{} of the jobs have no time limit in the log, and can hardly be backfilled. If they had limits in \
+             reality, the gain from forecasts is overstated.",
+            whole_percent(share)
+        ),
+        Suspect::LittleUsable(share) => format!(
+            "Only {} of the machine is counted as usable. The rest stands in for rules or faults that the log does not show.",
+            whole_percent(share)
+        ),
+        Suspect::NoEligibility => {
+            "The log does not say when jobs became eligible, so holds and dependencies look like \
+                                   waits. From Slurm, export Eligible too."
+                .into()
+        }
+        _ => return None,
+    })
+}
