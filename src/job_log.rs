@@ -39,7 +39,7 @@ pub(crate) struct LogOptions {
     #[command(flatten)]
     spelling: Spelling,
     #[arg(skip)]
-    keep_names: bool,
+    is_in_full: bool,
 }
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
@@ -83,9 +83,9 @@ fn parse_delimiter(text: &str) -> Result<String, &'static str> {
 }
 
 impl LogOptions {
-    /// Makes the log keep the names of its accounts, queues and programs.
-    pub(crate) fn keep_names(&mut self) -> &Self {
-        self.keep_names = true;
+    /// Makes the log keep its names of accounts, queues and programs, and what its jobs used.
+    pub(crate) fn in_full(&mut self) -> &Self {
+        self.is_in_full = true;
         self
     }
 
@@ -186,7 +186,7 @@ impl LogOptions {
         options.decimal_mark = self.spelling.decimal_mark();
         options.zone = self.spelling.zone();
         options.cluster = self.cluster.clone();
-        options.keep_names = self.keep_names;
+        (options.keep_names, options.keep_usage) = (self.is_in_full, self.is_in_full);
         options
     }
 

@@ -15,7 +15,7 @@ use crate::context::Context;
 use crate::learned_options::LearnedOptions;
 use crate::units::count;
 
-const JOBS: usize = 20_000;
+const JOBS: usize = 10_000;
 
 /// Predict runtimes and simulate schedules on a synthetic workload; needs no file
 #[derive(Debug, clap::Args)]

@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use sched_sim::fit::{Agreement, Fit};
+use sched_sim::fit::{Agreement, Fit, Obstacle};
 use sched_sim::site::Weights;
 use sched_sim::{Machine, infer_requests};
 use serde::Serialize;
@@ -59,7 +59,7 @@ pub(crate) struct Known {
 impl Site {
     pub(crate) fn run(mut self, context: &mut Context) -> Result<()> {
         let configured = self.known.configuration(context)?;
-        let mut log = self.log.keep_names().read_jobs(context)?;
+        let mut log = self.log.in_full().read_jobs(context)?;
         context.check_output(&self.out)?;
         let fitted = self.known.with_fit(&log, configured.as_ref(), |fit| {
             fit.run(&log.jobs, &mut Bar::new("fitting the site"))
@@ -79,6 +79,7 @@ impl Site {
             summary: summary(machine),
             jobs: log.jobs.len(),
             rejected: misfits,
+            obstacle: Obstacle::of(&log.jobs, &fitted.agreement.clone().unwrap_or_default()),
             agreement: fitted.agreement,
             not_modelled: &machine.site().not_modelled,
         })
@@ -148,8 +149,8 @@ pub(crate) fn closeness(agreement: &Agreement) -> String {
     let [simulated, logged, period] =
         [agreement.simulated_wait, agreement.logged_wait, agreement.period].map(duration);
     format!(
-        "the simulated mean wait is {simulated} against a logged {logged} (×{:.2}), and period by \
-         period of {period} the waiting is off by {}.",
+        "the simulated mean wait is {simulated} against a logged {logged} (×{:.2}), and over periods \
+         of {period} the waiting is off by {}.",
         agreement.ratio(),
         whole_percent(agreement.error_by_period)
     )
@@ -218,6 +219,8 @@ struct Described<'a> {
     rejected: BTreeMap<String, usize>,
     /// `None` unless the log has waits to fit.
     agreement: Option<Agreement>,
+    /// Why `report` would give no verdict.
+    obstacle: Option<Obstacle>,
     not_modelled: &'a [String],
 }
 
@@ -235,6 +238,13 @@ impl Display for Described<'_> {
             Some(agreement) => {
                 let verdict = if agreement.is_close() { "It matches" } else { "It does not match" };
                 writeln!(f, "{verdict} the log: {}", closeness(agreement))?;
+                if let Some(Obstacle::TooShort { .. } | Obstacle::TooFewJobs { .. }) = self.obstacle
+                {
+                    writeln!(
+                        f,
+                        "The log is too short for that to mean much; export a longer time."
+                    )?;
+                }
             }
             None => writeln!(f, "The log has next to no waits, so nothing was fitted to them.")?,
         }

@@ -66,22 +66,34 @@ pub(super) fn verdict(gains: &Gains) -> String {
 /// The findings that rest on the simulated policies.
 pub(super) fn findings(gains: &Gains) -> Vec<String> {
     let going = |way| move |class: &&ClassChange| direction(class.mean_wait) == way;
-    let sizes = |way| {
-        let named = gains.by_size.iter().filter(going(way));
-        let named: Vec<_> =
-            named.map(|size| format!("{} ({})", size.class, relative(size.mean_wait))).collect();
-        if named.is_empty() { "no size".into() } else { named.join(", ") }
+    let named = |classes: &[ClassChange], way| {
+        let named = classes
+            .iter()
+            .filter(going(way))
+            .map(|one| format!("{} ({})", one.class, relative(one.mean_wait)));
+        named.collect::<Vec<_>>().join(", ")
     };
-    let mut who = format!(
-        "The mean wait clearly falls for jobs of {}. It clearly rises for jobs of {}.",
-        sizes(Ordering::Less),
-        sizes(Ordering::Greater)
-    );
+    let sentence = |verb: &str, way| {
+        let kinds = [("of", &gains.by_size), ("that run", &gains.by_length)];
+        // Short jobs gain by design, so runtimes are named only for those who pay.
+        let kinds = kinds.iter().take(if way == Ordering::Less { 1 } else { 2 });
+        let lists = kinds
+            .map(|(link, classes)| (link, named(classes, way)))
+            .filter(|list| !list.1.is_empty());
+        let lists: Vec<_> = lists.map(|(link, list)| format!("jobs {link} {list}")).collect();
+        if lists.is_empty() {
+            format!("The mean wait clearly {verb} for no class of job.")
+        } else {
+            format!("The mean wait {verb} for {}.", lists.join(", and for "))
+        }
+    };
+    let mut who =
+        format!("{} {}", sentence("falls", Ordering::Less), sentence("rises", Ordering::Greater));
     if !gains.by_user.is_empty() {
         let users = |way| count(gains.by_user.iter().filter(going(way)).count());
         let (all, less, more) =
             (count(gains.by_user.len()), users(Ordering::Less), users(Ordering::Greater));
-        who += &format!(" Of {all} users, {less} wait less and {more} wait longer.");
+        who += &format!(" Of {all} users, {less} clearly wait less and {more} longer.");
     }
     let beyond = format!(
         "Under a scheduler that also backfilled by forecasts and had no fair share or limits (predictive), which \

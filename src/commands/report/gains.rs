@@ -32,7 +32,7 @@ pub(super) struct Gains {
     pub(super) predictive: Changes,
     /// Under `site-predictive`. Users are in the order of the waiting that they are spared in all.
     pub(super) by_size: Vec<ClassChange>,
-    by_length: Vec<ClassChange>,
+    pub(super) by_length: Vec<ClassChange>,
     by_partition: Vec<ClassChange>,
     pub(super) by_user: Vec<ClassChange>,
     /// The site's, and `site-predictive`'s.

@@ -70,6 +70,11 @@ impl Matching {
                               --associations and --qos, or correct what `foresched site` writes and pass it with --site.";
                 self.suspects.iter().take(LIKELIEST).cloned().chain([remedy.into()]).collect()
             }
+            Some(Obstacle::TooShort { .. } | Obstacle::TooFewJobs { .. }) if self.agreement.jobs > 0 => vec![
+                "Jobs that ran across the export's ends may be missing from it, so the machine may have been larger \
+                 and fuller than it looks below."
+                    .into(),
+            ],
             Some(_) => Vec::new(),
             None => {
                 let mut caveats = self.warnings.clone();

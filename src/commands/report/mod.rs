@@ -64,7 +64,7 @@ impl Report {
         let described =
             self.site.as_ref().map(|path| context.read(path, trace_formats::site::read));
         let (described, configured) = (described.transpose()?, self.known.configuration(context)?);
-        let (log, seed) = (self.log.keep_names().read_jobs(context)?, context.seed);
+        let (log, seed) = (self.log.in_full().read_jobs(context)?, context.seed);
         context.check_output(&self.out)?;
         let setup =
             Setup { learned: LearnedOptions::default().predictor(seed)?, encoding: None, seed };

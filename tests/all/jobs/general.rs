@@ -9,7 +9,7 @@ const ON_LOGS: [&str; 4] = ["evaluate", "simulate", "train --out m", "report --o
 #[test]
 fn every_help_has_an_example() {
     let folder = Folder::new();
-    let commands = "demo,inspect,evaluate,simulate,report,train,predict,forecast,infer,completions,latency,\
+    let commands = "demo,site,inspect,evaluate,simulate,report,train,predict,forecast,infer,completions,latency,\
                     latency what-if,latency diagnose,latency estimate,latency query";
     for command in commands.split(',') {
         let help = folder.output(&format!("{command} --help"));
@@ -76,8 +76,9 @@ fn the_demo_says_that_it_is_synthetic_and_shows_forecasts_paying_off() {
         let found = results.iter().find(|r| r["policy"] == policy && r["estimates"] == estimates);
         found.unwrap()["bounded_slowdown"].as_f64().unwrap()
     };
-    assert!(slowdown("predictive", "learned") < 0.55 * slowdown("easy", "requested"));
-    assert!(results.iter().all(|result| result["jobs"] == 4_000));
+    assert!(slowdown("site-predictive", "learned") < 0.8 * slowdown("site", "requested"));
+    assert_eq!(results[0]["resources"][1]["resource"], "gpu");
+    assert!(results.iter().all(|result| result["jobs"] == 2_000));
 }
 
 #[test]

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use predict_core::jobs::{Job, Resource, Seconds};
+use predict_core::jobs::{Job, Label, Resource, Seconds};
 
 use super::Log;
 use super::pools::Pool;
@@ -23,7 +23,12 @@ const LEAST_OF_OWN: f64 = 0.2;
 /// And this share of all the waiting.
 const LEAST_EXPLAINED: f64 = 0.005;
 const MAX_USERS: usize = 20;
+/// A user with this share of all the waiting is throttled, to what they had for that share of theirs.
+const MUCH: f64 = 0.1;
+const USUALLY: f64 = 0.9;
 
+/// A user within an account.
+type Owner = (Label, Option<Label>);
 type Amount = fn(&Job) -> u64;
 
 /// A limit, and the seconds of waiting that it explains.
@@ -111,22 +116,65 @@ impl<'a> Evidence<'a> {
     /// themselves, such as an array's throttle or a chain of jobs.
     pub(super) fn limit_users(&self, site: &mut Site) {
         let by_user = self.grouped(|job| Some((job.submission.user?, job.submission.group)));
-        let limited = by_user.into_iter().filter_map(|((user, account), jobs)| {
-            let found = self.ceiling(&[jobs])?;
-            let account = account.map_or(Some(None), |account| self.log.name(account).map(Some))?;
-            let mut user = User::new(self.log.name(user)?, account);
-            user.limits.total.insert(found.measure.into(), found.most);
-            Some((found.explained, user))
-        });
+        let limited =
+            by_user.into_iter().filter_map(|(owner, jobs)| Some((self.ceiling(&[jobs])?, owner)));
         let mut limited: Vec<_> = limited.collect();
-        limited.sort_by(|a, b| b.0.total_cmp(&a.0));
-        for (_, user) in limited.into_iter().take(MAX_USERS) {
-            let is_listed =
-                |name: &&String| site.accounts.iter().any(|account| account.name == **name);
-            site.accounts
-                .extend(user.account.as_ref().filter(|name| !is_listed(name)).map(Account::new));
-            site.users.push(user);
+        limited.sort_by(|a, b| b.0.explained.total_cmp(&a.0.explained));
+        for (found, owner) in limited.into_iter().take(MAX_USERS) {
+            self.add_limit(site, owner, found.measure, found.most);
         }
+    }
+
+    /// Holds the few users who did much of the waiting beside idle room to what they mostly had then,
+    /// though they passed it at other times. That stands in for limits on the time that running jobs
+    /// have left, and for limits that were set by hand for one campaign.
+    pub(super) fn throttle_users(&self, site: &mut Site) {
+        for (owner, waiters) in
+            self.grouped(|job| Some((job.submission.user?, job.submission.group)))
+        {
+            let moments = || waiters.iter().flat_map(|waiter| &waiter.beside_room);
+            let beside_room: f64 = moments().map(|moment| moment.1).sum();
+            if beside_room < MUCH / LEAST_EXPLAINED * self.least {
+                continue;
+            }
+            let running = Holding::of(waiters.iter().map(|waiter| waiter.job), |_| 1);
+            let mut had: Vec<_> =
+                moments().map(|&(time, length)| (running.at(time), length)).collect();
+            had.sort_by_key(|moment| moment.0);
+            let mut so_far = 0.0;
+            let usual = had.iter().find(|moment| {
+                so_far += moment.1;
+                so_far >= USUALLY * beside_room
+            });
+            if let Some(&(most @ 1.., _)) = usual {
+                self.add_limit(site, owner, "jobs", most);
+            }
+        }
+    }
+
+    /// Adds a user's limit, unless the user has one or cannot be named.
+    fn add_limit(
+        &self,
+        site: &mut Site,
+        (user, account): Owner,
+        measure: &str,
+        most: u64,
+    ) -> Option<()> {
+        let account = account.map_or(Some(None), |account| self.log.name(account).map(Some))?;
+        let mut user = User::new(self.log.name(user)?, account);
+        if site
+            .users
+            .iter()
+            .any(|other| (&other.name, &other.account) == (&user.name, &user.account))
+        {
+            return None;
+        }
+        user.limits.total.insert(measure.into(), most);
+        let is_listed = |name: &&String| site.accounts.iter().any(|account| account.name == **name);
+        site.accounts
+            .extend(user.account.as_ref().filter(|name| !is_listed(name)).map(Account::new));
+        site.users.push(user);
+        Some(())
     }
 
     fn grouped<K: Ord>(&self, key: impl Fn(&Job) -> Option<K>) -> BTreeMap<K, Vec<&Waiter<'a>>> {

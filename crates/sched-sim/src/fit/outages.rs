@@ -25,13 +25,18 @@ pub(super) fn outages(log: &Log<'_>, pools: &[Pool<'_>]) -> Vec<Outage> {
         let queue = Holding::of_queue(pool.jobs.iter().copied());
         let peak = pool.cpus.sustained(log.period.start..Seconds::NEVER, log.moment());
         let most = (NEARLY_IDLE * peak as f64) as u64;
-        let mut starts: Vec<_> = pool.jobs.iter().map(|job| (job.start(), *job)).collect();
-        starts.sort_by_key(|start| start.0);
+        let starts = pool.jobs.iter().map(|job| {
+            (job.start(), job.start() + job.submission.limit().unwrap_or(job.outcome.runtime))
+        });
+        // An export also holds jobs that were submitted before it begins, and waited until then.
+        let first = pool.jobs.iter().map(|job| job.submission.time).min().unwrap_or_default();
+        let mut starts: Vec<_> = starts.chain([(first, first)]).collect();
+        starts.sort_unstable();
         // The latest that the jobs started so far might have run to.
-        let mut reach = starts.first().map_or(Seconds::ZERO, |start| start.0);
+        let mut reach = first;
         for pair in starts.windows(2) {
-            let ((last, job), (next, _)) = (pair[0], pair[1]);
-            reach = reach.max(last + job.submission.limit().unwrap_or(job.outcome.runtime));
+            let ((last, latest_end), (next, _)) = (pair[0], pair[1]);
+            reach = reach.max(latest_end);
             let Some(time) = idle_end(last..next, pool, &queue, most, log.moment()) else {
                 continue;
             };
@@ -63,7 +68,10 @@ fn idle_end(
         return None;
     }
     // With no start in the gap, use can only fall and the queue only grow.
-    let idle = pool.cpus.levels(gap.clone()).find(|level| level.1 <= most)?.0.start;
+    let idle = match pool.cpus.at(gap.start) {
+        in_use if in_use <= most => gap.start,
+        _ => pool.cpus.levels(gap.clone()).find(|level| level.1 <= most)?.0.start,
+    };
     let waiting = queue.levels(gap.clone()).find(|level| level.1 > 0)?.0.start;
     Some(idle.max(waiting)..gap.end).filter(|time| time.end - time.start >= shortest)
 }

@@ -32,6 +32,7 @@ pub(super) fn set_usual(site: &mut Site, mean_wait: f64) {
 pub(super) fn choose(search: &mut Search<'_>, evidence: &Evidence<'_>) -> Result<(), Error> {
     search.vary(|site, _| evidence.limit_users(site))?;
     search.vary(|site, _| evidence.limit_queues(site))?;
+    search.vary(|site, _| evidence.throttle_users(site))?;
     search.vary(|site, _| {
         site.outages.iter_mut().for_each(|outage| outage.kind = OutageKind::Planned)
     })?;

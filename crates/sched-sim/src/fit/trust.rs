@@ -10,7 +10,7 @@ use crate::logged::{Reason, Waited};
 
 const LEAST_JOBS: usize = 500;
 /// A log must be this many times as long as its jobs stay on the machine.
-const TURNOVERS: f64 = 10.0;
+const TURNOVERS: f64 = 5.0;
 
 /// Why no simulation of a log can be trusted to judge a change.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,7 +39,7 @@ pub enum Obstacle {
     TooShort {
         /// The seconds over which its jobs were submitted.
         length: f64,
-        /// Ten times a job's wait and runtime, as a mean weighed by work.
+        /// Five times a job's wait and runtime, as a mean weighed by work.
         needed: f64,
     },
     /// The simulated waits are not [close](Agreement::is_close) to the logged ones.

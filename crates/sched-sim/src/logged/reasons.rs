@@ -41,7 +41,8 @@ pub struct Waited {
 /// Splits the logged waits of each partition by their reasons. Nothing is simulated: `machine` gives
 /// only the sizes, outages and limits. Each wait is looked at five times.
 ///
-/// A log does not say which nodes were free, so partitions that share nodes are counted together.
+/// A log does not say which nodes were free, so partitions that share nodes are counted together. They
+/// are full at their usable share, or at nine tenths if that is more.
 pub fn why_jobs_waited(jobs: &[Job], machine: &Machine) -> Vec<Waited> {
     let layout = &*machine.0;
     let mut seconds = vec![BTreeMap::new(); layout.partitions.len()];
@@ -110,14 +111,14 @@ impl Shared {
                 .for_each(|user| users.entry(user).or_default().push(job));
         }
         let stock = |resource: Resource| {
-            let size = |&time| Some((time, layout.stated(&nodes, resource, time)?));
+            let size = |&time| Some((time, layout.within_reach(&nodes, resource, time)?));
             let sizes = changes.iter().map(size).collect::<Option<_>>()?;
             let holding =
                 |jobs: &[&Job]| Holding::of(jobs.iter().copied(), |job| held(job, resource));
             let outages = down.iter().map(|(outage, nodes)| {
                 let time = outage.from..outage.until.unwrap_or(Seconds::NEVER);
                 let is_planned = outage.kind == crate::site::OutageKind::Planned;
-                (time, is_planned, layout.stated(nodes, resource, outage.from).unwrap_or(0))
+                (time, is_planned, layout.within_reach(nodes, resource, outage.from).unwrap_or(0))
             });
             Some(Stock {
                 resource,

@@ -83,13 +83,21 @@ impl Layout {
         nodes
     }
 
-    /// How much of a resource some nodes are described to have at `time`, usable or not; `None` for
-    /// memory that is not counted.
-    pub(crate) fn stated(&self, nodes: &NodeSet, resource: Resource, time: Seconds) -> Option<u64> {
+    /// How much of a resource some nodes had to give at `time`; `None` for memory that is not counted.
+    /// A few nodes are always broken, but a usable share far below 1 is room that was left idle.
+    pub(crate) fn within_reach(
+        &self,
+        nodes: &NodeSet,
+        resource: Resource,
+        time: Seconds,
+    ) -> Option<u64> {
         let present = self.groups.iter().zip(&self.site.nodes).filter(|g| g.1.is_present(time));
         let mut amounts = present.filter_map(|(group, described)| {
             let count = group.nodes.clone().filter(|&node| nodes.contains(node)).count() as u64;
-            (count > 0).then(|| Some(described.stated(resource)?.saturating_mul(count)))
+            let share = described.usable.map_or(1.0, |share| share.max(0.9));
+            (count > 0).then(|| {
+                Some((described.stated(resource)? as f64 * count as f64 * share).round() as u64)
+            })
         });
         amounts.try_fold(0, |sum: u64, amount| Some(sum.saturating_add(amount?)))
     }

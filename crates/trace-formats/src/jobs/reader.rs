@@ -89,6 +89,7 @@ impl Reader {
             self.archive.get_or_insert_with(|| {
                 let mut parser = swf::Parser::new(format, zone);
                 parser.names = options.keep_names.then(Default::default);
+                parser.keeps_usage = options.keep_usage;
                 (JobLog::default(), parser)
             });
         }

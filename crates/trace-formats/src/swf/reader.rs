@@ -54,6 +54,7 @@ pub(crate) struct Parser {
     in_parts: FxHashMap<Vec<u8>, Job>,
     /// Set if names are to be kept.
     pub(crate) names: Option<Names>,
+    pub(crate) keeps_usage: bool,
 }
 
 impl<R: Read> Reader<R> {
@@ -182,6 +183,9 @@ impl Parser {
         submission.queue = fields.label(fields::QUEUE);
         let mut outcome = Outcome::new(runtime, status.map(archive_status).unwrap_or_default());
         outcome.wait = wait;
+        if self.keeps_usage && !is_part {
+            outcome = with_usage(outcome, &fields, allocated.unwrap_or(procs));
+        }
         if self.format == Format::Gwf {
             submission.origin = fields.label(fields::GWF_ORIGIN);
             outcome.ran_on = fields.label(fields::GWF_LAST_SITE);
@@ -216,4 +220,20 @@ impl Parser {
         let user = if job.submission.user.is_some() { fields.text(fields::USER) } else { &[] };
         Ok(Record::Job { job, id, user })
     }
+}
+
+/// Both figures are for one processor. No job is refused for them, since most commands ignore them.
+#[inline(never)]
+fn with_usage(mut outcome: Outcome, fields: &Fields<'_>, procs: u32) -> Outcome {
+    let in_all = |field| {
+        let each = fields.number(field).ok().flatten().filter(|&each| each > 0.0)?;
+        Some(each * f64::from(procs))
+    };
+    if let Some(time) = in_all(fields::CPU_TIME).and_then(Seconds::from_f64) {
+        outcome = outcome.with_cpu_time(time);
+    }
+    if let Some(kilobytes) = in_all(fields::USED_MEMORY) {
+        outcome = outcome.with_peak_memory((kilobytes * 1_024.0) as u64);
+    }
+    outcome
 }

@@ -31,6 +31,9 @@ pub struct Options {
     /// Whether to keep the names of accounts, queues and programs, for
     /// [`JobLog::name`](crate::jobs::JobLog::name).
     pub keep_names: bool,
+    /// Whether to read the CPU time and memory that the jobs of SWF and GWF used, which takes an
+    /// allocation a job. Other formats always give them.
+    pub keep_usage: bool,
 }
 
 impl Options {
