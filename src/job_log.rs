@@ -83,6 +83,10 @@ fn parse_delimiter(text: &str) -> Result<String, &'static str> {
 }
 
 impl LogOptions {
+    pub(crate) fn is_given(&self) -> bool {
+        !self.log.is_empty()
+    }
+
     /// Makes the log keep its names of accounts, queues and programs, and what its jobs used.
     pub(crate) fn in_full(&mut self) -> &Self {
         self.is_in_full = true;

@@ -20,6 +20,7 @@ use crate::units::{count, duration, whole_percent};
 
 const EXAMPLES: &str = "Examples:
   foresched site sacct.psv --out site.toml
+  foresched site sacct.psv --live --out site.toml
   sacctmgr --parsable2 show associations tree > associations.psv
   sacctmgr --parsable2 show qos > qos.psv
   foresched site sacct.psv --slurm-conf /etc/slurm/slurm.conf \\
@@ -29,6 +30,7 @@ const EXAMPLES: &str = "Examples:
 /// Describe a cluster for `simulate` and `report`, from its log and any configuration
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
+#[cfg_attr(unix, command(mut_arg("log", |log| log.required(false).required_unless_present("live"))))]
 pub(crate) struct Site {
     /// Where to write the description, which you can then edit
     #[arg(long, value_name = "SITE.toml")]
@@ -51,6 +53,10 @@ pub(crate) struct Known {
     /// The output of `sacctmgr --parsable2 show qos`
     #[arg(long, value_name = "FILE", requires = "slurm_conf")]
     qos: Option<PathBuf>,
+    /// Ask the running Slurm for its configuration, accounts and QOS
+    #[cfg(unix)]
+    #[arg(long, conflicts_with_all = ["slurm_conf", "procs"])]
+    live: bool,
     /// Take the machine as one pool of this many processors [default: as the log shows]
     #[arg(long, value_name = "N", conflicts_with = "slurm_conf")]
     procs: Option<NonZeroU32>,
@@ -59,6 +65,10 @@ pub(crate) struct Known {
 impl Site {
     pub(crate) fn run(mut self, context: &mut Context) -> Result<()> {
         let configured = self.known.configuration(context)?;
+        if let Some(machine) = configured.as_ref().filter(|_| !self.log.is_given()) {
+            context.write(&self.out, |output| Ok(site::write(output, machine.site())?))?;
+            return context.print(&Described::of(machine));
+        }
         let mut log = self.log.in_full().read_jobs(context)?;
         context.check_output(&self.out)?;
         let fitted = self.known.with_fit(&log, configured.as_ref(), |fit| {
@@ -72,16 +82,11 @@ impl Site {
         }
         context.write(&self.out, |output| Ok(site::write(output, machine.site())?))?;
         context.print(&Described {
-            nodes: machine.node_count(),
-            procs: machine.procs(),
-            partitions: machine.site().partitions.len(),
-            outages: machine.site().outages.len(),
-            summary: summary(machine),
             jobs: log.jobs.len(),
             rejected: misfits,
             obstacle: Obstacle::of(&log.jobs, &fitted.agreement.clone().unwrap_or_default()),
             agreement: fitted.agreement,
-            not_modelled: &machine.site().not_modelled,
+            ..Described::of(machine)
         })
     }
 }
@@ -103,6 +108,10 @@ impl Known {
 
     /// The site that the configuration describes, if one was given.
     pub(crate) fn configuration(&self, context: &mut Context) -> Result<Option<Machine>> {
+        #[cfg(unix)]
+        if self.live {
+            return super::slurm::live_site().map(Some);
+        }
         (!self.slurm_conf.is_empty()).then(|| self.read_config(context)).transpose()
     }
 
@@ -224,13 +233,33 @@ struct Described<'a> {
     not_modelled: &'a [String],
 }
 
+impl<'a> Described<'a> {
+    /// What can be said of a site without a log.
+    fn of(machine: &'a Machine) -> Self {
+        Self {
+            nodes: machine.node_count(),
+            procs: machine.procs(),
+            partitions: machine.site().partitions.len(),
+            outages: machine.site().outages.len(),
+            summary: summary(machine),
+            jobs: 0,
+            rejected: BTreeMap::new(),
+            agreement: None,
+            obstacle: None,
+            not_modelled: &machine.site().not_modelled,
+        }
+    }
+}
+
 impl Display for Described<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         /// The rest are in the file.
         const SHOWN: usize = 20;
         self.summary.iter().try_for_each(|line| writeln!(f, "{}", printable(line)))?;
         let fitting = self.jobs - self.rejected.values().sum::<usize>();
-        writeln!(f, "Jobs of the log that fit: {} of {}.", count(fitting), count(self.jobs))?;
+        if self.jobs > 0 {
+            writeln!(f, "Jobs of the log that fit: {} of {}.", count(fitting), count(self.jobs))?;
+        }
         for (reason, &jobs) in &self.rejected {
             writeln!(f, "  {} would be rejected: {reason}", count(jobs))?;
         }
@@ -246,6 +275,7 @@ impl Display for Described<'_> {
                     )?;
                 }
             }
+            None if self.jobs == 0 => {}
             None => writeln!(f, "The log has next to no waits, so nothing was fitted to them.")?,
         }
         if !self.not_modelled.is_empty() {

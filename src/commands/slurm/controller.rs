@@ -1,10 +1,12 @@
 //! Everything that we ask of Slurm, and the one thing that we tell it.
 
 use std::hash::{BuildHasher, RandomState};
+use std::io::ErrorKind;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
 use predict_core::jobs::{JobRecord, Seconds};
+use trace_formats::site::SlurmConfig;
 use trace_formats::slurm::squeue::Queue;
 use trace_formats::slurm::{Delimiter, Settings, accounting, sprio, squeue};
 use trace_formats::timestamp::Zone;
@@ -41,6 +43,12 @@ impl std::error::Error for NotAllowed {}
 
 fn new_delimiter() -> Delimiter {
     Delimiter(RandomState::new().hash_one(0))
+}
+
+impl Default for Controller {
+    fn default() -> Self {
+        Self { timeout: Self::TIMEOUT, stop: Stop::default() }
+    }
 }
 
 impl Controller {
@@ -84,6 +92,31 @@ impl Controller {
             let Some(until) = until else { return Ok(records) };
             since = until;
         }
+    }
+
+    /// The settings, the nodes and the partitions.
+    pub(super) fn hardware(&self) -> Result<SlurmConfig> {
+        let mut config = SlurmConfig::default();
+        for part in ["config", "nodes", "partitions"] {
+            let text = self.ask("scontrol", &["--local", "--all", "show", part])?;
+            let no_files = &mut |_: &str| Err(ErrorKind::NotFound.into());
+            config.add_conf(&format!("scontrol show {part}"), text.as_bytes(), no_files)?;
+        }
+        Ok(config)
+    }
+
+    /// The same with the accounts and the QOS, where the site has them.
+    pub(super) fn configuration(&self) -> Result<SlurmConfig> {
+        let (settings, mut config) = (self.settings()?, self.hardware()?);
+        if settings.has_accounting {
+            let cluster = format!("cluster={}", settings.cluster);
+            let text =
+                self.ask("sacctmgr", &["--parsable2", "show", "associations", "tree", &cluster])?;
+            config.add_associations("sacctmgr show associations", text.as_bytes())?;
+            let text = self.ask("sacctmgr", &["--parsable2", "show", "qos"])?;
+            config.add_qos("sacctmgr show qos", text.as_bytes())?;
+        }
+        Ok(config)
     }
 
     /// The rows that `sacctmgr` has on a user, with these columns.

@@ -10,6 +10,7 @@ mod state;
 mod watch;
 
 use anyhow::Result;
+use sched_sim::Machine;
 
 use crate::context::Context;
 
@@ -31,4 +32,9 @@ impl Slurm {
             Command::Watch(command) => command.run(context),
         }
     }
+}
+
+/// The cluster as the running Slurm describes it.
+pub(super) fn live_site() -> Result<Machine> {
+    Ok(controller::Controller::default().configuration()?.finish()?)
 }

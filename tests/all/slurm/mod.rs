@@ -14,6 +14,10 @@ use crate::support::Folder;
 
 const STAND_IN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/slurm-stand-in/slurm");
 const CONFIG: &str = include_str!("../../fixtures/slurm-stand-in/config");
+const NODES: &str = "NodeName=n1 CPUTot=4 RealMemory=4000 Gres=(null)\n\n\
+                     NodeName=g1 CPUTot=8 RealMemory=4000 Gres=gpu:a100:4\n";
+const PARTITIONS: &str = "PartitionName=batch Default=YES MaxTime=UNLIMITED Nodes=n1\n\n\
+                          PartitionName=gpu Default=NO MaxTime=1-00:00:00 Nodes=g1\n";
 
 /// A cluster where `slow` has always taken eight hours and `quick` a minute. Jobs 1 to 3 are `slow`
 /// and wait, ahead of job 4 and the array 5, which are `quick`. Job 6 is held.
@@ -40,6 +44,8 @@ impl Slurm {
         slurm.folder.write("queue", slow.chain(quick).chain([held]).collect::<String>());
         slurm.set_factors([0; 5]);
         slurm.folder.write("config", CONFIG);
+        slurm.folder.write("nodes", NODES);
+        slurm.folder.write("partitions", PARTITIONS);
         slurm
     }
 
@@ -140,4 +146,15 @@ impl Drop for Watch {
         let _ = self.process.kill();
         let _ = self.process.wait();
     }
+}
+
+#[test]
+fn a_site_is_read_from_the_running_slurm_with_or_without_a_log() {
+    let slurm = Slurm::new();
+    let site = slurm.json("site --live --out site.toml");
+    assert_eq!([&site["nodes"], &site["procs"], &site["partitions"]], [2, 12, 2]);
+    let description = slurm.folder.read("site.toml");
+    assert!(description.contains("age = 100000") && description.contains("ada"), "{description}");
+    assert_eq!(slurm.json("site log.swf --live --out site.toml")["jobs"], 700);
+    slurm.assert_refused("site --out site.toml", "<LOG>");
 }
