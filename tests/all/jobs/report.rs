@@ -1,33 +1,58 @@
+use sched_sim::workload::Demonstration;
+
 use crate::support::Folder;
 
 const MARKUP: &str = "<img src=x onerror=alert(1)>";
 
-#[test]
-fn the_page_stands_alone_and_users_text_stays_text() {
-    let folder = Folder::new();
-    let jobs = (0..400).map(|id| {
-        format!(
-            "{id},{MARKUP}{},{},5,{},{},3600\n",
-            id % 3,
-            1_700_000_000 + 60 * id,
-            30 + id % 3 * 900,
-            1 + id % 4
-        )
+/// A folder with the log of a cluster whose users, accounts, partitions and programs are markup.
+pub(super) fn with_cluster_log(jobs: usize) -> Folder {
+    let (folder, log) = (Folder::new(), Demonstration::new(jobs, 1).unwrap());
+    let rows = log.jobs.iter().map(|job| {
+        let (asked, outcome) = (&job.submission, &job.outcome);
+        let [user, queue] = [asked.user, asked.queue].map(|name| log.name(name.unwrap()).unwrap());
+        let (submit, wait, limit) = (asked.local_time, outcome.wait.unwrap(), asked.limit().unwrap());
+        let (runtime, procs, gpus) = (outcome.runtime, asked.procs, asked.gpus());
+        format!("{MARKUP}{user},{MARKUP},{MARKUP}{queue},{MARKUP},{submit},{wait},{runtime},{procs},{gpus},{limit}\n")
     });
-    folder.write(
-        "jobs.csv",
-        "job_id,user,submit,wait,runtime,procs,requested_time\n".to_owned()
-            + &jobs.collect::<String>(),
-    );
-    let summary = folder.json("report jobs.csv --procs 32 --repeats 2 --out page.html");
+    let header = "user,account,partition,job_name,submit,wait,runtime,procs,gpus,requested_time\n";
+    folder.write("jobs.csv", header.to_owned() + &rows.collect::<String>());
+    folder
+}
+
+#[test]
+fn a_site_that_matches_gets_a_verdict_and_users_text_stays_text() {
+    let folder = with_cluster_log(2_500);
+    let found = folder.json("report jobs.csv --repeats 2 --out page.html");
     let page = folder.read("page.html");
     assert_eq!(page.matches("<svg").count(), 14);
     assert!(page.contains("onerror") && !page.contains(MARKUP) && !page.contains("Left out"));
     assert!(!page.contains("<script") && !page.contains("href"));
-    assert!(page.replace("&#39;", "'").contains(summary["answer"].as_str().unwrap()));
-    assert!(
-        summary["caveats"][0].as_str().unwrap().contains("jobs really waited 5 s"),
-        "{summary}"
+    for said in found["findings"].as_array().unwrap().iter().chain([&found["answer"]]) {
+        assert!(page.replace("&#39;", "'").contains(said.as_str().unwrap()), "{said}");
+    }
+    assert!(found["obstacle"].is_null() && found["held_out"]["jobs"].as_u64() > Some(500));
+    let (gains, wait) = (&found["gains"], &found["gains"]["site_predictive"]["mean_wait"]);
+    assert!(wait["after"].as_f64() < wait["before"].as_f64() && wait["by"]["margin"].is_f64());
+    assert_eq!(gains["by_partition"][1]["class"], format!("{MARKUP}gpu"));
+    let on_gpus = found["why_jobs_waited"]["by_partition"].as_array().unwrap().iter();
+    assert_eq!(on_gpus.filter(|one| one["seconds"]["no GPUs free"].is_f64()).count(), 1);
+    assert_eq!(found["waste"]["by_account"][0]["jobs"], 2_500);
+    assert_eq!(found["waste"]["programs"][0]["program"], MARKUP);
+}
+
+#[test]
+fn a_site_that_does_not_match_gets_causes_and_no_figure() {
+    let folder = with_cluster_log(2_500);
+    folder.write("large.toml", "[[nodes]]\nnames = 'main'\ncpus = 2000\npool = true\n");
+    let found = folder.json("report jobs.csv --site large.toml --out page.html");
+    assert_eq!((&found["obstacle"]["kind"], found["gains"].is_null()), (&"mismatch".into(), true));
+    assert!(found["answer"].as_str().unwrap().starts_with("No figure is given"));
+    assert!(found["caveats"][0].as_str().unwrap().contains("there was room for the job"));
+    assert!(!folder.read("page.html").contains("site-predictive"));
+    folder.assert_refused(
+        "report jobs.csv --site large.toml --procs 8 --out page.html",
+        2,
+        "--procs",
     );
 }
 
@@ -35,12 +60,15 @@ fn the_page_stands_alone_and_users_text_stays_text() {
 fn what_a_log_cannot_support_is_left_out_with_the_reason() {
     let folder = Folder::new();
     folder.write("bare.csv", "submit,runtime,procs\n0,10,1\n");
-    folder.output("report bare.csv --out page.html");
-    for reason in ["names no users", "no requested times", "too short to split", "add --procs N"] {
+    assert!(folder.output("report bare.csv --out page.html").contains("when its jobs started"));
+    for reason in ["names no users", "no requested times", "too short to split", "has no waits"] {
         assert!(folder.read("page.html").contains(reason), "{reason}");
     }
-    assert!(folder.output("report bare.csv --procs 1 --out page.html").contains("hardly wait"));
-    assert!(folder.read("page.html").contains("Left out: the log has no waits"));
+    folder.write("one.csv", "submit,wait,runtime,procs\n0,500,10,2\n");
+    for options in ["", "--procs 1"] {
+        let said = folder.output(&format!("report one.csv {options} --out page.html"));
+        assert!(said.contains("too short to judge"), "{said}");
+    }
 }
 
 #[test]

@@ -59,3 +59,39 @@ fn a_site_is_needed_and_checked() {
         "is an input",
     );
 }
+
+#[test]
+fn a_site_is_fitted_to_a_log_and_compared_with_a_larger_one() {
+    let folder = super::report::with_cluster_log(2_500);
+    let fitted = folder.json("site jobs.csv --out site.toml");
+    assert_eq!((&fitted["partitions"], fitted["obstacle"].is_null()), (&2.into(), true));
+    let site = folder.read("site.toml");
+    folder.output("site jobs.csv --threads 1 --out again.toml");
+    assert_eq!(folder.read("again.toml"), site);
+
+    folder.write("larger.toml", site.replacen("cpus = ", "cpus = 1", 1));
+    let command = "simulate jobs.csv --site site.toml --site larger.toml --site site.toml";
+    let compared = folder.json(&format!("{command} --by partition"));
+    assert_eq!((&compared["repeats"], &compared["agreement"]), (&5.into(), &fitted["agreement"]));
+    let [larger, same] = [0, 1].map(|at| &compared["changes"][at]);
+    let by = &larger["breakdown"][0]["mean_wait"]["by"];
+    assert!(by["mean"].as_f64().unwrap() + by["margin"].as_f64().unwrap() < 0.0);
+    assert_eq!(same["mean_wait"]["by"], serde_json::json!({"mean": 0.0, "margin": 0.0}));
+    let printed = folder.output(command);
+    assert!(printed.contains("better") && printed.contains("no clear change"));
+    folder.assert_refused(&format!("{command} --out x.csv"), 2, "one --site at a time");
+}
+
+#[test]
+fn jobs_that_one_site_rejects_are_compared_on_none() {
+    let folder = Folder::new();
+    for cpus in [32, 4] {
+        folder.write(
+            &format!("{cpus}.toml"),
+            format!("[[nodes]]\nnames = 'a'\ncpus = {cpus}\npool = true"),
+        );
+    }
+    let compared = folder.json("simulate log.swf --site 32.toml --site 4.toml --repeats 1");
+    let rejected = compared["changes"][0]["rejected"].as_u64().unwrap();
+    assert!(rejected > 0 && compared["jobs"] == 700 - rejected && compared["agreement"].is_null());
+}

@@ -4,12 +4,16 @@
 
 mod cases;
 mod engine;
+mod fit;
 mod grid;
+mod logged;
 mod metrics;
 mod nodes;
+mod pools;
 mod properties;
 mod queueing;
 mod reference;
+mod site_factor;
 mod sites;
 mod slurm;
 mod support;

@@ -125,3 +125,20 @@ proptest! {
         prop_assert_eq!(swf::read(&written[..]).unwrap().jobs, log.jobs);
     }
 }
+
+#[test]
+fn names_and_usage_are_kept_only_when_asked_for() {
+    use predict_core::jobs::{Label, Seconds};
+    use trace_formats::jobs::{self, Options};
+
+    let text = "; MaxProcs: 8\n1 0 5 120 4 30 2048 4 600 -1 1 3 11 12 13 -1 -1 -1\n";
+    let mut options = Options::default();
+    let plain = jobs::read(text.as_bytes(), &options).unwrap();
+    assert_eq!((plain.name(Label::new("13")), plain.jobs[0].outcome.cpu_time()), (None, None));
+
+    (options.keep_names, options.keep_usage) = (true, true);
+    let full = jobs::read(text.as_bytes(), &options).unwrap();
+    assert!(["3", "11", "12", "13"].iter().all(|&name| full.name(Label::new(name)) == Some(name)));
+    let used = &full.jobs[0].outcome;
+    assert_eq!((used.cpu_time(), used.peak_memory()), (Some(Seconds::new(120)), Some(8 << 20)));
+}
