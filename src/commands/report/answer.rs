@@ -107,7 +107,7 @@ pub(super) fn no_verdict(matching: &Matching) -> String {
     let agreement = &matching.agreement;
     let reason = match matching.obstacle {
         Some(Obstacle::NoWaits) => "the log does not say when its jobs started, so no simulation can be checked against it. \
-            Export the starts too, or use `foresched simulate` to rank policies on a machine that you describe."
+            Export the starts too, or use “foresched simulate” to rank policies on a machine that you describe."
             .into(),
         Some(Obstacle::HardlyWaiting { mean_wait }) => {
             format!("jobs hardly wait here. The mean logged wait is {}, so there is nothing to shorten.", duration(mean_wait))

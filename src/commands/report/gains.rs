@@ -19,11 +19,15 @@ use crate::table::Table;
 /// How many users the page lists at each end, and how many partitions.
 const USERS: usize = 6;
 const PARTITIONS: usize = 12;
+/// Learning takes most of a report's time, and the chance in a schedule falls with its length. So a
+/// log of more jobs is run fewer times by default, and once under `predictive`.
+const MANY_JOBS: usize = 100_000;
 
 /// Each policy against the site as it is.
 #[derive(Serialize)]
 pub(super) struct Gains {
     repeats: usize,
+    predictive_repeats: usize,
     pub(super) site_predictive: Changes,
     /// `site-predictive` by the time limits.
     pub(super) without_forecasts: Changes,
@@ -47,17 +51,19 @@ impl Gains {
         jobs: &[Job],
         log: &JobLog,
         rules: &Rules,
-        repeats: NonZeroUsize,
+        repeats: Option<NonZeroUsize>,
         seed: u64,
     ) -> Result<Self> {
-        let contenders = [
-            Contender::SITE,
-            Contender::SITE_PREDICTIVE,
-            Contender::SITE_BLIND,
-            Contender::PREDICTIVE,
-        ];
+        let [repeats, predictive_repeats] = match repeats {
+            Some(repeats) => [repeats; 2],
+            None => {
+                let usual = if jobs.len() > MANY_JOBS { [3, 1] } else { [5, 5] };
+                usual.map(|runs| NonZeroUsize::new(runs).expect("it is not 0"))
+            }
+        };
+        let contenders = [Contender::SITE, Contender::SITE_PREDICTIVE, Contender::SITE_BLIND];
         let (timelines, busy_day) = ([OnceLock::new(), OnceLock::new()], OnceLock::new());
-        let runs = compare(jobs, &contenders, repeats, seed, |&contender, repeat, jobs| {
+        let run = |&contender: &Contender, repeat: usize, jobs: &[Job]| {
             let schedule = rules.run(contender, jobs)?;
             let pictured =
                 contenders.iter().zip(&timelines).find(|pair| (*pair.0, repeat) == (contender, 0));
@@ -69,8 +75,13 @@ impl Gains {
                 busy_day.get_or_init(|| BusyDay::of(&schedule));
             }
             anyhow::Ok(Figures::of(&schedule, |_| true))
-        })?;
-        let [site, ours, blind, predictive] = [0, 1, 2, 3].map(|at| &runs[at][..]);
+        };
+        let (runs, predictive) = rayon::join(
+            || compare(jobs, &contenders, repeats, seed, run),
+            || compare(jobs, &[Contender::PREDICTIVE], predictive_repeats, seed, run),
+        );
+        let runs = runs?;
+        let [site, ours, blind] = [0, 1, 2].map(|at| &runs[at][..]);
         let pair = [site, ours];
         let mut by_user = ClassChange::between(
             pair,
@@ -83,10 +94,11 @@ impl Gains {
         by_partition.sort_by_key(|partition| std::cmp::Reverse(partition.jobs));
         Ok(Self {
             repeats: repeats.get(),
+            predictive_repeats: predictive_repeats.get(),
             site_predictive: Changes::between(site, ours),
             without_forecasts: Changes::between(site, blind),
             by_forecasts: Changes::between(blind, ours).mean_wait,
-            predictive: Changes::between(site, predictive),
+            predictive: Changes::between(site, &predictive?[0]),
             by_size: ClassChange::between(pair, |run| &run.by_size, ToString::to_string),
             by_length: ClassChange::between(pair, |run| &run.by_length, ToString::to_string),
             by_partition,
@@ -105,10 +117,12 @@ impl Gains {
             ),
         };
         let text = format!(
-            "site-predictive is the site's own scheduler with a site factor added to each job's priority, as `foresched \
-             slurm watch --apply` sets it. No limit is changed, and a job that has waited long goes first. The log was \
+            "site-predictive is the site's own scheduler with a site factor added to each job's priority, as “foresched \
+             slurm watch --apply” sets it. No limit is changed, and a job that has waited long goes first. The log was \
              replayed under each policy {runs}. Work is runtime times CPUs, and slowdown is wait and runtime over runtime."
         );
+        let once =
+            if self.predictive_repeats < self.repeats { " predictive was run once." } else { "" };
         let mut table = Table::new(
             1,
             [
@@ -127,7 +141,7 @@ impl Gains {
                 .map(|rows| format!("{} ({})", spell(rows[row].1.after), relative(rows[row].1)));
             table.row([name.into(), spell(change.before)].into_iter().chain(cells));
         }
-        let policies = Section::new("What would change?").text(text).table(table);
+        let policies = Section::new("What would change?").text(text + once).table(table);
 
         let mut who = Section::new("Who gains, and who pays?")
             .chart(before_and_after("Mean wait by size", &self.by_size))?

@@ -67,7 +67,7 @@ impl Matching {
         match self.obstacle {
             Some(Obstacle::Mismatch) => {
                 let remedy = "The site's rules may be ones that a log does not show. Give them with --slurm-conf, \
-                              --associations and --qos, or correct what `foresched site` writes and pass it with --site.";
+                              --associations and --qos, or correct what “foresched site” writes and pass it with --site.";
                 self.suspects.iter().take(LIKELIEST).cloned().chain([remedy.into()]).collect()
             }
             Some(Obstacle::TooShort { .. } | Obstacle::TooFewJobs { .. }) if self.agreement.jobs > 0 => vec![
@@ -147,7 +147,8 @@ impl Matching {
             );
             section = section.text(text).chart(self.over_time(log))?.table(table);
         }
-        if self.obstacle != Some(Obstacle::NoWaits) && !self.suspects.is_empty() {
+        let is_apart = !self.agreement.is_close() || self.agreement.error_by_period > 0.25;
+        if is_apart && self.agreement.jobs > 0 && !self.suspects.is_empty() {
             section = section.text("What may keep them apart:").list(self.suspects.clone());
         }
         let mut description = Vec::new();
@@ -196,7 +197,7 @@ fn wall_clock_offset(log: &JobLog) -> Seconds {
 fn explain(suspect: &Suspect, log: &JobLog) -> Option<String> {
     Some(match *suspect {
         Suspect::Rejected(share) => format!(
-            "{} of the jobs cannot run on the site as it is described. `foresched site` says why.",
+            "{} of the jobs cannot run on the site as it is described. “foresched site” says why.",
             percent(share)
         ),
         Suspect::RoomLeftIdle(share) => format!(
@@ -236,9 +237,8 @@ fn explain(suspect: &Suspect, log: &JobLog) -> Option<String> {
             whole_percent(share)
         ),
         Suspect::NoEligibility => {
-            "The log does not say when jobs became eligible, so holds and dependencies look like \
-                                   waits. From Slurm, export Eligible too."
-                .into()
+            "No job of the log became eligible after its submission. If the export lacks that column, holds and \
+             dependencies look like waits.".into()
         }
         _ => return None,
     })

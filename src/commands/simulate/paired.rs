@@ -105,7 +105,7 @@ impl ClassChange {
 
 /// A change in percent, with its 95% confidence interval.
 pub(crate) fn relative(change: Change) -> String {
-    let Some(share) = change.relative() else { return "-".into() };
+    let Some(share) = change.relative else { return "-".into() };
     // Adding 0 turns a -0 into 0.
     let percent = (share.mean * 100.0).round() + 0.0;
     match share.margin {

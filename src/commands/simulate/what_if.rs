@@ -151,7 +151,7 @@ impl Display for WhatIf {
             }
             let mut table = Table::new(1, ["", "before", "after", "change", ""]);
             for (name, change, spell) in changes.rows() {
-                let verdict = match change.by.sign() {
+                let verdict = match change.by.margin.map(|_| change.direction()) {
                     Some(Ordering::Less) => "better",
                     Some(Ordering::Greater) => "worse",
                     Some(Ordering::Equal) => "no clear change",

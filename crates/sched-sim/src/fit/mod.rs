@@ -106,7 +106,8 @@ impl<'a> Fit<'a> {
         Self { stated_procs: Some(procs), ..self }
     }
 
-    /// Fits a site to `jobs`, which are in submit order. Progress is counted in simulations.
+    /// Fits a site to `jobs`, which are in submit order. Replay them on it after [`infer_requests`].
+    /// Progress is counted in simulations.
     ///
     /// # Errors
     /// No jobs, those of [`Simulation::new`](crate::Simulation::new), and a cancellation.
@@ -135,8 +136,8 @@ impl<'a> Fit<'a> {
             return Ok(Fitted { machine, agreement: None });
         }
 
-        let pools = pools::of_machine(jobs, &machine);
         let replayed = replayable(jobs, &machine);
+        let pools = pools::of_machine(&replayed, &machine);
         let can_grow = self.configured.is_none() && self.procs.is_none();
         let budget = (TRIAL_JOBS / jobs.len()).clamp(TRIALS.start, TRIALS.end);
         let budget = if self.configured.is_some() { TRIALS.start } else { budget };
@@ -194,7 +195,7 @@ const TRIALS: Range<usize> = 16..48;
 /// The jobs, with the requests that [`infer_requests`] gives them.
 fn replayable<'a>(jobs: &'a [Job], machine: &Machine) -> Cow<'a, [Job]> {
     let mut jobs = Cow::Borrowed(jobs);
-    if jobs.iter().any(|job| job.outcome.allocated().is_some()) {
+    if jobs.iter().any(|job| job.outcome.allocated().is_some() || job.outcome.ran_on.is_some()) {
         infer_requests(jobs.to_mut(), machine);
     }
     jobs

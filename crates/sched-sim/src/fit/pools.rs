@@ -53,7 +53,11 @@ impl Log<'_> {
 /// A site of pools, with a partition for each of the log's queues.
 pub(super) fn describe(log: &Log<'_>, procs: Option<u32>, stated: Option<u32>) -> Site {
     let mut by_queue = BTreeMap::<Option<Label>, Vec<&Job>>::new();
-    log.jobs.iter().for_each(|job| by_queue.entry(job.submission.queue).or_default().push(job));
+    let has_queues = log.jobs.iter().any(|job| job.submission.queue.is_some());
+    for job in log.jobs {
+        let ran_on = job.outcome.ran_on.filter(|&name| !has_queues && log.name(name).is_some());
+        by_queue.entry(job.submission.queue.or(ran_on)).or_default().push(job);
+    }
     let name = |queue: Option<Label>| queue.map_or(Some("(none)".into()), |queue| log.name(queue));
     let queues = by_queue.into_iter().map(|(queue, jobs)| Some((queue, name(queue)?, jobs)));
     let queues = queues.collect::<Option<Vec<_>>>().filter(|all| all.len() <= MAX_QUEUES);

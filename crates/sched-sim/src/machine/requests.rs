@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use predict_core::jobs::{Job, Resource, Resources, Submission};
+use predict_core::jobs::{Job, Label, Resource, Resources, Submission};
 use rustc_hash::FxHashSet;
 
 use super::layout::{Group, Layout, Machine};
@@ -17,10 +17,16 @@ use super::layout::{Group, Layout, Machine};
 /// on 1 node. So if a job ran on more nodes than it asked for, the nodes are left open for every
 /// job of that user and request.
 ///
-/// On pools a job simply needs what it held.
+/// On pools a job simply needs what it held. A job with no queue, as in SWF, is put in the partition that
+/// it ran on, if the machine has one of that name.
 ///
-/// Jobs with no allocation are left as they are. No start time or node name is read.
+/// Otherwise jobs with no allocation are left as they are. No start time or node name is read.
 pub fn infer_requests(jobs: &mut [Job], machine: &Machine) {
+    for job in jobs.iter_mut().filter(|job| job.submission.queue.is_none()) {
+        let is_listed =
+            |ran_on: &Label| machine.0.partitions.iter().any(|area| area.label == *ran_on);
+        job.submission.queue = job.outcome.ran_on.filter(is_listed);
+    }
     if machine.0.has_pools {
         for job in jobs.iter_mut().filter(|job| job.outcome.allocated().is_some()) {
             let memory = held(job, Resource::MEMORY);

@@ -17,6 +17,8 @@ pub struct Change {
     pub after: f64,
     /// The difference, run by run.
     pub by: Interval,
+    /// The same as a share of the figure before; `None` if that was 0.
+    pub relative: Option<Interval>,
 }
 
 impl Change {
@@ -24,19 +26,19 @@ impl Change {
     pub fn of(pairs: impl IntoIterator<Item = (f64, f64)>) -> Self {
         let (before, after): (Vec<f64>, Vec<f64>) = pairs.into_iter().unzip();
         let mean = |figures: &[f64]| Interval::of(figures.iter().copied()).mean;
-        Self { before: mean(&before), after: mean(&after), by: Interval::of_change(before, after) }
-    }
-
-    /// The difference as a share of the figure before; `None` if that was 0.
-    pub fn relative(&self) -> Option<Interval> {
-        let share = |amount: f64| amount / self.before;
-        (self.before > 0.0)
-            .then(|| Interval { mean: share(self.by.mean), margin: self.by.margin.map(share) })
+        let (from, to) = (mean(&before), mean(&after));
+        // The interval of a ratio comes from how far each run is from that ratio.
+        let scaled = before.iter().map(|figure| figure * (to / from));
+        let relative = (from > 0.0).then(|| {
+            let margin = Interval::of_change(scaled, after.iter().copied()).margin;
+            Interval { mean: to / from - 1.0, margin: margin.map(|margin| margin / from) }
+        });
+        Self { before: from, after: to, by: Interval::of_change(before, after), relative }
     }
 
     /// Which way it went, or `Equal` if that may be chance. A single run is taken at its word.
     pub fn direction(&self) -> Ordering {
-        self.by.sign().unwrap_or(self.after.total_cmp(&self.before))
+        self.relative.unwrap_or(self.by).sign().unwrap_or(self.after.total_cmp(&self.before))
     }
 }
 
@@ -87,4 +89,17 @@ pub fn changes_by_class<K: Ord + Clone>(
         Some((class.clone(), jobs, Change::of(waits.collect::<Option<Vec<_>>>()?)))
     };
     pairs.first().into_iter().flat_map(|first| first.0).filter_map(change).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_steady_ratio_has_no_margin_however_the_runs_differ() {
+        let halved = Change::of([(100.0, 50.0), (300.0, 150.0)]);
+        assert_eq!(halved.relative, Some(Interval { mean: -0.5, margin: Some(0.0) }));
+        assert!(halved.by.margin > Some(100.0));
+        assert_eq!(Change::of([(0.0, 1.0)]).relative, None);
+    }
 }

@@ -49,11 +49,17 @@ impl Names {
     pub(crate) fn keep(
         &mut self,
         job: &Job,
-        [account, queue, program]: [&[u8]; 3],
+        [account, queue, program, ran_on]: [&[u8]; 4],
     ) -> Result<(), ErrorKind> {
-        let job = &job.submission;
-        let executable = job.executable.filter(|_| self.0.len() < Self::MAX_PROGRAMS);
-        for (label, name) in [(job.group, account), (job.queue, queue), (executable, program)] {
+        let asked = &job.submission;
+        let executable = asked.executable.filter(|_| self.0.len() < Self::MAX_PROGRAMS);
+        let named = [
+            (asked.group, account),
+            (asked.queue, queue),
+            (executable, program),
+            (job.outcome.ran_on, ran_on),
+        ];
+        for (label, name) in named.into_iter().filter(|(_, name)| !name.is_empty()) {
             self.0.try_reserve(1)?;
             if let Some(label) = label {
                 self.0.entry(label).or_insert_with(|| String::from_utf8_lossy(name).into());

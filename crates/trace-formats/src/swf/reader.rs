@@ -212,9 +212,12 @@ impl Parser {
         job.submission.id = JobId(self.jobs);
         self.jobs += 1;
         if let Some(names) = &mut self.names {
+            let ran_on =
+                if self.format == Format::Gwf { fields::GWF_LAST_SITE } else { fields::PARTITION };
             names.keep(
                 &job,
-                [fields::GROUP, fields::QUEUE, fields::EXECUTABLE].map(|field| fields.text(field)),
+                [fields::GROUP, fields::QUEUE, fields::EXECUTABLE, ran_on]
+                    .map(|field| fields.text(field)),
             )?;
         }
         let user = if job.submission.user.is_some() { fields.text(fields::USER) } else { &[] };

@@ -32,6 +32,8 @@ struct Account {
     capacity: u32,
     /// How much each of the machine's closures takes away.
     closed: Vec<u32>,
+    /// What no running job holds.
+    idle: u32,
     free: Profile,
 }
 
@@ -59,7 +61,7 @@ fn accounts(layout: &Layout) -> Vec<Account> {
             if is_counted && resource.type_name().is_none() && total(&nodes) > 0 {
                 let closed = layout.closures.iter().map(|closure| total(&closure.nodes)).collect();
                 let (capacity, free) = (total(&nodes), Profile::default());
-                accounts.push(Account { component, column, capacity, closed, free });
+                accounts.push(Account { component, column, capacity, closed, idle: 0, free });
             }
         }
     }
@@ -67,6 +69,20 @@ fn accounts(layout: &Layout) -> Vec<Account> {
 }
 
 impl Account {
+    fn reset(&mut self, now: Seconds) {
+        self.free.reset(now, 0);
+        self.idle = self.capacity;
+    }
+
+    /// A running job holds `amount` until `end`, which is no earlier than the last.
+    #[inline]
+    fn release(&mut self, end: Seconds, amount: u32) {
+        self.idle = self.idle.saturating_sub(amount);
+        if amount > 0 && end != Seconds::NEVER {
+            self.free.add_from_last(end, amount);
+        }
+    }
+
     /// What a job needs of it.
     #[inline]
     fn need(&self, nodes: &Nodes, class: Class) -> u32 {
@@ -108,30 +124,29 @@ impl Plan for ByAmount {
         if self.accounts.is_empty() {
             self.accounts = accounts(nodes.layout());
         }
-        let is_all_cpus = matches!(&self.accounts[..], [only] if only.capacity == cluster.procs());
+        self.accounts.iter_mut().for_each(|account| account.reset(now));
+        let mut rounded = now;
+        let mut round = |end: Seconds| {
+            if end > rounded {
+                rounded = round_up(end, rules.backfill_resolution);
+            }
+            rounded
+        };
+        match &mut self.accounts[..] {
+            [only] if only.capacity == cluster.procs() => {
+                running.releases.amounts().for_each(|(end, cpus)| only.release(round(end), cpus));
+            }
+            accounts => {
+                for (end, ticket) in running.releases.iter() {
+                    let (end, class) = (round(end), nodes.seats[cluster.slot_of(ticket)].class);
+                    accounts.iter_mut().for_each(|one| one.release(end, one.need(nodes, class)));
+                }
+            }
+        }
         let horizon = now + rules.backfill_window + LONGEST_PLANNED;
         for account in &mut self.accounts {
-            let mut free = std::mem::take(&mut account.free);
-            let mut fill = |idle: u32, ends: &mut dyn Iterator<Item = (Seconds, u32)>| {
-                free.reset(now, idle);
-                let mut rounded = now;
-                for (end, amount) in ends.filter(|&(end, n)| end != Seconds::NEVER && n > 0) {
-                    if end > rounded {
-                        rounded = next_multiple(end, self.resolution);
-                    }
-                    free.add_from_last(rounded, amount);
-                }
-            };
-            if is_all_cpus {
-                fill(cluster.free(), &mut running.releases.amounts());
-            } else {
-                let class = |ticket| nodes.seats[cluster.slot_of(ticket)].class;
-                let ends = || {
-                    running.releases.iter().map(|(end, job)| (end, account.need(nodes, class(job))))
-                };
-                let held = ends().fold(0, |held: u32, end| held.saturating_add(end.1));
-                fill(account.capacity.saturating_sub(held), &mut ends());
-            }
+            let Account { free, closed, idle, .. } = account;
+            free.give_back(*idle, now, Seconds::NEVER);
             for (place, closure) in
                 nodes.numbered_closures().take_while(|c| c.1.time.start < horizon)
             {
@@ -143,9 +158,8 @@ impl Plan for ByAmount {
                     _ if closure.time.start <= now => (now, Seconds::NEVER),
                     _ => continue,
                 };
-                free.take_up_to(account.closed[place], start, end);
+                free.take_up_to(closed[place], start, end);
             }
-            account.free = free;
         }
     }
 

@@ -15,9 +15,9 @@ pub(super) fn run(
 ) -> Result<bool, Error> {
     let (now, machine) = (cluster.now(), cluster.machine().ok_or(Error::NoMachine)?.clone());
     let (layout, mut among) = (&*machine.0, NodeSet::default());
-    // The partitions in which a job has been left waiting, and their nodes.
-    let mut is_blocked =
-        smallvec::SmallVec::<[bool; 32]>::from_elem(false, layout.partitions.len());
+    // The partitions with no job to try, and the nodes of those in which one has been left waiting.
+    let mut is_blocked: smallvec::SmallVec<[bool; 32]> =
+        queue.in_partition.iter().map(|&entries| entries == 0).collect();
     let mut kept = NodeSet::none(layout.names.len());
     let (mut index, mut tried) = (0, 0);
     while let Some(entry) =
@@ -45,6 +45,11 @@ pub(super) fn run(
             Answer::NoRoom if !is_kept_off_by_outage => {
                 is_blocked[entry.partition] = true;
                 kept.insert(layout.partitions[entry.partition].nodes.words());
+                if layout.has_pools {
+                    let nodes = &layout.partitions[entry.partition].nodes;
+                    let all = is_blocked.iter_mut().zip(&layout.partitions);
+                    all.for_each(|(is_blocked, area)| *is_blocked |= area.nodes == *nodes);
+                }
             }
             Answer::NoRoom | Answer::OverLimit => index += 1,
         }

@@ -40,6 +40,8 @@ impl fmt::Debug for Addition {
 pub(super) struct Queue {
     /// The highest first.
     pub(super) entries: VecDeque<Entry>,
+    /// How many of them each partition has.
+    pub(super) in_partition: Vec<u32>,
     pub(super) addition: Addition,
     /// The latest forecast of any task of an array, which then stands for all that are like it.
     refreshed: Refreshed,
@@ -132,6 +134,8 @@ impl Queue {
         Ranking::new(cluster, nodes, running, &self.addition, &self.refreshed, ranked)
             .apply(&mut entry);
         self.newest = Some(entry.rank);
+        self.in_partition.resize(nodes.layout().partitions.len(), 0);
+        self.in_partition[entry.partition] += 1;
         self.entries.insert(self.entries.partition_point(|other| other.rank < entry.rank), entry);
         Ok(())
     }
@@ -165,7 +169,9 @@ impl Queue {
 
     /// Removes an entry whose jobs have all started, and says whether it did.
     pub(super) fn drop_if_empty(&mut self, index: usize) -> bool {
-        self.entries[index].tickets.is_empty() && self.entries.remove(index).is_some()
+        let Entry { tickets, partition, .. } = &self.entries[index];
+        self.in_partition[*partition] -= u32::from(tickets.is_empty());
+        tickets.is_empty() && self.entries.remove(index).is_some()
     }
 
     fn fixed_priority(&mut self, nodes: &Nodes, class: Class) -> f64 {

@@ -97,7 +97,7 @@ impl Collector {
             let [account, queues, program] = [Field::Account, Field::Queue, Field::Name]
                 .map(|field| cells.name(field).unwrap_or(""));
             let queue = queues.split(',').next().unwrap_or(queues);
-            self.log.names.keep(&job, [account, queue, program].map(str::as_bytes))?;
+            self.log.names.keep(&job, [account, queue, program, ""].map(str::as_bytes))?;
         }
         let user = cells.name(Field::User).unwrap_or("").as_bytes();
         self.log.push(Record::Job { job, id: id.as_bytes(), user })
