@@ -4,6 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
+use runtime_ml::learned::Learned;
 use trace_formats::jobs::{self, Field, Format, JobLog, Options, Problem, Unit};
 use trace_formats::{sacct, table};
 
@@ -21,6 +22,9 @@ pub(crate) struct LogOptions {
     /// Keep only the jobs of this cluster
     #[arg(long, value_name = "NAME", help_heading = HEADING)]
     cluster: Option<String>,
+    /// Give `learned` this column too: up to 8 columns of numbers and 8 of anything else
+    #[arg(long, value_name = "COLUMN", help_heading = HEADING)]
+    attribute: Vec<String>,
     /// The log's format [default: told from its content]
     #[arg(long, ignore_case = true, help_heading = HEADING)]
     format: Option<LogFormat>,
@@ -104,6 +108,7 @@ impl LogOptions {
         let log = reader.finish().map_err(|error| self.explain(error));
         let log = log.with_context(|| format!("cannot read {}", self.name()))?;
         drop(bar);
+        self.check_attributes(&log)?;
         if log.counts_nodes {
             note("the log counts no processors, so each node counts as one");
         }
@@ -134,6 +139,23 @@ impl LogOptions {
         }
         ensure!(!log.jobs.is_empty(), "{} has no job that ran", self.name());
         Ok(log)
+    }
+
+    /// Refuses more attributes than `learned` would use.
+    fn check_attributes(&self, log: &JobLog) -> Result<()> {
+        let is_number = |name: &String| {
+            let first = log.jobs.iter().find_map(|job| job.submission.attribute(name.as_str()));
+            Some(first?.number().is_some())
+        };
+        let (numbers, others): (Vec<_>, Vec<_>) =
+            self.attribute.iter().filter_map(is_number).partition(|&is| is);
+        let (numbers, others, most) = (numbers.len(), others.len(), Learned::MAX_ATTRIBUTES);
+        if numbers.max(others) > most {
+            return Err(usage(format!(
+                "--attribute names {numbers} columns of numbers and {others} others, and at most {most} of each are used"
+            )));
+        }
+        Ok(())
     }
 
     /// The files that were named and those in the folders that were, without hidden or empty ones.
@@ -185,6 +207,7 @@ impl LogOptions {
         options.columns = self.columns.clone();
         options.column_for = self.column.iter().cloned().collect();
         options.unit_of = self.unit.iter().copied().collect();
+        options.attributes = self.attribute.clone();
         options.delimiter = self.delimiter.clone();
         options.date_order = self.spelling.date_order();
         options.decimal_mark = self.spelling.decimal_mark();

@@ -39,6 +39,7 @@ mod error;
 pub mod evaluate;
 pub mod learned;
 pub mod live;
+mod online;
 pub mod paper;
 mod parallel;
 #[cfg(feature = "protocol")]
@@ -50,6 +51,7 @@ mod table;
 #[cfg(test)]
 mod testing;
 mod trees;
+mod vector;
 #[cfg(feature = "serde")]
 mod wire;
 

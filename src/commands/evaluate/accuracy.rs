@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use predict_core::jobs::Length;
-use runtime_ml::evaluate::{Evaluation, Partition, Scores, Split};
+use runtime_ml::evaluate::{Evaluation, Moment, Partition, Scores, Split};
 use serde::Serialize;
 
 use super::Model;
@@ -13,6 +13,7 @@ use crate::units::{count, or_dash, percent};
 #[derive(Serialize)]
 pub(crate) struct Accuracy {
     split: Split,
+    pub(crate) at: Moment,
     training_jobs: usize,
     test_jobs: usize,
     models: Vec<ModelScores>,
@@ -56,6 +57,7 @@ impl Accuracy {
         });
         Self {
             split: partition.split(),
+            at: Moment::Submission,
             training_jobs: partition.training().count(),
             test_jobs: partition.test().count(),
             models: models.collect(),
@@ -89,7 +91,8 @@ pub(super) const MAIN_SCORES: [&str; 4] = ["R²", "MAE (s)", "RMSE (s)", "LogMAE
 impl Display for Accuracy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (training, test) = (count(self.training_jobs), count(self.test_jobs));
-        writeln!(f, "Split: {}. Trained on {training} jobs, scored on {test}.\n", self.split)?;
+        let at = if self.at == Moment::Start { ", each as it was about to start" } else { "" };
+        writeln!(f, "Split: {}. Trained on {training} jobs, scored on {test}{at}.\n", self.split)?;
         writeln!(f, "{}\n", self.main_table())?;
 
         if self.learned_has_advantage {

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use predict_core::jobs::Status;
-use runtime_ml::evaluate::Split;
+use runtime_ml::evaluate::{Moment, Split};
 use runtime_ml::study::{Algorithm, Encoding};
 use serde::Serialize;
 use trace_formats::text::inert_cell;
@@ -39,6 +39,9 @@ pub(crate) struct Evaluate {
     /// Which jobs are held back for scoring
     #[arg(long, value_enum, default_value_t = SplitName::Temporal)]
     split: SplitName,
+    /// When the forecast that is scored is made
+    #[arg(long, value_enum, default_value_t = At::Submission)]
+    at: At,
     /// How fitted models see categories [default: native for paper, otherwise one-hot]
     #[arg(long, value_parser = by_name(Encoding::ALL.to_vec()))]
     encoding: Option<Encoding>,
@@ -68,9 +71,19 @@ enum SplitName {
     Executable,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+enum At {
+    /// As the job is submitted
+    #[value(alias = "submit")]
+    Submission,
+    /// Just before its logged start. Only learned and last-two have learned more by then
+    Start,
+}
+
 impl Evaluate {
     pub(crate) fn run(self, context: &mut Context) -> Result<()> {
         let seed = context.seed;
+        let moment = if self.at == At::Start { Moment::Start } else { Moment::Submission };
         let setup = Setup { learned: self.learned.predictor(seed)?, encoding: self.encoding, seed };
         let models = match &self.model[..] {
             [] if self.all_models => Model::all(),
@@ -88,6 +101,10 @@ impl Evaluate {
             );
             note(format_args!("jobs left out as not completed: {}", count(all - log.jobs.len())));
         }
+        ensure!(
+            self.at != At::Start || log.jobs.iter().any(|job| job.outcome.wait.is_some()),
+            "the log has no starts or waits, so --at start has no moment to forecast at"
+        );
         let split = match self.split {
             SplitName::Temporal => Split::Temporal,
             SplitName::Random => Split::Random,
@@ -95,7 +112,7 @@ impl Evaluate {
             SplitName::Executable => Split::ExecutableColdStart,
         };
         let partition = split.apply(&log.jobs, seed)?;
-        let score = |&model: &Model| Ok((model, model.score(&partition, &setup)?));
+        let score = |&model: &Model| Ok((model, model.score_at(moment, &partition, &setup)?));
         let evaluations = models.iter().map(score).collect::<Result<Vec<_>>>()?;
 
         if let Some(path) = &self.out {
@@ -120,6 +137,7 @@ impl Evaluate {
             )?;
         }
         let mut accuracy = Accuracy::new(&partition, &evaluations);
+        accuracy.at = moment;
         accuracy.by_length = self.analyses.by_length;
         let fitted = self.model.iter().find_map(|model| match model {
             Model::Table(algorithm) => Some(*algorithm),

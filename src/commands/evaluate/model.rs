@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use anyhow::Result;
 use clap::builder::TypedValueParser;
 use predict_core::jobs::{LastTwo, Requested};
-use runtime_ml::evaluate::{Evaluation, Partition};
+use runtime_ml::evaluate::{Evaluation, Moment, Partition};
 use runtime_ml::learned::{Learned, RefitAtOnce};
 use runtime_ml::study::{Algorithm, Baseline, Encoding};
 
@@ -43,11 +43,22 @@ impl Model {
         partition: &Partition<'a>,
         setup: &Setup,
     ) -> Result<Evaluation<'a>> {
+        self.score_at(Moment::Submission, partition, setup)
+    }
+
+    pub(super) fn score_at<'a>(
+        self,
+        moment: Moment,
+        partition: &Partition<'a>,
+        setup: &Setup,
+    ) -> Result<Evaluation<'a>> {
         let bar = &mut Bar::new(format!("scoring {self}"));
         Ok(match self {
-            Self::Requested => partition.score_online(&mut Requested, bar),
-            Self::LastTwo => partition.score_online(&mut LastTwo::default(), bar),
-            Self::Learned => partition.score_online(&mut RefitAtOnce(setup.learned.clone()), bar),
+            Self::Requested => partition.score_online_at(moment, &mut Requested, bar),
+            Self::LastTwo => partition.score_online_at(moment, &mut LastTwo::default(), bar),
+            Self::Learned => {
+                partition.score_online_at(moment, &mut RefitAtOnce(setup.learned.clone()), bar)
+            }
             Self::Baseline(baseline) => Ok(partition.score_baseline(baseline)),
             Self::Table(algorithm) => {
                 partition.score_table(&*setup.regressor(algorithm), &partition.features(), bar)

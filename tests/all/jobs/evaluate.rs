@@ -47,3 +47,17 @@ fn a_short_log_and_options_out_of_range_are_refused() {
     folder.assert_refused("evaluate log.swf --window 3", 2, "window must be from 500");
     folder.assert_refused("evaluate log.swf --model oracle", 2, "last-two");
 }
+
+#[test]
+fn attributes_and_the_moment_of_the_forecast_can_be_chosen() {
+    let folder = Folder::new();
+    let rows = (0..200).map(|id| format!("{0},{1},1,{1}\n", 1_000 * id, 1 + id * 37 % 500));
+    folder.write("builds.csv", format!("submit,runtime,procs,size\n{}", rows.collect::<String>()));
+    let error = |options| {
+        folder.json(&format!("evaluate builds.csv --model learned {options}"))["models"][0]["log_mae"].as_f64().unwrap()
+    };
+    assert!(error("--attribute size") < 0.1 * error(""));
+    folder.assert_refused("evaluate builds.csv --attribute bytes", 1, "bytes");
+    folder.assert_refused("evaluate log.swf --attribute size", 2, "fixed columns");
+    folder.assert_refused("evaluate builds.csv --at start", 1, "no starts");
+}

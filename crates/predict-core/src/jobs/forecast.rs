@@ -1,10 +1,8 @@
-use super::quantile_curve::QuantileCurve;
+use super::quantile_curve::{KNOTS, MEDIAN, QuantileCurve};
 use crate::Probability;
 
-/// Where the median is among [`Forecast::LEVELS`].
-const MIDDLE: usize = 3;
-/// In place of a quantile that was not given.
-const UNKNOWN: f32 = -1.0;
+/// The most that a knot can hold.
+const LONGEST: f64 = f32::MAX as f64;
 
 /// How long a job is expected to run, or to wait, in seconds.
 ///
@@ -28,46 +26,43 @@ pub struct Forecast {
     upper: f64,
     /// `None` for a point.
     level: Option<Probability>,
-    /// At [`Forecast::LEVELS`]. The middle one is given only if `median` is not it.
-    quantiles: [f32; 7],
-    top: f32,
+    /// The quantiles at [`KNOTS`]. The middle one is 0 where `median` stands for it.
+    knots: [f32; KNOTS.len()],
 }
 
 impl Forecast {
     /// The levels at which [`from_quantiles`](Self::from_quantiles) takes a distribution.
-    pub const LEVELS: [f64; 7] = [0.05, 0.2, 0.35, 0.5, 0.7, 0.85, 0.97];
+    pub const LEVELS: [f64; 6] = [KNOTS[1], KNOTS[2], KNOTS[3], KNOTS[4], KNOTS[5], KNOTS[6]];
 
     /// A forecast with an upper bound, or `None` if a figure is not finite.
     ///
     /// A negative figure is raised to 0, and a bound below the median is raised to the median. For
-    /// other quantiles, the bound is taken to be at 90%.
+    /// other quantiles, the bound is taken to be at 90% of a log-normal distribution, which is then
+    /// brought as near to the mean as it can be.
     pub fn new(mean: f64, median: f64, upper: f64) -> Option<Self> {
         let point = Self::point(median).filter(|_| mean.is_finite() && upper.is_finite())?;
         let (mean, upper) = (mean.max(0.0), upper.max(point.median));
-        Some(Self { mean, upper, level: Some(Probability::P90), ..point }.topped(f64::INFINITY))
+        // The normal quantiles at `LEVELS`, over that at 90%.
+        let spreads = [-1.283, -0.526, 0.0, 0.409, 0.809, 1.468];
+        let ratio = if point.median > 0.0 { (upper / point.median).min(1e12) } else { 1.0 };
+        let quantiles = spreads.map(|spread| point.median * libm::pow(ratio, spread));
+        Some(Self { mean, ..Self::fitted(mean, quantiles, (Probability::P90, upper), LONGEST) })
     }
 
     /// A whole distribution: its `quantiles` at [`LEVELS`](Self::LEVELS), and a `bound` at a level
     /// of one half or more. `None` if a figure is not finite.
     ///
-    /// Quantiles that are out of order give way to the median, and then to the bound. The mean is
-    /// moved to the nearest that they allow, with a tail that ends by `longest` if they do.
+    /// The median and the bound are kept. The other quantiles give way to them and to the mean,
+    /// though none is raised past `longest`, and a mean that is still out of reach is moved.
     pub fn from_quantiles(
         mean: f64,
-        quantiles: [f64; 7],
+        quantiles: [f64; 6],
         bound: (Probability, f64),
         longest: f64,
     ) -> Option<Self> {
-        let fits = |quantile: &f64| (*quantile as f32).is_finite();
-        let plain = Self::point(quantiles[MIDDLE])
-            .filter(|_| quantiles.iter().chain([&mean, &bound.1]).all(fits))?;
-        let mut quantiles = quantiles.map(|quantile| quantile.max(0.0) as f32);
-        quantiles[MIDDLE] = UNKNOWN;
-        let level = Some(if bound.0 < Probability::P50 { Probability::P50 } else { bound.0 });
-        let upper = bound.1.max(plain.median);
-        let forecast = Self { mean, upper, level, quantiles, ..plain }.topped(longest);
-        let mean = libm::round(forecast.curve().possible_mean(mean) * 1e3) / 1e3;
-        Some(Self { mean, ..forecast })
+        let is_finite = quantiles.iter().chain([&mean, &bound.1]).all(|figure| figure.is_finite());
+        let level = if bound.0 < Probability::P50 { Probability::P50 } else { bound.0 };
+        is_finite.then(|| Self::fitted(mean, quantiles, (level, bound.1), longest.min(LONGEST)))
     }
 
     /// One figure as both mean and median, with no bound; `None` if it is not finite.
@@ -75,7 +70,7 @@ impl Forecast {
     pub fn point(seconds: f64) -> Option<Self> {
         let value = seconds.max(0.0);
         let (mean, median, upper) = (value, value, value);
-        let point = Self { mean, median, upper, level: None, quantiles: [UNKNOWN; 7], top: 0.0 };
+        let point = Self { mean, median, upper, level: None, knots: [0.0; _] };
         seconds.is_finite().then_some(point)
     }
 
@@ -85,8 +80,8 @@ impl Forecast {
     #[must_use]
     pub fn leaning_to(mut self, level: Probability) -> Self {
         if level != Probability::P50 && self.level.is_some() {
-            let leaning = libm::round(self.quantile(level) * 1e3) / 1e3;
-            self.quantiles[MIDDLE] = self.quantile(Probability::P50) as f32;
+            let leaning = to_millisecond(self.quantile(level));
+            self.knots[MEDIAN] = (self.quantile(Probability::P50) as f32).max(f32::MIN_POSITIVE);
             self.median = leaning.min(self.upper);
         }
         self
@@ -112,38 +107,48 @@ impl Forecast {
 
     /// The time that the job stays within with probability `level`. A point has only one.
     pub fn quantile(&self, level: Probability) -> f64 {
-        self.curve().value_at(level.get(), self.mean)
+        self.curve().value_at(level.get())
     }
 
     /// The probability that the job takes `seconds` or less.
     pub fn chance_within(&self, seconds: f64) -> f64 {
-        if seconds >= 0.0 { self.curve().level_of(seconds, self.mean) } else { 0.0 }
+        self.curve().level_of(seconds)
     }
 
-    /// Puts the end of the tail where the mean needs it.
-    fn topped(self, longest: f64) -> Self {
-        let top = self.curve().top_for(self.mean, longest) as f32;
-        Self { top: top.min(f32::MAX), ..self }
+    fn fitted(
+        mean: f64,
+        quantiles: [f64; 6],
+        (level, upper): (Probability, f64),
+        longest: f64,
+    ) -> Self {
+        let [a, b, median, c, d, e] = quantiles.map(|quantile| quantile.max(0.0));
+        let upper = upper.max(median);
+        // Each end lies as far beyond its last quantile as that lies beyond the one before.
+        let beyond =
+            |last: f64, before: f64| if before > 0.0 { last * (last / before) } else { last };
+        let knots = [beyond(a, b).min(a), a, b, median, c, d, e, beyond(e, d).min(longest)];
+        let mut curve =
+            QuantileCurve::new(knots.map(|knot| knot.min(LONGEST)), (level.get(), upper));
+        curve.reach(mean, longest);
+        let mut knots = curve.knots().map(|knot| knot.min(LONGEST) as f32);
+        knots[MEDIAN] = 0.0;
+        Self { mean: to_millisecond(curve.mean()), median, upper, level: Some(level), knots }
     }
 
     fn curve(&self) -> QuantileCurve {
-        let known = |index: usize| Some(f64::from(self.quantiles[index])).filter(|&q| q >= 0.0);
-        let median = known(MIDDLE).unwrap_or(self.median).min(self.upper);
-        let bound = (self.level.map_or(0.5, Probability::get), self.upper);
-        let given = Self::LEVELS.into_iter().enumerate().filter_map(|(index, level)| {
-            let value = match index {
-                MIDDLE => median,
-                ..MIDDLE => known(index)?.min(median),
-                _ if level == bound.0 => return None,
-                _ if level < bound.0 => known(index)?.min(bound.1),
-                _ => known(index)?,
-            };
-            Some((level, value))
-        });
-        let below = given.clone().filter(|&(level, _)| level <= bound.0);
-        let above = given.filter(|&(level, _)| level > bound.0);
-        QuantileCurve::through(below.chain([bound]).chain(above), self.top.into())
+        let Some(level) = self.level else {
+            return QuantileCurve::new([self.median; _], (0.5, self.median));
+        };
+        let mut knots = self.knots.map(f64::from);
+        if knots[MEDIAN] == 0.0 {
+            knots[MEDIAN] = self.median;
+        }
+        QuantileCurve::new(knots, (level.get(), self.upper))
     }
+}
+
+fn to_millisecond(seconds: f64) -> f64 {
+    if seconds < 1e12 { libm::round(seconds * 1e3) / 1e3 } else { seconds }
 }
 
 #[cfg(test)]
@@ -174,11 +179,11 @@ mod tests {
 
     #[test]
     fn leaning_changes_the_figure_and_not_the_distribution() {
-        let quantiles = [1.0, 4.0, 7.0, 10.0, 14.0, 17.0, 19.0];
+        let quantiles = [1.0, 5.0, 10.0, 14.0, 17.0, 19.0];
         let even =
             Forecast::from_quantiles(10.0, quantiles, (Probability::P90, 18.0), 20.0).unwrap();
         let wary = even.leaning_to(Probability::new(0.7).unwrap());
-        assert_eq!((wary.median(), wary.quantile(Probability::P50)), (14.0, 10.0));
+        assert!((wary.median() - 14.0).abs() < 2.0 && wary.quantile(Probability::P50) == 10.0);
         assert_eq!(wary.chance_within(12.0), even.chance_within(12.0));
     }
 
@@ -187,7 +192,7 @@ mod tests {
 
         #[test]
         fn whatever_is_given_the_figures_are_of_one_distribution(
-            logs in prop::array::uniform10(-3.0..12.0_f64),
+            logs in prop::array::uniform9(-3.0..12.0_f64),
             level in prop::sample::select(alloc::vec![0.6, 0.85, 0.9, 0.99]),
         ) {
             let [mean, upper, longest, quantiles @ ..] = logs.map(libm::exp);

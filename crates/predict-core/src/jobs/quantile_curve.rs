@@ -1,84 +1,110 @@
-//! A distribution given by some of its quantiles and its mean.
-//!
-//! Between two known quantiles the curve is a power of the way from one level to the next. One
-//! exponent serves every stretch, and is the one that gives the curve its mean.
+//! A distribution as a curve through some of its quantiles.
 
-/// The most points of a curve: seven quantiles, a bound, and the two ends.
-const MOST: usize = 10;
-/// The `bend` that a curve gets where its top is free to move. A logarithmic one is about this.
-const USUAL_BEND: f64 = 0.4;
-/// Beyond these a stretch would be nearly a step.
-const BENDS: (f64, f64) = (0.1, 0.9);
+/// The levels of a curve's points, beside that of its bound.
+pub(super) const KNOTS: [f64; 8] = [0.0, 0.05, 0.25, 0.5, 0.7, 0.85, 0.97, 1.0];
+pub(super) const MEDIAN: usize = 3;
+const TOP: usize = KNOTS.len();
+/// Below the median lie jobs that fail early, whose times spread over orders of magnitude. So
+/// there the curve rises as this power of the way from one point to the next, and above in lines.
+const LOW_POWER: f64 = 2.5;
+
+/// The furthest that points go towards their lower ends, to bring the mean down.
+const MOST_LOWERED: f64 = 0.5;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct QuantileCurve {
-    /// Levels from 0 to 1 with their values, both ascending.
-    points: [(f64, f64); MOST],
-    count: usize,
+    levels: [f64; TOP + 1],
+    /// Ascending.
+    values: [f64; TOP + 1],
+    /// Which point is the bound.
+    bound: usize,
 }
 
 impl QuantileCurve {
-    /// A curve through up to eight ascending `quantiles`. It begins as far below the first as that
-    /// is below the second, and ends at `top`.
-    pub(super) fn through(quantiles: impl Iterator<Item = (f64, f64)>, top: f64) -> Self {
-        let mut curve = Self { points: [(0.0, 0.0); MOST], count: 1 };
-        for (level, value) in quantiles.take(MOST - 2).chain([(1.0, top)]) {
-            curve.points[curve.count] = (level, value.max(curve.points[curve.count - 1].1));
-            curve.count += 1;
+    /// A curve through `knots` and a bound, which is above the median. Knots that are out of order
+    /// give way to those two.
+    pub(super) fn new(knots: [f64; TOP], (level, upper): (f64, f64)) -> Self {
+        let bound = KNOTS.partition_point(|&knot| knot < level).max(MEDIAN + 1);
+        let (mut levels, mut values) = ([level; TOP + 1], [upper; TOP + 1]);
+        let mut floor = 0.0_f64;
+        for (knot, value) in knots.into_iter().enumerate() {
+            let (point, ceiling) = match knot {
+                ..=MEDIAN => (knot, knots[MEDIAN].min(upper)),
+                _ if knot < bound => (knot, upper),
+                _ => (knot + 1, f64::INFINITY),
+            };
+            floor = value.max(if knot < bound { floor } else { floor.max(upper) }).min(ceiling);
+            (levels[point], values[point]) = (KNOTS[knot], floor);
         }
-        let (first, second) = (curve.points[1].1, curve.points[2].1);
-        curve.points[0].1 = if second > 0.0 { first * (first / second) } else { 0.0 };
-        curve
+        Self { levels, values, bound }
     }
 
-    /// The top, up to `longest`, that brings the curve nearest to having this `mean`.
-    pub(super) fn top_for(&self, mean: f64, longest: f64) -> f64 {
-        let ((level, last), (_, top)) = (self.points[self.count - 2], self.points[self.count - 1]);
-        let (floor, rise) = self.areas();
-        let lacking = mean - floor - USUAL_BEND * rise;
-        (top + lacking / (USUAL_BEND * (1.0 - level))).min(longest).max(last)
+    pub(super) fn knots(&self) -> [f64; TOP] {
+        core::array::from_fn(|knot| self.values[knot + usize::from(knot >= self.bound)])
     }
 
-    /// The nearest to `mean` that the curve can have.
-    pub(super) fn possible_mean(&self, mean: f64) -> f64 {
-        let (floor, rise) = self.areas();
-        mean.max(floor + BENDS.0 * rise).min(floor + BENDS.1 * rise)
+    pub(super) fn mean(&self) -> f64 {
+        let area = |point: usize| {
+            let (low, high) = (self.values[point], self.values[point + 1]);
+            (self.levels[point + 1] - self.levels[point])
+                * (low + (high - low) / (power(point) + 1.0))
+        };
+        (0..TOP).map(area).sum()
     }
 
-    pub(super) fn value_at(&self, level: f64, mean: f64) -> f64 {
-        let stretch = self.stretches().find(|(_, (end, _))| level <= *end);
-        stretch.map_or(self.points[self.count - 1].1, |((start, low), (end, high))| {
-            let left = 1.0 - libm::pow((level - start) / (end - start), self.exponent(mean));
-            high - left * (high - low)
-        })
+    /// Brings the mean towards `mean`, with the same median and bound and with no point raised past
+    /// `longest`. The top rises first, since least is known of it.
+    pub(super) fn reach(&mut self, mean: f64, longest: f64) {
+        let (median, upper, bound) = (self.values[MEDIAN], self.values[self.bound], self.bound);
+        let ends = |low: f64, middle: f64, tail: f64| {
+            core::array::from_fn(|point| match point {
+                ..MEDIAN => low,
+                MEDIAN => median,
+                _ if point < bound => middle,
+                _ if point == bound => upper,
+                _ => tail,
+            })
+        };
+        if mean > self.mean() {
+            let mut raised = self.values;
+            raised[TOP] = longest.max(raised[TOP]);
+            self.shift(raised, mean, 1.0);
+            self.shift(ends(median, upper, self.values[TOP]), mean, 1.0);
+        } else {
+            self.shift(ends(0.0, median, upper), mean, MOST_LOWERED);
+        }
     }
 
-    pub(super) fn level_of(&self, value: f64, mean: f64) -> f64 {
-        match self.stretches().find(|(_, (_, high))| value < *high) {
-            None => 1.0,
-            Some(((start, low), _)) if value <= low => start,
-            Some(((start, low), (end, high))) => {
-                let way = libm::pow((value - low) / (high - low), self.exponent(mean).recip());
-                start + way * (end - start)
+    pub(super) fn value_at(&self, level: f64) -> f64 {
+        let point = self.levels[1..TOP].partition_point(|&end| end < level);
+        let way = (level - self.levels[point]) / (self.levels[point + 1] - self.levels[point]);
+        let (low, high) = (self.values[point], self.values[point + 1]);
+        high - (1.0 - libm::pow(way, power(point))) * (high - low)
+    }
+
+    pub(super) fn level_of(&self, value: f64) -> f64 {
+        match self.values.partition_point(|&known| known <= value).checked_sub(1) {
+            None => 0.0,
+            Some(TOP) => 1.0,
+            Some(point) => {
+                let risen =
+                    (value - self.values[point]) / (self.values[point + 1] - self.values[point]);
+                let way = libm::pow(risen, power(point).recip());
+                self.levels[point] + way * (self.levels[point + 1] - self.levels[point])
             }
         }
     }
 
-    fn stretches(&self) -> impl Iterator<Item = ((f64, f64), (f64, f64))> {
-        self.points[..self.count].windows(2).map(|pair| (pair[0], pair[1]))
+    /// Moves every point the same share of the way to its end: that which gives this `mean`, or `most`.
+    fn shift(&mut self, ends: [f64; TOP + 1], mean: f64, most: f64) {
+        let change = Self { values: ends, ..*self }.mean() - self.mean();
+        let share =
+            if change == 0.0 { 0.0 } else { ((mean - self.mean()) / change).clamp(0.0, most) };
+        self.values.iter_mut().zip(ends).for_each(|(value, end)| *value += share * (end - *value));
     }
+}
 
-    /// The mean if each stretch stayed at its low end, and how much more if at its high end.
-    fn areas(&self) -> (f64, f64) {
-        self.stretches().fold((0.0, 0.0), |(floor, rise), ((start, low), (end, high))| {
-            (floor + (end - start) * low, rise + (end - start) * (high - low))
-        })
-    }
-
-    /// The *bend* is the share of a stretch's rise that lies under the curve: 1 / (exponent + 1).
-    fn exponent(&self, mean: f64) -> f64 {
-        let (floor, rise) = self.areas();
-        let bend = if rise > 0.0 { (mean - floor) / rise } else { USUAL_BEND };
-        bend.max(BENDS.0).min(BENDS.1).recip() - 1.0
-    }
+/// Of the stretch that begins at `point`.
+fn power(point: usize) -> f64 {
+    if point < MEDIAN { LOW_POWER } else { 1.0 }
 }

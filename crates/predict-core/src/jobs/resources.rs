@@ -150,7 +150,7 @@ pub(super) fn saturated(amount: u64) -> u32 {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(from = "Vec<(Resource, u64)>"))]
-pub(super) struct Amounts(Vec<(Resource, u64)>);
+pub(super) struct Amounts(pub(super) Vec<(Resource, u64)>);
 
 impl Amounts {
     pub(super) const NONE: Self = Self(Vec::new());

@@ -312,6 +312,14 @@ impl Submission {
         saturated(self.amount(Resource::GPUS))
     }
 
+    /// The type of GPU that it asks for, or one of them if there are several.
+    pub fn gpu_type(&self) -> Option<Label> {
+        let resources = self.details().amounts.0.iter().map(|&(resource, _)| resource);
+        resources
+            .filter(|found| found.of_any_type() == Resource::GPUS)
+            .find_map(Resource::type_name)
+    }
+
     /// Its memory as the workload archives state it, in kilobytes a processor.
     #[inline]
     pub fn kilobytes_per_proc(&self) -> Option<f32> {

@@ -6,6 +6,7 @@ use rand::seq::SliceRandom;
 use rand_pcg::Pcg64Mcg;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::fit::weighted_mean;
 use super::params::MAX_COMBINATIONS;
 use crate::{Category, Table, parallel};
 
@@ -19,6 +20,9 @@ const PRIOR_WEIGHT: f64 = 1.0;
 /// In this share of the training rows each category is hidden with even odds. Otherwise the trees
 /// would never meet an unknown one, and would treat it as whichever known one is nearest.
 const HIDDEN_SHARE: f64 = 1.0 / 16.0;
+/// The statistics go by targets of which one in this many, at each end, is clipped.
+const CLIPPED_ONE_IN: usize = 1_000;
+const MIN_ROWS_TO_CLIP: usize = 100;
 /// Combinations are built from this many columns at most: those that predict best alone.
 const MAX_PARTS: usize = 8;
 
@@ -59,7 +63,6 @@ impl CategoryEncoder {
         table: &Table,
         targets: &[f64],
         weights: &[f64],
-        prior: f64,
         combinations: usize,
         random: &mut Pcg64Mcg,
     ) -> (Self, Vec<Vec<f32>>) {
@@ -70,6 +73,8 @@ impl CategoryEncoder {
         let mut hidden = || if random.random_bool(HIDDEN_SHARE) { random.random() } else { 0 };
         let mut order: Vec<_> = (0..table.rows()).map(|row| (row, hidden())).collect();
         order.shuffle(random);
+        let targets = &winsorised(targets);
+        let prior = weighted_mean(targets, weights);
         let training = Training { columns, targets, weights, prior, order };
 
         let mut seen = FxHashSet::default();
@@ -117,6 +122,20 @@ impl CategoryEncoder {
         });
         columns.into_iter().flatten().collect()
     }
+}
+
+/// The targets with the most extreme at each end drawn in to the next.
+///
+/// One huge target shifts the running mean of even the largest group at its own place in the order.
+/// Trees then single that row out by the narrow band of means around it, and every new row of the
+/// group, which has one mean, may fall in that band.
+fn winsorised(targets: &[f64]) -> Vec<f64> {
+    let clipped =
+        if targets.len() < MIN_ROWS_TO_CLIP { 0 } else { targets.len().div_ceil(CLIPPED_ONE_IN) };
+    let mut ranked = targets.to_vec();
+    let [low, high] = [clipped, targets.len() - 1 - clipped]
+        .map(|rank| *ranked.select_nth_unstable_by(rank, f64::total_cmp).1);
+    targets.iter().map(|target| target.clamp(low, high)).collect()
 }
 
 /// Each of the best `trials` with one more of `parts`.

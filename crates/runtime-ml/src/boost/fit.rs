@@ -9,10 +9,10 @@ use super::categories::CategoryEncoder;
 use super::forest::{Split, Tree};
 use super::grow::Grower;
 use super::loss::Rows;
-use super::vector::vectorised;
 use super::{BoostedTrees, BoosterParams, Loss};
-use crate::table::{Shape, check_values};
+use crate::table::check_values;
 use crate::trees::{Binned, CHUNK, Candidate, Gradient, Penalty, Scale, sum_of_magnitudes};
+use crate::vector::vectorised;
 use crate::{Error, Model, Regressor, Table, parallel};
 
 /// Fits [`BoostedTrees`]. [`BoosterParams::check`] makes one.
@@ -74,33 +74,15 @@ impl Booster {
         if weights.iter().all(|&weight| weight == 0.0) {
             return Err(Error::NoRows);
         }
-        let mean = weighted_mean(targets, weights);
 
         let mut random = Pcg64Mcg::seed_from_u64(seed);
         let (encoder, statistics) =
-            CategoryEncoder::fit(table, targets, weights, mean, combinations, &mut random);
+            CategoryEncoder::fit(table, targets, weights, combinations, &mut random);
         let columns: Vec<&Vec<f32>> = table.numbers().iter().chain(&statistics).collect();
         let binned = Binned::new(table.rows(), columns.len(), bins, |index| columns[index]);
         drop(statistics);
         let (trees, start) = self.boost(arch, &binned, targets, weights, &mut random, progress)?;
         Ok(BoostedTrees::new(table.shape(), encoder, trees, start, loss.has_log_link()))
-    }
-
-    /// Fits to `columns` numeric columns that are binned already, so that several models can share
-    /// that work. The weights must be valid.
-    pub(crate) fn fit_binned(
-        &self,
-        binned: &Binned,
-        columns: usize,
-        targets: &[f64],
-        weights: &[f64],
-        progress: &mut dyn Progress,
-    ) -> Result<BoostedTrees, Error> {
-        let random = &mut Pcg64Mcg::seed_from_u64(self.params.seed);
-        let (trees, start) = self.boost(Arch::new(), binned, targets, weights, random, progress)?;
-        let (shape, log_link) =
-            (Shape { numbers: columns, categories: 0 }, self.params.loss.has_log_link());
-        Ok(BoostedTrees::new(shape, CategoryEncoder::default(), trees, start, log_link))
     }
 
     /// The trees, and the prediction that they start from.
@@ -128,17 +110,33 @@ impl Booster {
                 |sum| self.params.learning_rate * loss.limit_step(scale.step(sum, self.params.l2));
             let leaves: Vec<f32> = fit.leaf_sums(&splits).map(|sum| step(sum) as f32).collect();
             fit.add_to_scores(&leaves);
-            let splits = splits.iter().map(|split| {
-                let feature = &binned.features[split.feature];
-                Split { column: feature.column, border: feature.borders[usize::from(split.border)] }
-            });
-            trees.push(Tree { splits: splits.collect(), leaves });
+            trees.push(Tree { splits: splits_of(binned, &splits), leaves });
         }
         Ok((trees, start))
     }
 }
 
-fn weighted_mean(values: &[f64], weights: &[f64]) -> f64 {
+/// The splits as tests of the numbers that were binned.
+pub(super) fn splits_of(binned: &Binned, splits: &[Candidate]) -> Vec<Split> {
+    let test = |split: &Candidate| {
+        let feature = &binned.features[split.feature];
+        Split { column: feature.column, border: feature.borders[usize::from(split.border)] }
+    };
+    splits.iter().map(test).collect()
+}
+
+/// The leaf of each row from `first` on. The first level is the lowest bit.
+#[inline(always)]
+pub(super) fn find_leaves(binned: &Binned, splits: &[Candidate], first: usize, leaves: &mut [u8]) {
+    leaves.fill(0);
+    for split in splits.iter().rev() {
+        for (leaf, &bin) in leaves.iter_mut().zip(&binned.features[split.feature].bins[first..]) {
+            *leaf = (*leaf << 1) | u8::from(bin > split.border);
+        }
+    }
+}
+
+pub(super) fn weighted_mean(values: &[f64], weights: &[f64]) -> f64 {
     values.iter().zip(weights).map(|(v, w)| v * w).sum::<f64>() / weights.iter().sum::<f64>()
 }
 
@@ -154,7 +152,7 @@ impl Regressor for Booster {
 }
 
 /// Sets `rows` to a sample of `0..count`, ascending.
-fn sample_rows(rows: &mut Vec<u32>, count: usize, fraction: f64, random: &mut Pcg64Mcg) {
+pub(super) fn sample_rows(rows: &mut Vec<u32>, count: usize, fraction: f64, random: &mut Pcg64Mcg) {
     // Below this many rows a sample saves no time, and could miss the only rows of a kind.
     const MIN_ROWS: usize = 256;
     rows.resize(count, 0);
@@ -234,29 +232,17 @@ impl<'a> Fit<'a> {
             vectorised(
                 *arch,
                 #[inline(always)]
-                || {
-                    for (gradient, (&pull, &weight)) in
-                        gradients.iter_mut().zip(pulls.iter().zip(weights))
-                    {
-                        *gradient = scale.quantise(pull, weight);
-                    }
-                },
+                || scale.quantise_all(pulls, weights, gradients),
             );
         });
         scale
     }
 
-    /// Finds every row's leaf, and sums the gradients by leaf. The first level is the lowest bit.
+    /// Finds every row's leaf, and sums the gradients by leaf.
     fn leaf_sums(&mut self, splits: &[Candidate]) -> impl Iterator<Item = Gradient> + use<> {
         let pieces = self.leaves.chunks_mut(CHUNK).zip(self.gradients.chunks(CHUNK)).enumerate();
         let parts = parallel::map(pieces, self.binned.rows, |(index, (leaves, gradients))| {
-            leaves.fill(0);
-            for split in splits.iter().rev() {
-                let bins = &self.binned.features[split.feature].bins[index * CHUNK..];
-                for (leaf, &bin) in leaves.iter_mut().zip(bins) {
-                    *leaf = (*leaf << 1) | u8::from(bin > split.border);
-                }
-            }
+            find_leaves(self.binned, splits, index * CHUNK, leaves);
             let mut sums = [Gradient::default(); 256];
             leaves
                 .iter()

@@ -6,8 +6,9 @@ use pulp::Arch;
 use super::lanes::MAX_SHUFFLED_INPUTS;
 use super::lanes::{GROUP, Tests};
 use super::params::MAX_DEPTH;
-use super::vector::vectorised;
 use crate::parallel;
+use crate::trees::count_borders_below;
+use crate::vector::vectorised;
 
 /// The most columns that a forest may use: a row's bins are kept on the stack.
 const MAX_INPUTS: usize = 4_096;
@@ -23,9 +24,9 @@ const LANES: usize = 16;
 
 /// One level of a tree: a value above the border goes right, and a missing one left.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Split {
-    pub(super) column: usize,
-    pub(super) border: f32,
+pub(crate) struct Split {
+    pub(crate) column: usize,
+    pub(crate) border: f32,
 }
 
 /// A tree as it was fitted. The split of level k gives bit k of a leaf's index.
@@ -216,24 +217,9 @@ fn add_leaves<const TREES: usize>(
 impl Input {
     #[inline(always)]
     fn bin(&self, values: &[f32], bins: &mut [u8; BATCH]) {
-        const ROWS: usize = 64;
-        let mut padded = [0.0; BATCH];
-        padded[..values.len()].copy_from_slice(values);
         let borders = self.borders.as_flattened();
         let borders = &borders[..borders.partition_point(|&border| border < f32::INFINITY)];
-        for (bins, values) in
-            bins.as_chunks_mut::<ROWS>().0.iter_mut().zip(padded.as_chunks::<ROWS>().0)
-        {
-            let mut counts = [0_u32; ROWS];
-            for &border in borders {
-                for (count, &value) in counts.iter_mut().zip(values) {
-                    *count += u32::from(value > border);
-                }
-            }
-            for (bin, count) in bins.iter_mut().zip(counts) {
-                *bin = count as u8;
-            }
-        }
+        count_borders_below(values, borders, bins);
     }
 }
 

@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use pulp::Arch;
 
-use super::vector::vectorised;
 use crate::parallel;
 use crate::trees::{
     Binned, Block, CHUNK, Candidate, Gains, Gradient, Histogram, Penalty, partition,
 };
+use crate::vector::vectorised;
 
 /// A node that has rows. Its index in the list of nodes is also that of its histograms.
 #[derive(Clone, Debug)]
@@ -32,6 +32,8 @@ pub(super) struct Grower<'a> {
     nodes: Vec<Node>,
     /// By block, then by node.
     histograms: Vec<Vec<Histogram>>,
+    /// Whether each block is searched for splits.
+    searched: Vec<bool>,
 }
 
 impl<'a> Grower<'a> {
@@ -44,6 +46,15 @@ impl<'a> Grower<'a> {
             gathered: vec![Gradient::default(); binned.rows],
             nodes: Vec::new(),
             histograms: vec![Vec::new(); binned.blocks.len()],
+            searched: vec![true; binned.blocks.len()],
+        }
+    }
+
+    /// Has the next trees search only the `chosen` blocks of features, or all if that is none.
+    pub(super) fn search_blocks(&mut self, chosen: impl FnMut() -> bool) {
+        self.searched.fill_with(chosen);
+        if !self.searched.contains(&true) {
+            self.searched.fill(true);
         }
     }
 
@@ -75,7 +86,7 @@ impl<'a> Grower<'a> {
 
     /// Brings the histograms of the nodes from `first_new` on up to date, and scores every split.
     fn best_split(&mut self, first_new: usize, penalty: Penalty) -> Option<Candidate> {
-        let Self { binned, arch, rows, gathered, nodes, histograms, .. } = self;
+        let Self { binned, arch, rows, gathered, nodes, histograms, searched, .. } = self;
         let search = |(block, histograms): (&Block, &mut Vec<Histogram>)| {
             if histograms.len() < nodes.len() {
                 histograms.resize_with(nodes.len(), Histogram::default);
@@ -111,7 +122,9 @@ impl<'a> Grower<'a> {
             Candidate::best(gains.best_by_feature(block))
         };
         let work = (rows.len() + 256 * nodes.len()) * binned.features.len() / 4;
-        let best_by_block = parallel::map(binned.blocks.iter().zip(histograms), work, search);
+        let blocks = binned.blocks.iter().zip(histograms).zip(searched);
+        let blocks = blocks.filter_map(|(block, is_searched)| is_searched.then_some(block));
+        let best_by_block = parallel::map(blocks, work, search);
         Candidate::best(best_by_block.into_iter().flatten())
     }
 

@@ -29,17 +29,18 @@ mod lanes;
 mod loss;
 mod model;
 mod params;
+mod quantiles;
 #[cfg(feature = "serde")]
 mod saved;
 #[cfg(target_arch = "x86_64")]
 mod shuffle;
-mod vector;
 
 pub use fit::Booster;
 pub use loss::Loss;
 pub use model::BoostedTrees;
 pub use params::BoosterParams;
-#[cfg(feature = "serde")]
-pub(crate) use saved::{SavedTree, SavedTrees};
+pub(crate) use quantiles::{Lanes, MEAN, QuantileData, QuantileParams, QuantileTrees};
 #[cfg(feature = "study")]
 pub(crate) use {categories::CategoryEncoder, loss::Rows, loss::prediction};
+#[cfg(feature = "serde")]
+pub(crate) use {forest::Split, quantiles::QuantileTree};

@@ -15,12 +15,12 @@ use crate::table::Shape;
 use crate::{LoadError, Table};
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct SavedTrees {
+struct SavedTrees {
     shape: SavedShape,
     encoder: SavedEncoder,
-    pub(crate) trees: Vec<SavedTree>,
-    pub(crate) start: f64,
-    pub(crate) log_link: bool,
+    trees: Vec<SavedTree>,
+    start: f64,
+    log_link: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -45,16 +45,16 @@ struct SavedGrouping {
 struct Statistic(#[serde(deserialize_with = "statistic")] f32);
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct SavedTree {
-    pub(crate) splits: Vec<SavedSplit>,
-    pub(crate) leaves: Vec<f32>,
+struct SavedTree {
+    splits: Vec<SavedSplit>,
+    leaves: Vec<f32>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct SavedSplit {
-    pub(crate) column: usize,
+struct SavedSplit {
+    column: usize,
     #[serde(deserialize_with = "border")]
-    pub(crate) border: f32,
+    border: f32,
 }
 
 /// JSON has `null` for any number that is not finite. Each field has only one such value.
@@ -76,23 +76,9 @@ fn statistic<'de, D: Deserializer<'de>>(from: D) -> Result<f32, D::Error> {
     or_null(from, f32::NAN)
 }
 
-impl SavedTrees {
-    /// A model of a table that has no categories.
-    pub(crate) fn of_numbers(
-        numbers: usize,
-        trees: Vec<SavedTree>,
-        start: f64,
-        log_link: bool,
-    ) -> Self {
-        let (shape, encoder) =
-            (SavedShape { numbers, categories: 0 }, SavedEncoder { groupings: Vec::new() });
-        Self { shape, encoder, trees, start, log_link }
-    }
-}
-
 impl SavedTree {
     /// Each split is a column and a border.
-    pub(crate) fn new(splits: Vec<(usize, f32)>, leaves: Vec<f32>) -> Self {
+    fn new(splits: Vec<(usize, f32)>, leaves: Vec<f32>) -> Self {
         let splits = splits.into_iter().map(|(column, border)| SavedSplit { column, border });
         Self { splits: splits.collect(), leaves }
     }

@@ -11,7 +11,7 @@ mod split;
 mod test_period;
 
 pub use partition::Partition;
-pub use replay::replay;
+pub use replay::{Moment, replay};
 pub use scores::{Evaluation, Scores};
 pub use split::Split;
 pub use test_period::TestPeriod;

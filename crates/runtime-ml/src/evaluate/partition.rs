@@ -1,7 +1,7 @@
 use predict_core::jobs::{Distribution, Forecast, Job};
 use predict_core::{Progress, RuntimePredictor};
 
-use super::replay::Replay;
+use super::replay::{Moment, replay_with};
 use super::{Evaluation, Split};
 use crate::paper::Features;
 use crate::{Error, Model, Regressor, Table};
@@ -52,8 +52,22 @@ impl<'a> Partition<'a> {
         predictor: &mut dyn RuntimePredictor,
         progress: &mut dyn Progress,
     ) -> Result<Evaluation<'a>, Error> {
+        self.score_online_at(Moment::Submission, predictor, progress)
+    }
+
+    /// As [`score_online`](Self::score_online), of the forecasts made at `moment`.
+    ///
+    /// # Errors
+    /// A cancellation.
+    pub fn score_online_at(
+        &self,
+        moment: Moment,
+        predictor: &mut dyn RuntimePredictor,
+        progress: &mut dyn Progress,
+    ) -> Result<Evaluation<'a>, Error> {
+        let refreshed = |index: usize| moment == Moment::Start && self.is_test[index];
         let withheld = |index: usize| self.split != Split::Temporal && self.is_test[index];
-        let forecasts = Replay::new(self.jobs, predictor, withheld)?.submit_all(progress)?;
+        let forecasts = replay_with(self.jobs, predictor, withheld, refreshed, progress)?;
         let scored = forecasts.into_iter().zip(&self.is_test).filter(|(_, is_test)| **is_test);
         Ok(self.score_forecasts(scored.map(|(forecast, _)| forecast)))
     }

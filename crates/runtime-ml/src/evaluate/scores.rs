@@ -1,4 +1,7 @@
-use predict_core::jobs::{Forecast, Job, Length};
+use predict_core::jobs::{Forecast, Job, Length, Seconds};
+
+/// How long a scheduler may take to stop a job at its limit.
+const GRACE: Seconds = Seconds::new(300);
 
 /// The forecasts that a model made for the test jobs.
 #[derive(Clone, Debug, PartialEq)]
@@ -27,7 +30,8 @@ pub struct Scores {
     pub log_mae: f64,
     /// The mean error, in seconds: positive if forecasts are too long.
     pub bias: f64,
-    /// The share of jobs that outran their median.
+    /// The share of jobs that outran their median. One that was forecast to run to its limit, and
+    /// was stopped within five minutes of it, did not.
     pub underestimated: f64,
     /// The share of jobs within their upper bound; `None` for a point model.
     pub coverage: Option<f64>,
@@ -52,8 +56,17 @@ impl Evaluation<'_> {
     }
 }
 
+fn outran(job: &Job, forecast: Forecast) -> bool {
+    let runtime = job.outcome.runtime;
+    let is_stopped_as_forecast =
+        |limit: Seconds| forecast.median() >= limit.as_f64() && runtime <= limit + GRACE;
+    runtime.as_f64() > forecast.median()
+        && !job.submission.limit().is_some_and(is_stopped_as_forecast)
+}
+
 impl Scores {
-    fn of<'a>(forecasts: impl Iterator<Item = &'a (&'a Job, Forecast)>) -> Self {
+    fn of<'a>(forecasts: impl Iterator<Item = &'a (&'a Job, Forecast)> + Clone) -> Self {
+        let too_short = forecasts.clone().filter(|&&(job, forecast)| outran(job, forecast)).count();
         let pairs: Vec<(f64, Forecast)> =
             forecasts.map(|&(job, forecast)| (job.outcome.runtime.as_f64(), forecast)).collect();
         let mean = |of: &dyn Fn(f64, Forecast) -> f64| {
@@ -78,7 +91,7 @@ impl Scores {
                 (libm::log1p(runtime) - libm::log1p(forecast.median())).abs()
             }),
             bias: mean(&|runtime, forecast| forecast.median() - runtime),
-            underestimated: mean(&|runtime, forecast| f64::from(runtime > forecast.median())),
+            underestimated: too_short as f64 / pairs.len() as f64,
             coverage: has_bounds.then(|| mean(&within)),
         }
     }

@@ -1,13 +1,14 @@
 //! What the trees are told of a job.
 
-use predict_core::jobs::Submission;
+use predict_core::jobs::{Seconds, Submission};
 
-use super::history::{self, View};
-use super::log_time::log_time;
-use super::neighbours::{self, Memory, Votes};
-use super::row_writer::RowWriter;
+use super::attributes::{SLOTS, Values};
+use super::history::{self, CATEGORY_KEYS, COMMON_KEYS, OUTCOME_FEATURES, View};
+use super::votes::{self, Memory, Votes};
+use crate::online::RowWriter;
+use crate::online::log_time::log_time;
 
-const OWN: [&str; 8] = [
+const OWN: [&str; 9] = [
     "anchor",
     "request",
     "request_over_anchor",
@@ -16,63 +17,94 @@ const OWN: [&str; 8] = [
     "kilobytes_per_proc",
     "hour",
     "weekday",
+    "waited",
 ];
+/// Many logs lack these. They come last, since a row is kept without its missing end.
+const RARE: [&str; 2] = ["nodes", "array_index"];
 
-pub(super) const FEATURES: usize = OWN.len() + neighbours::FEATURES + history::FEATURES;
+const COMMON: usize = OWN.len() + votes::FEATURES + history::FEATURES;
+pub(super) const FEATURES: usize =
+    COMMON + RARE.len() * (1 + OUTCOME_FEATURES) + SLOTS * (1 + OUTCOME_FEATURES);
 
 /// The name of each feature, in a row's order. Saved models find their features by these.
 #[cfg(feature = "serde")]
 pub(super) fn names() -> Vec<String> {
     let own = OWN.into_iter().map(String::from);
-    own.chain(neighbours::feature_names()).chain(history::feature_names()).collect()
+    let numbers = (0..SLOTS).map(|slot| format!("number_{slot}"));
+    let rare = RARE.into_iter().map(String::from).chain(numbers).zip(COMMON_KEYS..);
+    let rare = rare.flat_map(|(own, key)| [own].into_iter().chain(history::outcome_names(key)));
+    own.chain(votes::feature_names()).chain(history::feature_names()).chain(rare).collect()
 }
 
-/// A job's features, all from before its submission.
+/// A job's features, all from before the moment of its forecast.
 ///
 /// Trees cannot copy an input to their output, and a job often runs just as long as the last one
 /// like it. So the neighbours' median is an *anchor*: runtimes are learned relative to it.
-#[derive(Clone, Debug)]
-pub(super) struct Row(pub(super) [f32; FEATURES]);
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Row<'a>(pub(super) &'a [f32]);
 
-impl Row {
-    /// `None` if there is nothing to go by: no history of any kind, and no request.
-    pub(super) fn new(job: &Submission, history: &View<'_>, votes: Option<&Votes>) -> Option<Self> {
-        let request = job.limit().map(log_time);
-        let typical = || history.typical().map(|typical| typical.min(request.unwrap_or(typical)));
-        let voted = votes.map(|votes| votes.quantile(Memory::Short, 0.5));
-        let anchor = voted.or_else(typical).or(request)?;
-        let request = request.unwrap_or(f32::NAN);
-        let hours = job.local_time.whole().div_euclid(3_600);
-        // 1970-01-01 was a Thursday.
-        let (hour, weekday) = (hours.rem_euclid(24), (hours.div_euclid(24) + 3).rem_euclid(7));
+/// `None` if there is nothing to go by: no history of any kind, and no request.
+pub(super) fn features(
+    job: &Submission,
+    now: Seconds,
+    values: Option<&Values>,
+    history: &View<'_>,
+    votes: Option<&Votes>,
+) -> Option<[f32; FEATURES]> {
+    let request = job.limit().map(log_time);
+    let typical = || history.typical().map(|typical| typical.min(request.unwrap_or(typical)));
+    // Once it has waited, the jobs that were sent with it may have ended.
+    let memory = if now > job.time { Memory::Batch } else { Memory::Short };
+    let voted = votes.map(|votes| votes.quantile(memory, 0.5));
+    let anchor = voted.or_else(typical).or(request)?;
+    let request = request.unwrap_or(f32::NAN);
+    let hours = job.local_time.whole().div_euclid(3_600);
+    // 1970-01-01 was a Thursday.
+    let (hour, weekday) = (hours.rem_euclid(24), (hours.div_euclid(24) + 3).rem_euclid(7));
+    let waited = if now > job.time { log_time(now - job.time) - anchor } else { f32::NAN };
 
-        let mut values = [0.0; FEATURES];
-        let row = &mut RowWriter::new(&mut values);
-        row.push([anchor, request, request - anchor, job.procs as f32, job.gpus() as f32]);
-        row.push([job.kilobytes_per_proc().unwrap_or(f32::NAN), hour as f32, weekday as f32]);
-        Votes::write(votes, anchor, row);
-        history.write(job.time, anchor, row);
-        debug_assert!(row.is_full());
-        Some(Self(values))
+    let mut features = [0.0; FEATURES];
+    let row = &mut RowWriter::new(&mut features);
+    row.push([anchor, request, request - anchor, job.procs as f32, job.gpus() as f32]);
+    row.push([job.kilobytes_per_proc().unwrap_or(f32::NAN), hour as f32, weekday as f32, waited]);
+    Votes::write(votes, anchor, row);
+    history.write(now, anchor, row);
+    let rare = [job.nodes(), job.array().map(|task| task.index)];
+    let rare = rare.map(|count| count.map_or(f32::NAN, |count| count as f32));
+    const _: () = assert!(COMMON_KEYS + RARE.len() == CATEGORY_KEYS);
+    let numbers = values.unwrap_or(&Values::NONE).numbers;
+    for (own, key) in rare.into_iter().chain(numbers).zip(COMMON_KEYS..) {
+        row.push([own]);
+        history.write_outcomes(key, now, anchor, row);
+    }
+    debug_assert!(row.is_full());
+    Some(features)
+}
+
+impl Row<'_> {
+    fn get(self, feature: usize) -> f32 {
+        self.0.get(feature).copied().unwrap_or(f32::NAN)
     }
 
-    pub(super) fn values(&self) -> &[f32] {
-        &self.0
-    }
-
-    pub(super) fn anchor(&self) -> f32 {
-        self.values()[0]
-    }
-
-    /// How many identical jobs were waiting or running.
-    pub(super) fn active_identical(&self) -> f32 {
-        let counts =
-            &self.values()[FEATURES - history::FEATURES + history::ACTIVE_IDENTICAL..][..2];
-        (counts[0] + counts[1]).max(0.0)
+    pub(super) fn anchor(self) -> f32 {
+        self.get(0)
     }
 
     /// The request, if there is one.
-    pub(super) fn request(&self) -> Option<f32> {
-        Some(self.values()[1]).filter(|request| !request.is_nan())
+    pub(super) fn request(self) -> Option<f32> {
+        Some(self.get(1)).filter(|request| !request.is_nan())
+    }
+
+    /// How far apart its neighbours' runtimes lie, from 0 if they agree to 1 if they differ by a
+    /// factor of e or more, or are too few to say.
+    pub(super) fn doubt(self) -> f32 {
+        let [low, high, weight] = votes::LONG_SPREAD.map(|feature| self.get(OWN.len() + feature));
+        (high - low + (3.0 - weight).max(0.0) / 2.0).min(1.0).max(0.0)
+    }
+
+    /// The size of its burst: itself, and the identical jobs that were waiting or running.
+    pub(super) fn crowd(self) -> f32 {
+        let waiting = COMMON - history::FEATURES + history::ACTIVE_IDENTICAL;
+        1.0 + (self.get(waiting) + self.get(waiting + 1)).max(0.0)
     }
 }

@@ -1,11 +1,11 @@
 use predict_core::jobs::{Outcome, Seconds, Status, Submission};
 
-use super::log_time::log_time;
+use crate::online::log_time::log_time;
 
 /// What the histories keep of an outcome.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Finished {
-    /// ln(1 + seconds).
+    /// A log time.
     pub(super) runtime: f32,
     pub(super) seconds: f32,
     pub(super) end: Seconds,
@@ -27,6 +27,6 @@ impl Finished {
             Status::Cancelled => 1.0,
             _ => 2.0,
         };
-        Self { seconds: libm::expm1f(runtime), runtime, end, censored, ending }
+        Self { seconds: libm::expf(runtime), runtime, end, censored, ending }
     }
 }

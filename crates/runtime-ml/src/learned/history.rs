@@ -2,14 +2,15 @@
 
 use predict_core::jobs::{Label, Seconds, Submission};
 
+use super::attributes::{SLOTS, Values};
 use super::finished::Finished;
-use super::recent_map::RecentMap;
-use super::row_writer::RowWriter;
 use super::tuning::history::{FAST_RATE, SHARE_RUN, SLOW_RATE, SPREAD_RATE, WORK_KEPT};
+use crate::online::log_time::log_seconds;
+use crate::online::{RecentMap, RowWriter};
 
 /// The ways in which jobs are grouped, from the narrowest. *Identical* jobs have one user and one
-/// request.
-pub(super) const KEY_NAMES: [&str; 8] = [
+/// request. After these comes a key for each slot of a category.
+const KEY_NAMES: [&str; 10] = [
     "identical",
     "user",
     "user_name",
@@ -18,8 +19,13 @@ pub(super) const KEY_NAMES: [&str; 8] = [
     "user_size",
     "limit_queue",
     "group",
+    "user_shape",
+    "array",
 ];
-pub(super) const KEYS: usize = KEY_NAMES.len();
+/// The keys from here on are of what many logs lack.
+pub(super) const COMMON_KEYS: usize = 8;
+pub(super) const CATEGORY_KEYS: usize = KEY_NAMES.len();
+pub(super) const KEYS: usize = CATEGORY_KEYS + SLOTS;
 /// For this many of the first keys, waiting and running jobs are tracked too.
 const ACTIVE_KEYS: usize = 3;
 const GENERATION: usize = 50_000;
@@ -37,25 +43,36 @@ const OUTCOME_NAMES: [&str; 9] = [
 ];
 const ACTIVITY_NAMES: [&str; 6] =
     ["waiting", "running", "mean_age", "least_age", "work_per_job", "since_submit"];
-const OUTCOME_FEATURES: usize = OUTCOME_NAMES.len();
+pub(super) const OUTCOME_FEATURES: usize = OUTCOME_NAMES.len();
 const ACTIVITY_FEATURES: usize = ACTIVITY_NAMES.len();
-pub(super) const FEATURES: usize = KEYS * OUTCOME_FEATURES + ACTIVE_KEYS * ACTIVITY_FEATURES;
+pub(super) const FEATURES: usize = COMMON_KEYS * OUTCOME_FEATURES + ACTIVE_KEYS * ACTIVITY_FEATURES;
 /// Where among the features the narrowest group's waiting and running jobs are counted.
-pub(super) const ACTIVE_IDENTICAL: usize = KEYS * OUTCOME_FEATURES;
+pub(super) const ACTIVE_IDENTICAL: usize = COMMON_KEYS * OUTCOME_FEATURES;
+
+#[cfg(feature = "serde")]
+pub(super) fn key_name(key: usize) -> String {
+    KEY_NAMES
+        .get(key)
+        .map_or_else(|| format!("category_{}", key - CATEGORY_KEYS), |&name| name.into())
+}
+
+/// In the order in which [`View::write_outcomes`] gives them.
+#[cfg(feature = "serde")]
+pub(super) fn outcome_names(key: usize) -> [String; OUTCOME_FEATURES] {
+    OUTCOME_NAMES.map(|name| format!("{}.{name}", key_name(key)))
+}
 
 /// In the order in which [`View::write`] gives them.
 #[cfg(feature = "serde")]
 pub(super) fn feature_names() -> impl Iterator<Item = String> {
-    let of = |keys: &'static [&str], names: &'static [&str]| {
-        keys.iter().flat_map(move |key| names.iter().map(move |name| format!("{key}.{name}")))
-    };
-    of(&KEY_NAMES, &OUTCOME_NAMES).chain(of(&KEY_NAMES[..ACTIVE_KEYS], &ACTIVITY_NAMES))
+    let activity = |key| ACTIVITY_NAMES.map(|name| format!("{}.{name}", key_name(key)));
+    (0..COMMON_KEYS).flat_map(outcome_names).chain((0..ACTIVE_KEYS).flat_map(activity))
 }
 
 /// A job's group under each key; `None` where it lacks what the key needs.
 pub(super) type Keys = [Option<Label>; KEYS];
 
-pub(super) fn keys_of(job: &Submission) -> Keys {
+pub(super) fn keys_of(job: &Submission, values: Option<&Values>) -> Keys {
     let part = |label: Option<Label>| label.map_or(0, Label::get);
     let request = job.limit().map_or(0, |limit| limit.as_millis() as u64);
     let memory = job.kilobytes_per_proc().map_or(0, |memory| memory.to_bits().into());
@@ -64,7 +81,8 @@ pub(super) fn keys_of(job: &Submission) -> Keys {
         parts.iter().fold(Label::from_number(kind), |key, &part| key.and(part))
     };
     let user = part(job.user);
-    [
+    let shape = [job.nodes().map_or(0, u64::from), part(job.gpu_type())];
+    let named: [_; CATEGORY_KEYS] = [
         Some(key(
             0,
             &[user, size, request, memory, part(job.queue), part(job.qos), part(job.family)],
@@ -76,10 +94,16 @@ pub(super) fn keys_of(job: &Submission) -> Keys {
         Some(key(5, &[user, size])),
         Some(key(6, &[request, part(job.queue), part(job.qos)])),
         Some(key(7, &[part(job.group)])),
-    ]
+        (shape != [0; 2]).then(|| key(8, &[user, size, request, shape[0], shape[1]])),
+        job.array().map(|task| key(9, &[user, task.array])),
+    ];
+    let mut keys = [None; KEYS];
+    keys[..CATEGORY_KEYS].copy_from_slice(&named);
+    keys[CATEGORY_KEYS..].copy_from_slice(&values.unwrap_or(&Values::NONE).categories);
+    keys
 }
 
-/// What a group's finished jobs were like. Runtimes are ln(1 + seconds) unless said otherwise.
+/// What a group's finished jobs were like. Runtimes are log times unless said otherwise.
 #[derive(Clone, Debug)]
 pub(super) struct Outcomes {
     pub(super) count: u32,
@@ -158,7 +182,7 @@ impl Outcomes {
             self.last_but_one - anchor,
             self.fast_mean - anchor,
             self.slow_mean - anchor,
-            libm::log1pf(self.plain_mean) - anchor,
+            log_seconds(self.plain_mean) - anchor,
             self.spread,
             self.count as f32,
             seconds_since(self.last_end, now),
@@ -170,6 +194,16 @@ impl Outcomes {
 impl Activity {
     fn worked_by(&self, now: Seconds) -> f32 {
         self.worked + self.running as f32 * seconds_since(self.worked_until, now)
+    }
+
+    /// Little's law gives a mean runtime that sees long jobs before they have ended.
+    fn work_per_job(&self, now: Seconds) -> f32 {
+        self.worked_by(now) / (self.stopped + SHARE_RUN * self.running as f32)
+    }
+
+    fn mean_age(&self, now: Seconds) -> Option<f32> {
+        (self.running > 0)
+            .then(|| (now.as_f64() - self.starts / f64::from(self.running)).max(0.0) as f32)
     }
 
     fn start(&mut self, now: Seconds) {
@@ -188,20 +222,17 @@ impl Activity {
     }
 
     fn features(&self, now: Seconds, anchor: f32) -> [f32; ACTIVITY_FEATURES] {
-        let relative = |seconds: f32| libm::log1pf(seconds) - anchor;
-        let (mean_age, least_age) = if self.running > 0 {
-            let mean_age = now.as_f64() - self.starts / f64::from(self.running);
-            (relative(mean_age.max(0.0) as f32), relative(seconds_since(self.last_start, now)))
-        } else {
-            (f32::NAN, f32::NAN)
-        };
+        let relative =
+            |seconds: f32| if seconds.is_nan() { seconds } else { log_seconds(seconds) - anchor };
+        let (mean_age, least_age) = self.mean_age(now).map_or((f32::NAN, f32::NAN), |mean_age| {
+            (relative(mean_age), relative(seconds_since(self.last_start, now)))
+        });
         [
             self.waiting as f32,
             self.running as f32,
             mean_age,
             least_age,
-            // Little's law gives a mean runtime that sees long jobs before they have ended.
-            relative(self.worked_by(now) / (self.stopped + SHARE_RUN * self.running as f32)),
+            relative(self.work_per_job(now)),
             self.last_submit.map_or(f32::NAN, |time| seconds_since(time, now)),
         ]
     }
@@ -231,6 +262,14 @@ impl History {
         });
     }
 
+    /// Takes back the work that was counted while a job seemed to run, as far as it stands out.
+    pub(super) fn disbelieve(&mut self, keys: &Keys) {
+        self.change(&keys[..ACTIVE_KEYS], |Summary { outcomes, activity }| {
+            let usual = outcomes.as_ref().map_or(0.0, |outcomes| outcomes.plain_mean);
+            activity.worked = activity.worked.min(usual * activity.stopped);
+        });
+    }
+
     pub(super) fn finished(&mut self, keys: &Keys, job: &Finished) {
         self.change(keys, |summary| match &mut summary.outcomes {
             Some(outcomes) => outcomes.add(job),
@@ -249,17 +288,33 @@ impl View<'_> {
         self.0.iter().flatten().find_map(|summary| Some(summary.outcomes.as_ref()?.fast_mean))
     }
 
-    /// ln(1 + the mean seconds) of the jobs that were submitted just as this one is.
-    pub(super) fn mean_of_identical(&self) -> Option<f32> {
-        Some(libm::log1pf(self.0[0]?.outcomes.as_ref()?.plain_mean))
+    /// The log of the mean seconds of the jobs that were submitted just as this one is. Long ones
+    /// end last, so the work of those still running counts too.
+    pub(super) fn mean_of_identical(&self, now: Seconds, limit: Option<Seconds>) -> Option<f32> {
+        let Summary { outcomes, activity } = self.0[0]?;
+        let ended = outcomes.as_ref()?.plain_mean;
+        // Far past their limit, they are more likely ends that went unreported.
+        let is_lost = activity
+            .mean_age(now)
+            .zip(limit)
+            .is_some_and(|(age, limit)| f64::from(age) > 2.0 * limit.as_f64());
+        Some(log_seconds(if is_lost { ended } else { ended.max(activity.work_per_job(now)) }))
+    }
+
+    pub(super) fn write_outcomes(
+        &self,
+        key: usize,
+        now: Seconds,
+        anchor: f32,
+        row: &mut RowWriter<'_>,
+    ) {
+        let outcomes = self.0[key].and_then(|summary| summary.outcomes.as_ref());
+        row.push(outcomes.map_or([f32::NAN; _], |outcomes| outcomes.features(now, anchor)));
     }
 
     /// Writes [`FEATURES`] features, with runtimes relative to `anchor`.
     pub(super) fn write(&self, now: Seconds, anchor: f32, row: &mut RowWriter<'_>) {
-        for summary in self.0 {
-            let outcomes = summary.and_then(|summary| summary.outcomes.as_ref());
-            row.push(outcomes.map_or([f32::NAN; _], |outcomes| outcomes.features(now, anchor)));
-        }
+        (0..COMMON_KEYS).for_each(|key| self.write_outcomes(key, now, anchor, row));
         let idle = Activity::default();
         for summary in &self.0[..ACTIVE_KEYS] {
             row.push(summary.map_or(&idle, |summary| &summary.activity).features(now, anchor));

@@ -1,8 +1,8 @@
 //! The default predictor, which learns from the jobs as they finish.
 //!
-//! A [`Learned`] keeps running summaries of each user's recent jobs, and three boosted models
-//! that turn them into a mean, a median and an upper bound. It needs no training to begin with.
-//! Refitting takes up to a second or so, and is handed to the caller as a task:
+//! A [`Learned`] keeps running summaries of each user's recent jobs, and boosted trees that turn
+//! them into a distribution. It needs no training to begin with.
+//! Refitting takes a fraction of a second, and is handed to the caller as a task:
 //!
 //! ```
 //! use predict_core::jobs::*;
@@ -29,26 +29,25 @@
 //! # Ok::<(), runtime_ml::Error>(())
 //! ```
 
-mod calibration;
+mod attributes;
 mod features;
 mod finished;
-mod heads;
 mod history;
-mod log_time;
 mod neighbours;
 mod outlook;
+mod overruns;
 mod params;
 mod predictor;
-mod recent_map;
+mod refit;
 mod refit_at_once;
-mod row_writer;
 #[cfg(feature = "serde")]
 mod saved;
+mod slopes;
 mod survival;
 mod tuning;
-mod window;
+mod votes;
 
-pub use heads::{Refit, RefitTask};
 pub use params::LearnedParams;
 pub use predictor::Learned;
+pub use refit::{Refit, RefitTask};
 pub use refit_at_once::RefitAtOnce;

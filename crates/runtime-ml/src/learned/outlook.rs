@@ -1,68 +1,88 @@
-//! From a job's history and the heads' answers to one forecast.
+//! From a job's history and the trees' quantiles to one distribution.
 
-use predict_core::Probability;
-use predict_core::jobs::Submission;
+use predict_core::jobs::{Forecast, Seconds};
 
 use super::features::Row;
-use super::heads::Heads;
-use super::history::View;
-use super::log_time::LogForecast;
-use super::neighbours::{Memory, Votes};
-use super::tuning::blend::{HIGH_VOTE, MEAN_SHARES, PACE_PAST_REQUEST, UNFITTED_SLACK};
+use super::params::LearnedParams;
+use super::refit::Refit;
+use super::tuning::blend::*;
+use super::votes::{Memory, Votes};
+use crate::boost::{Lanes, MEAN};
+use crate::online::log_time::seconds;
+use crate::online::{BOUND, MEDIAN, levels, mean_of};
 
-/// What was known of a job at its submission, and what was made of it.
-#[derive(Clone, Debug)]
+/// A distribution in log times.
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Outlook {
-    pub(super) row: Row,
-    pub(super) forecast: LogForecast,
+    /// At [`levels`].
+    pub(super) quantiles: Lanes,
+    pub(super) mean: f32,
+    /// The most that it could run; infinite if nothing says.
+    pub(super) longest: f32,
 }
 
 /// All that a forecast is made from.
 pub(super) struct Evidence<'a> {
-    pub(super) history: View<'a>,
-    pub(super) votes: Option<Votes>,
-    pub(super) heads: Option<&'a Heads>,
-    /// The quantile that stands as the median.
-    pub(super) centre: Probability,
+    pub(super) params: &'a LearnedParams,
+    pub(super) row: Row<'a>,
+    pub(super) votes: Option<&'a Votes>,
+    /// The plain mean of the jobs that are just like it.
+    pub(super) mean_of_identical: Option<f32>,
+    pub(super) refit: Option<&'a Refit>,
     /// What calibration adds to the bound.
     pub(super) margin: f32,
 }
 
+impl Outlook {
+    /// No figure is below `age`.
+    pub(super) fn in_seconds(&self, params: &LearnedParams, age: Seconds) -> Option<Forecast> {
+        let seconds = |log| seconds(log).max(age.as_f64());
+        let [quantiles @ .., upper, _] = self.quantiles.map(seconds);
+        let (mean, bound) = (seconds(self.mean), (params.bound_level(), upper));
+        let forecast = Forecast::from_quantiles(mean, quantiles, bound, seconds(self.longest))?;
+        Some(forecast.leaning_to(params.centre()))
+    }
+}
+
 impl Evidence<'_> {
-    /// `None` if there is nothing to go by: no history of any kind, and no request.
-    pub(super) fn outlook(&self, job: &Submission) -> Option<Outlook> {
-        let row = Row::new(job, &self.history, self.votes.as_ref())?;
-        let centre = self.centre.get() as f32;
-        let voted =
-            |memory, level| self.votes.as_ref().map_or(row.anchor(), |v| v.quantile(memory, level));
-        let rough = match self.heads {
-            Some(heads) => heads.predict(&row)?,
-            None => LogForecast {
-                mean: row.anchor(),
-                median: voted(Memory::Short, centre),
-                upper: row.request().unwrap_or(voted(Memory::Long, HIGH_VOTE) + UNFITTED_SLACK),
-            },
+    pub(super) fn outlook(&self) -> Outlook {
+        let (row, levels) = (self.row, levels(self.params.bound_level()));
+        let voted = |memory, level| self.votes.map_or(row.anchor(), |v| v.quantile(memory, level));
+        let mut quantiles = match self.refit {
+            Some(refit) => refit.predict(row, levels),
+            None => {
+                let mut quantiles = levels.map(|level| voted(Memory::Short, level));
+                quantiles[BOUND - 1] = quantiles[BOUND - 1].max(voted(Memory::Long, HIGH_VOTE));
+                quantiles[MEDIAN] = row.anchor();
+                quantiles[MEAN] = libm::logf(mean_of(&quantiles));
+                quantiles[BOUND] =
+                    row.request().unwrap_or(voted(Memory::Long, HIGH_VOTE) + UNFITTED_SLACK);
+                quantiles
+            }
         };
 
         // A request limits a forecast, unless this user's like jobs are seen to pass it.
         let limit = row.request().map_or(f32::INFINITY, |request| request.max(row.anchor()));
-        let median = self
-            .votes
-            .as_ref()
-            .map_or(rough.median, |v| v.sharpen(rough.median, centre))
-            .min(limit);
-        let upper = rough.upper.max(median);
-        let spread = if self.heads.is_some() { upper } else { rough.mean };
-        let identical = self.history.mean_of_identical().unwrap_or(rough.mean);
-        // The head works in seconds, so it is coarse on short jobs. The other figures rein it in.
-        let head = rough.mean.min(upper.max(identical)).max(median.min(identical));
-        let parts = [head, identical, spread];
-        let shares = parts.iter().zip(MEAN_SHARES);
-        let mean =
-            libm::logf(shares.map(|(part, share)| share * libm::expf(part.min(limit))).sum());
+        let ceiling = limit.max(voted(Memory::Long, HIGH_VOTE));
+        for lane in MEDIAN - 1..BOUND - 1 {
+            quantiles[lane] =
+                self.votes.map_or(quantiles[lane], |v| v.sharpen(quantiles[lane], levels[lane]));
+        }
+        let median = quantiles[MEDIAN].min(limit);
+        let upper = quantiles[BOUND].max(median) + self.margin;
+        let capped = |log: f32| log.min(ceiling) + PACE_PAST_REQUEST * (log - ceiling).max(0.0);
+        let upper = capped(upper);
+        quantiles = quantiles.map(capped);
+        (quantiles[MEDIAN], quantiles[BOUND]) = (median, upper.max(median));
 
-        let (upper, ceiling) = (upper + self.margin, limit.max(voted(Memory::Long, HIGH_VOTE)));
-        let upper = upper.min(ceiling) + PACE_PAST_REQUEST * (upper - ceiling).max(0.0);
-        Some(Outlook { row, forecast: LogForecast { mean, median, upper: upper.max(median) } })
+        let of_quantiles = mean_of(&quantiles);
+        let identical =
+            self.mean_of_identical.map_or(of_quantiles, |mean| libm::expf(mean.min(limit)));
+        // The trees' mean is a share of the request, so it is coarse on short jobs. The rest reins it in.
+        let learned = libm::expf(quantiles[MEAN].min(limit)).min(identical.max(libm::expf(upper)));
+        let learned = learned.max(identical.min(libm::expf(median)));
+        let parts = [learned, identical, of_quantiles].into_iter().zip(MEAN_SHARES);
+        let mean = libm::logf(parts.map(|(part, share)| share * part).sum());
+        Outlook { quantiles, mean, longest: ceiling.max(quantiles[BOUND - 1]) + TAIL_PAST_REQUEST }
     }
 }

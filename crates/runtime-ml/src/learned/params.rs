@@ -70,6 +70,11 @@ impl LearnedParams {
         Error::require(fits, "window", "from 500 to 1,000,000", self.window as f64)
     }
 
+    /// The bound is never below the quantile that stands as the median.
+    pub(super) fn bound_level(&self) -> Probability {
+        if self.centre() > self.level { self.centre() } else { self.level }
+    }
+
     /// The quantile that stands as the median.
     pub(super) fn centre(&self) -> Probability {
         Probability::new(self.underestimate_cost / (1.0 + self.underestimate_cost))

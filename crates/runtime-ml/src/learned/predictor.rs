@@ -1,19 +1,24 @@
 use predict_core::RuntimePredictor;
 use predict_core::jobs::{Forecast, JobId, Outcome, Seconds, Submission};
 
-use super::calibration::Calibration;
+use super::attributes::{Attributes, SLOTS, Values};
+use super::features::{FEATURES, Row, features};
 use super::finished::Finished;
-use super::heads::{Refit, RefitTask};
 use super::history::{History, Keys, keys_of};
-use super::log_time::log_time;
 use super::neighbours::Neighbours;
 use super::outlook::{Evidence, Outlook};
+use super::overruns::Overruns;
 use super::params::LearnedParams;
-use super::recent_map::RecentMap;
-use super::survival::LifeTable;
-use super::tuning::refit::{MIN_EXAMPLES, RENEWAL};
-use super::window::{Example, Window};
+use super::refit::{Refit, RefitTask};
+use super::survival::{LifeTable, LogForecast};
+use super::tuning::blend::CALIBRATION;
+use super::tuning::refit::*;
+use super::votes::{Memory, Votes};
 use crate::Error;
+use crate::online::log_time::{log_time, seconds};
+use crate::online::{
+    BOUND, Calibration, Example, MEDIAN, RecentMap, RowWriter, Watched, Window, draw, levels,
+};
 
 const ACTIVE_GENERATION: usize = 100_000;
 
@@ -22,35 +27,46 @@ const ACTIVE_GENERATION: usize = 100_000;
 pub(super) struct Active {
     pub(super) keys: Keys,
     pub(super) started: Option<Seconds>,
-    pub(super) outlook: Option<Outlook>,
+    /// Whether it counts towards what all users share. That is settled as it starts.
+    pub(super) had_turn: bool,
+    pub(super) forecast: Option<LogForecast>,
+    /// The features to learn from when it ends, if it is to be an example.
+    pub(super) row: Option<Box<[f32]>>,
 }
 
 impl Active {
     /// When it will pass its bound, once it runs.
     fn deadline(&self) -> Option<Seconds> {
-        let bound = self.outlook.as_ref()?.forecast.in_seconds()?.upper()?;
-        Some(self.started? + Seconds::from_f64(bound)?)
+        Some(self.started? + Seconds::from_f64(seconds(self.forecast?.upper))?)
     }
 }
 
-/// Forecasts a mean, a median and an upper bound from each user's recent jobs.
+/// Forecasts the distribution of a job's runtime from the recent jobs that are like it.
 ///
 /// Until it has been refitted it goes by history, and with no history by the request. It learns an
 /// outcome only from [`on_finish`](RuntimePredictor::on_finish). No call blocks or fits a model.
 ///
+/// # Attributes
+/// It uses up to 8 numbers and 8 categories of those that [`Submission::with_attribute`] gives, the
+/// first that it meets. Any may be missing from any job. A name that 20,000 submissions in a row
+/// have lacked gives up its place to a new one.
+///
 /// # Memory
-/// It keeps at most [`window`](LearnedParams::window) examples of 0.5 KB, 100,000 summaries, the
-/// latest jobs of 8,000 users and 200,000 waiting or running jobs; the longest idle go first. With
-/// the defaults that is under 80 MB, and under 1 KB more for each waiting or running job.
+/// It keeps at most [`window`](LearnedParams::window) examples of 0.6 KB (1 KB with
+/// attributes), 100,000 summaries, the latest jobs of 8,000 users and of 8,000 categories, and
+/// 200,000 waiting or running jobs; the longest idle go first. With the defaults that is under
+/// 100 MB (200 MB with attributes), and about 1 KB more for each waiting or running job.
 #[derive(Clone, Debug, Default)]
 pub struct Learned {
     pub(super) params: LearnedParams,
+    pub(super) attributes: Attributes,
     pub(super) history: History,
     pub(super) neighbours: Neighbours,
     pub(super) active: RecentMap<JobId, Box<Active>, ACTIVE_GENERATION>,
     pub(super) window: Window,
     pub(super) refit: Option<Refit>,
     pub(super) calibration: Calibration,
+    pub(super) overruns: Overruns,
     pub(super) life_table: LifeTable,
     /// How many examples there have been in all, and when the last task was handed out.
     pub(super) finished: u64,
@@ -58,6 +74,9 @@ pub struct Learned {
 }
 
 impl Learned {
+    /// How many numbers it uses among the attributes of jobs, and how many categories.
+    pub const MAX_ATTRIBUTES: usize = SLOTS;
+
     /// A predictor that has seen no job yet.
     ///
     /// # Errors
@@ -83,7 +102,8 @@ impl Learned {
     pub fn refit_task(&mut self) -> Option<RefitTask> {
         (self.window.len() >= MIN_EXAMPLES).then(|| {
             self.last_task = self.finished;
-            RefitTask { params: self.params, window: self.window.clone(), finished: self.finished }
+            let (sample, last) = (self.window.sample(), self.refit.clone());
+            RefitTask { params: self.params, sample, last, finished: self.finished }
         })
     }
 
@@ -94,74 +114,147 @@ impl Learned {
         }
     }
 
-    fn outlook(&self, job: &Submission, keys: &Keys) -> Option<Outlook> {
-        let evidence = Evidence {
-            history: self.history.view(keys),
-            votes: self.neighbours.votes(job),
-            heads: self.refit.as_ref().map(|refit| &*refit.heads),
-            centre: self.params.centre(),
-            margin: self.calibration.margin(),
+    /// What is known of `job` at `now`; `None` if there is nothing to go by.
+    fn study(
+        &self,
+        job: &Submission,
+        now: Seconds,
+        values: Option<&Values>,
+        keys: &Keys,
+    ) -> Option<Study> {
+        let history = self.history.view(keys);
+        let votes = self.neighbours.votes(job, values, &self.attributes);
+        let row = features(job, now, values, &history, votes.as_ref())?;
+        // Jobs with other attributes are identical in all else, so only the votes know its like.
+        let mean_of_identical = match (values, &votes) {
+            (Some(_), Some(votes)) => Some(votes.plain_mean(Memory::Long)),
+            _ => history.mean_of_identical(now, job.limit()),
         };
-        evidence.outlook(job)
+        Some(Study { row, votes, mean_of_identical })
     }
 
-    /// Takes a job off the books, and says whether it was running within its bound.
-    fn leave(&mut self, job: JobId, now: Seconds) -> Option<(Box<Active>, bool)> {
-        let active = self.active.remove(&job)?;
-        self.history.left(&active.keys, active.started, now);
-        let within = active.deadline().is_some_and(|due| self.calibration.release(job, due));
-        Some((active, within))
-    }
-}
-
-impl RuntimePredictor for Learned {
-    fn forecast(&self, job: &Submission) -> Option<Forecast> {
-        self.outlook(job, &keys_of(job))?.forecast.in_seconds()
+    fn study_anew(&self, job: &Submission, now: Seconds) -> Option<Study> {
+        let values = self.attributes.values(job);
+        self.study(job, now, values.as_ref(), &keys_of(job, values.as_ref()))
     }
 
-    fn on_submit(&mut self, job: &Submission) -> Option<Forecast> {
-        self.leave(job.id, job.time);
-        let keys = keys_of(job);
-        let outlook = self.outlook(job, &keys);
-        let forecast = outlook.as_ref().and_then(|outlook| outlook.forecast.in_seconds());
-        for (_, lost) in self.active.make_room(&job.id) {
-            self.history.left(&lost.keys, lost.started, job.time);
-        }
-        self.history.submitted(&keys, job.time);
-        self.active.change(job.id, || Box::new(Active { keys, started: None, outlook }));
-        self.calibration.advance(job.time, self.params.level);
-        forecast
+    fn outlook(&self, job: &Submission, study: &Study) -> Outlook {
+        let evidence = Evidence {
+            params: &self.params,
+            row: Row(&study.row),
+            votes: study.votes.as_ref(),
+            mean_of_identical: study.mean_of_identical,
+            refit: self.refit.as_ref(),
+            margin: self.calibration.margin(job.user, CALIBRATION),
+        };
+        evidence.outlook()
     }
 
-    fn on_start(&mut self, job: &Submission, now: Seconds) {
+    fn start(&mut self, job: &Submission, now: Seconds) {
         if let Some(active) = self.active.get_mut(&job.id).filter(|job| job.started.is_none()) {
             active.started = Some(now);
             self.history.started(&active.keys, now);
             if let Some(deadline) = active.deadline() {
-                self.calibration.watch(job.id, deadline);
+                active.had_turn = self.calibration.watch(job.id, job.user, now, deadline);
             }
         }
     }
 
+    fn advance(&mut self, now: Seconds) {
+        self.calibration.advance(now, self.params.bound_level(), CALIBRATION);
+    }
+
+    /// Takes a job off the books, and says whether it was running within its bound.
+    fn leave(&mut self, job: JobId, now: Seconds) -> Option<(Box<Active>, Option<Watched>)> {
+        let active = self.active.remove(&job)?;
+        self.history.left(&active.keys, active.started, now);
+        let within = active.deadline().and_then(|due| self.calibration.release(job, due));
+        Some((active, within))
+    }
+}
+
+/// A job's features, and what else its forecast is made from.
+struct Study {
+    row: [f32; FEATURES],
+    votes: Option<Votes>,
+    mean_of_identical: Option<f32>,
+}
+
+fn summary(outlook: &Outlook) -> LogForecast {
+    LogForecast { median: outlook.quantiles[MEDIAN], upper: outlook.quantiles[BOUND] }
+}
+
+impl RuntimePredictor for Learned {
+    fn forecast(&self, job: &Submission) -> Option<Forecast> {
+        self.refresh(job, job.time)
+    }
+
+    fn on_submit(&mut self, job: &Submission) -> Option<Forecast> {
+        self.leave(job.id, job.time);
+        self.attributes.submitted(job);
+        let values = self.attributes.values(job);
+        let keys = keys_of(job, values.as_ref());
+        let study = self.study(job, job.time, values.as_ref(), &keys);
+        let outlook = study.as_ref().map(|study| self.outlook(job, study));
+        // The larger its burst, the less likely a job is to be an example.
+        let row = (study.as_ref().map(|study| &study.row[..]))
+            .filter(|row| draw(self.params.seed, job.id, 0) * Row(row).crowd() < LARGEST_CROWD)
+            .map(RowWriter::trimmed);
+        let forecast = outlook.as_ref().map(summary);
+        let active = Active { keys, started: None, had_turn: false, forecast, row };
+        for (_, lost) in self.active.make_room(&job.id) {
+            self.history.left(&lost.keys, lost.started, job.time);
+        }
+        self.history.submitted(&keys, job.time);
+        self.active.change(job.id, || Box::new(active));
+        self.advance(job.time);
+        outlook?.in_seconds(&self.params, Seconds::ZERO)
+    }
+
+    fn on_start(&mut self, job: &Submission, now: Seconds) {
+        // Some jobs are learned as they looked at their start, which is what `refresh` is asked of.
+        let is_example = |active: &Active| active.started.is_none() && active.row.is_some();
+        if now > job.time
+            && draw(self.params.seed, job.id, 1) < LEARNED_AT_START
+            && self.active.get(&job.id).is_some_and(|active| is_example(active))
+            && let Some(study) = self.study_anew(job, now)
+            && let Some(active) = self.active.get_mut(&job.id)
+        {
+            active.row = Some(RowWriter::trimmed(&study.row));
+        }
+        self.start(job, now);
+    }
+
     fn on_finish(&mut self, job: &Submission, outcome: &Outcome, now: Seconds) {
+        if !self.overruns.believe(job, outcome.runtime) {
+            return self
+                .leave(job.id, now)
+                .into_iter()
+                .for_each(|(active, _)| self.history.disbelieve(&active.keys));
+        }
         // A caller need not report starts.
-        self.on_start(job, now - outcome.runtime);
-        self.calibration.advance(now, self.params.level);
+        self.start(job, now - outcome.runtime);
+        self.advance(now);
         let finished = Finished::new(job, outcome, now);
-        self.neighbours.finished(job, &finished);
+        self.neighbours.finished(job, &finished, &mut self.attributes);
         let Some((active, within_bound)) = self.leave(job.id, now) else {
-            return self.history.finished(&keys_of(job), &finished);
+            let keys = keys_of(job, self.attributes.values(job).as_ref());
+            return self.history.finished(&keys, &finished);
         };
         self.history.finished(&active.keys, &finished);
-        if within_bound {
+        if let Some(watched) = within_bound {
             // A job that is killed at its bound, with time left, would have passed it.
             let had_time_left = job.limit().is_none_or(|limit| outcome.runtime < limit);
             let missed = finished.censored && had_time_left && active.deadline() == Some(now);
-            self.calibration.count(missed, self.params.level);
+            self.calibration.count(watched, missed, self.params.bound_level(), CALIBRATION);
         }
-        if let Some(Outlook { row, forecast }) = active.outlook {
+        if let Some(forecast) = active.forecast.filter(|_| active.had_turn) {
             self.life_table.observe(forecast, log_time(outcome.runtime), finished.censored);
-            self.window.push(Example { row, runtime: finished.runtime }, self.params.window);
+        }
+        if let Some(row) = active.row {
+            let example =
+                Example { row, target: finished.runtime, user: job.user, is_censored: false };
+            self.window.push(example, self.params.window);
             self.finished = self.finished.saturating_add(1);
         }
     }
@@ -170,21 +263,27 @@ impl RuntimePredictor for Learned {
         self.leave(job.id, now);
     }
 
+    fn refresh(&self, job: &Submission, now: Seconds) -> Option<Forecast> {
+        self.outlook(job, &self.study_anew(job, now)?).in_seconds(&self.params, Seconds::ZERO)
+    }
+
     fn revise(&self, job: &Submission, age: Seconds) -> Option<Forecast> {
-        let given = self.active.get(&job.id).and_then(|job| Some(job.outlook.as_ref()?.forecast));
-        let first = given.or_else(|| Some(self.outlook(job, &keys_of(job))?.forecast))?;
+        let given = self.active.get(&job.id).and_then(|job| job.forecast);
+        let first = given
+            .or_else(|| Some(summary(&self.outlook(job, &self.study_anew(job, job.time)?))))?;
         let limit = job.limit().filter(|&limit| limit > age).map_or(f32::INFINITY, log_time);
-        let levels = [self.params.centre(), self.params.level].map(|level| level.get() as f32);
-        let mut revised = self.life_table.given_age(first, log_time(age), limit, levels);
+        let mut revised = self.life_table.given_age(
+            first,
+            log_time(age),
+            limit,
+            levels(self.params.bound_level()),
+        );
         // The table knows all users' jobs. Where this user's own got as far, they know better.
-        let votes = self.neighbours.votes(job);
-        if let Some(median) =
-            votes.and_then(|votes| votes.quantile_beyond(log_time(age), levels[0]))
-        {
-            revised.median = median.min(limit);
+        let votes =
+            self.neighbours.votes(job, self.attributes.values(job).as_ref(), &self.attributes);
+        if let Some(median) = votes.and_then(|votes| votes.quantile_beyond(log_time(age), 0.5)) {
+            revised.quantiles[MEDIAN] = median.min(limit);
         }
-        let revised = revised.in_seconds()?;
-        let age = age.as_f64();
-        Forecast::new(revised.mean().max(age), revised.median().max(age), revised.upper()?)
+        revised.in_seconds(&self.params, age)
     }
 }

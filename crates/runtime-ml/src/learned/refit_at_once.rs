@@ -56,6 +56,10 @@ impl RuntimePredictor for RefitAtOnce {
         self.0.on_withdraw(job, now);
     }
 
+    fn refresh(&self, job: &Submission, now: Seconds) -> Option<Forecast> {
+        self.0.refresh(job, now)
+    }
+
     fn revise(&self, job: &Submission, age: Seconds) -> Option<Forecast> {
         self.0.revise(job, age)
     }

@@ -1,40 +1,31 @@
 //! A [`Learned`] as the saved-model format holds it, and the checks that make any such form safe.
 
-use std::hash::Hash;
 use std::sync::Arc;
 
-use predict_core::Probability;
 use predict_core::jobs::{JobId, Label, Seconds};
-use rustc_hash::FxHashMap;
+use predict_core::{Probability, Unwatched};
 
-use super::calibration::Calibration;
-use super::features::{self, FEATURES, Row};
-use super::heads::{Heads, Refit};
-use super::history::{Activity, History, KEY_NAMES, KEYS, Outcomes, Summary};
-use super::log_time::LogForecast;
+use super::attributes::{Attributes, Average, Number, Slot, Values};
+use super::features::{self, Row};
+use super::history::{Activity, History, KEYS, Outcomes, Summary, key_name};
 use super::neighbours::{Neighbours, Past, Traits};
-use super::outlook::Outlook;
+use super::overruns::Overruns;
 use super::params::LearnedParams;
 use super::predictor::{Active, Learned};
-use super::recent_map::RecentMap;
-use super::survival::{Bin, LifeTable};
-use super::window::Example;
+use super::refit::Refit;
+use super::survival::{Bin, LifeTable, LogForecast};
 use crate::LoadError;
-use crate::boost::{SavedTree, SavedTrees};
+use crate::online::log_time::is_log_time;
+use crate::online::saved::{Columns, save_trees};
+use crate::online::{Calibration, RecentMap};
 use crate::wire::v2;
-
-/// Far more than a head is fitted with, and few enough to score quickly.
-const MAX_TREES: usize = 1_000;
 
 impl Learned {
     pub(crate) fn save(&self) -> v2::Predictor {
         let LearnedParams { level, underestimate_cost, window, seed } = self.params;
-        let example = |example: &Example| v2::Example {
-            features: v2::Floats::new(example.row.values()),
-            runtime: example.runtime,
-        };
-        let deadlines = self.calibration.deadlines.iter();
         let bins = |bins: &[Bin; _]| bins.iter().map(|bin| (bin.reached, bin.ended)).collect();
+        let jobs = |jobs: &[Past]| jobs.iter().map(Past::save).collect();
+        let Neighbours { by_user, by_category } = &self.neighbours;
         v2::Predictor {
             params: v2::Params {
                 level: level.get(),
@@ -43,132 +34,74 @@ impl Learned {
                 seed,
             },
             features: features::names(),
-            keys: KEY_NAMES.map(String::from).into(),
-            history: save_map(&self.history.0, |key, summary| (key.hash_value(), summary.save())),
-            neighbours: save_map(&self.neighbours.0, |user, jobs| {
-                (user.map(Label::hash_value), jobs.iter().map(Past::save).collect())
-            }),
-            active: save_map(&self.active, |id, job| (id.0, job.save())),
-            examples: self.window.iter().map(example).collect(),
-            heads: self.refit.as_ref().map(Refit::save),
-            margin: self.calibration.margin,
-            deadlines: deadlines.map(|(time, id)| (time.as_millis(), id.0)).collect(),
+            keys: (0..KEYS).map(key_name).collect(),
+            history: self.history.0.save(|key, summary| (key.hash_value(), summary.save())),
+            neighbours: by_user.save(|user, kept| (user.map(Label::hash_value), jobs(kept))),
+            neighbours_by_category: by_category.save(|key, kept| (key.hash_value(), jobs(kept))),
+            attributes: self.attributes.save(),
+            active: self.active.save(|id, job| (id.0, job.save())),
+            examples: self.window.save(),
+            trees: self.refit.as_ref().map(|refit| save_trees(&refit.trees, refit.finished)),
+            calibration: self.calibration.save(),
+            overruns: self.overruns.0.save(|user, &trust| (user.map(Label::hash_value), trust)),
             life_table: self.life_table.0.iter().map(bins).collect(),
             finished: self.finished,
         }
     }
 
     pub(crate) fn load(saved: v2::Predictor) -> Result<Self, LoadError> {
-        let schema = Schema::new(&saved.features, &saved.keys);
-        let refit = saved.heads.map(|heads| schema.refit(heads)).transpose()?.flatten();
-        let deadlines = saved.deadlines.into_iter();
-        let deadlines = deadlines.map(|(time, id)| (Seconds::from_millis(time), JobId(id)));
-        Ok(Self {
+        let columns = Columns::new(&saved.features, features::names());
+        let keys = Columns::new(&saved.keys, (0..KEYS).map(key_name));
+        let refit = saved.trees.map(|trees| {
+            Ok(Refit { finished: trees.learned, trees: Arc::new(columns.trees(trees)?) })
+        });
+        let refit = refit.transpose()?;
+        let jobs = |jobs: Vec<v2::Past>| {
+            LoadError::unless(!jobs.is_empty(), "a list of neighbours is empty")?;
+            Ok(jobs.into_iter().map(Past::load).collect())
+        };
+        let user = |user: Option<v2::Label>| user.map(Label::from_hash);
+        let mut loaded = Self {
             params: load_params(&saved.params)
                 .ok_or(LoadError::Invalid("a parameter is out of range"))?,
-            history: History(load_map(saved.history, |key, summary| {
+            attributes: Attributes::load(&saved.attributes),
+            history: History(RecentMap::load(saved.history, |key, summary| {
                 Ok((Label::from_hash(key), Summary::load(summary)))
             })?),
-            neighbours: Neighbours(load_map(saved.neighbours, |user, jobs| {
-                Ok((user.map(Label::from_hash), jobs.iter().map(Past::load).collect()))
-            })?),
-            active: load_map(saved.active, |id, job| {
-                Ok((JobId(id), Box::new(schema.active(job)?)))
+            neighbours: Neighbours {
+                by_user: RecentMap::load(saved.neighbours, |key, kept| {
+                    Ok((user(key), jobs(kept)?))
+                })?,
+                by_category: RecentMap::load(saved.neighbours_by_category, |key, kept| {
+                    Ok((Label::from_hash(key), jobs(kept)?))
+                })?,
+            },
+            active: RecentMap::load(saved.active, |id, job| {
+                Ok((JobId(id), Box::new(Active::load(job, &columns, &keys)?)))
             })?,
-            window: saved
-                .examples
-                .into_iter()
-                .map(|e| schema.example(&e))
-                .collect::<Result<_, _>>()?,
-            calibration: Calibration { margin: saved.margin, deadlines: deadlines.collect() },
+            window: columns.window(&saved.examples, is_valid)?,
+            calibration: Calibration::load(saved.calibration)?,
+            overruns: Overruns(RecentMap::load(saved.overruns, |key, trust| {
+                Ok((user(key), trust))
+            })?),
             life_table: load_life_table(&saved.life_table)
                 .ok_or(LoadError::Invalid("the life table has the wrong shape"))?,
             finished: saved.finished,
             // A task that was handed out but never installed is due again.
             last_task: refit.as_ref().map_or(0, |refit| refit.finished),
             refit,
-        })
-    }
-}
-
-/// Where a file keeps the features and the keys that this release uses. What it lacks is missing,
-/// and what only it has is passed over.
-struct Schema {
-    /// The file's column for each of our features.
-    columns: [Option<usize>; FEATURES],
-    width: usize,
-    keys: [Option<usize>; KEYS],
-}
-
-impl Schema {
-    fn new(features: &[String], keys: &[String]) -> Self {
-        let place = |saved: &[String], name: &str| saved.iter().position(|saved| saved == name);
-        let names = features::names();
-        Self {
-            columns: std::array::from_fn(|feature| place(features, &names[feature])),
-            width: features.len(),
-            keys: KEY_NAMES.map(|name| place(keys, name)),
+        };
+        // The file's trees are not of the kind, or not of the features, that this release uses.
+        if loaded.refit.take_if(|refit| refit.trees.trees.is_empty()).is_some() {
+            loaded.refit = loaded.refit_task().and_then(|task| task.run(&mut Unwatched).ok());
         }
-    }
-
-    fn row(&self, saved: &v2::Floats) -> Result<Row, LoadError> {
-        let values =
-            saved.exactly(self.width).ok_or(LoadError::Invalid("a row has the wrong length"))?;
-        let row =
-            Row(self.columns.map(|at| at.map_or(f32::NAN, |at| f32::from_le_bytes(values[at]))));
-        let is_valid = row.active_identical().is_finite()
-            && is_log_time(row.anchor())
-            && row.request().is_none_or(is_log_time);
-        LoadError::unless(is_valid, "a job's features are out of range")?;
-        Ok(row)
-    }
-
-    fn example(&self, saved: &v2::Example) -> Result<Example, LoadError> {
-        LoadError::unless(is_log_time(saved.runtime), "an example's time is out of range")?;
-        Ok(Example { row: self.row(&saved.features)?, runtime: saved.runtime })
-    }
-
-    fn active(&self, saved: v2::Active) -> Result<Active, LoadError> {
-        let outlook = saved.outlook.map(|v2::Outlook { features, mean, median, upper }| {
-            Ok(Outlook { row: self.row(&features)?, forecast: LogForecast { mean, median, upper } })
-        });
-        Ok(Active {
-            keys: self.keys.map(|at| saved.keys.get(at?)?.map(Label::from_hash)),
-            started: saved.started.map(Seconds::from_millis),
-            outlook: outlook.transpose()?,
-        })
-    }
-
-    /// `None` if a tree tests a feature that this release does not compute. A refit is then due.
-    fn refit(&self, saved: v2::Heads) -> Result<Option<Refit>, LoadError> {
-        let v2::Heads { mean, median, upper, finished } = saved;
-        let (Some(mean), Some(median), Some(upper)) =
-            (self.head(mean)?, self.head(median)?, self.head(upper)?)
-        else {
-            return Ok(None);
-        };
-        let heads = Heads([mean.try_into()?, median.try_into()?, upper.try_into()?]);
-        Ok(Some(Refit { heads: Arc::new(heads), finished }))
-    }
-
-    fn head(&self, saved: v2::Head) -> Result<Option<SavedTrees>, LoadError> {
-        let mut splits = saved.trees.iter().flat_map(|tree| &tree.splits);
-        let suits =
-            saved.trees.len() <= MAX_TREES && splits.all(|&(column, _)| column < self.width as u64);
-        LoadError::unless(suits, "a head has the wrong shape")?;
-        let split = |(column, border): (u64, f32)| {
-            Some((self.columns.iter().position(|&at| at == Some(column as usize))?, border))
-        };
-        let tree = |v2::Tree { splits, leaves }| {
-            Some(SavedTree::new(splits.into_iter().map(split).collect::<Option<_>>()?, leaves))
-        };
-        let trees = saved.trees.into_iter().map(tree).collect::<Option<_>>();
-        Ok(trees.map(|trees| SavedTrees::of_numbers(FEATURES, trees, saved.start, saved.log_link)))
+        Ok(loaded)
     }
 }
 
-fn is_log_time(value: f32) -> bool {
-    (0.0..40.0).contains(&value)
+fn is_valid(row: &[f32]) -> bool {
+    let row = Row(row);
+    row.crowd().is_finite() && is_log_time(row.anchor()) && row.request().is_none_or(is_log_time)
 }
 
 fn load_params(saved: &v2::Params) -> Option<LearnedParams> {
@@ -187,28 +120,6 @@ fn load_life_table(saved: &[Vec<(f32, f32)>]) -> Option<LifeTable> {
         Some(bins.map(|(reached, ended)| Bin { reached, ended }))
     };
     saved.iter().map(class).collect::<Option<Vec<_>>>()?.try_into().ok().map(LifeTable)
-}
-
-/// Sorted, so that the bytes do not depend on the order of a hash table.
-fn save_map<K: Copy, V, L: Ord + Copy, W, const N: usize>(
-    map: &RecentMap<K, V, N>,
-    save: impl Fn(K, &V) -> (L, W),
-) -> v2::Generations<L, W> {
-    let [young, old] = [&map.young, &map.old].map(|half| {
-        let mut entries: Vec<_> = half.iter().map(|(&key, value)| save(key, value)).collect();
-        entries.sort_unstable_by_key(|&(key, _)| key);
-        entries
-    });
-    v2::Generations { young, old }
-}
-
-fn load_map<K: Hash + Eq, V, L, W, const N: usize>(
-    saved: v2::Generations<L, W>,
-    load: impl Fn(L, W) -> Result<(K, V), LoadError>,
-) -> Result<RecentMap<K, V, N>, LoadError> {
-    let [young, old]: [Result<FxHashMap<K, V>, _>; 2] = [saved.young, saved.old]
-        .map(|half| half.into_iter().map(|(key, value)| load(key, value)).collect());
-    Ok(RecentMap { young: young?, old: old? })
 }
 
 impl Summary {
@@ -266,53 +177,134 @@ impl Summary {
 
 impl Past {
     fn save(&self) -> v2::Past {
-        let Self { traits, submitted, runtime, censored } = *self;
-        let Traits { request, procs, executable, family, rest } = traits;
+        let Self { traits, submitted, runtime, censored, .. } = *self;
+        let Traits { request, procs, user, executable, family, rest, shape, array } = traits;
         let submitted = submitted.as_millis();
-        v2::Past { request, procs, executable, family, rest, submitted, runtime, censored }
+        let attributes = self.values.as_ref().map(|values| {
+            let categories = values.categories.map(|category| category.map(Label::hash_value));
+            (v2::Floats::new(&values.numbers), categories.into())
+        });
+        v2::Past {
+            request,
+            procs,
+            executable,
+            family,
+            rest,
+            user,
+            shape,
+            array,
+            attributes,
+            submitted,
+            runtime,
+            censored,
+        }
     }
 
-    fn load(saved: &v2::Past) -> Self {
-        let v2::Past { request, procs, executable, family, rest, submitted, runtime, censored } =
-            *saved;
-        let traits = Traits { request, procs, executable, family, rest };
-        Self { traits, submitted: Seconds::from_millis(submitted), runtime, censored }
+    fn load(saved: v2::Past) -> Self {
+        let v2::Past { request, procs, user, executable, family, rest, shape, array, .. } = saved;
+        let traits = Traits { request, procs, user, executable, family, rest, shape, array };
+        let values = saved.attributes.map(|(numbers, categories)| {
+            let numbers = numbers.at_most(usize::MAX).unwrap_or_default();
+            Arc::new(Values {
+                numbers: std::array::from_fn(|at| {
+                    numbers.get(at).map_or(f32::NAN, |&n| f32::from_le_bytes(n))
+                }),
+                categories: std::array::from_fn(|at| categories.get(at)?.map(Label::from_hash)),
+            })
+        });
+        let (submitted, runtime, censored) =
+            (Seconds::from_millis(saved.submitted), saved.runtime, saved.censored);
+        Self { traits, values, submitted, runtime, censored }
+    }
+}
+
+impl Attributes {
+    fn save(&self) -> v2::Attributes {
+        fn slots<T: Copy, U>(
+            own: &[Option<Slot<T>>],
+            save: impl Fn(T) -> U,
+        ) -> Vec<Option<v2::Slot<U>>> {
+            let slot = |Slot { name, seen, known }| v2::Slot {
+                name: Label::hash_value(name),
+                seen,
+                known: save(known),
+            };
+            own.iter().map(|own| own.map(slot)).collect()
+        }
+        let average = |Average { value, count }| (value, count);
+        v2::Attributes {
+            numbers: slots(&self.numbers, |Number { unit, mean, variance, slope }| v2::Number {
+                unit,
+                mean: average(mean),
+                variance: average(variance),
+                slope: average(slope),
+            }),
+            categories: slots(&self.categories, average),
+            error_by_user: average(self.error_by_user),
+            submissions: self.submissions,
+        }
+    }
+
+    fn load(saved: &v2::Attributes) -> Self {
+        fn slot<T, U>(
+            saved: Option<&Option<v2::Slot<U>>>,
+            load: impl Fn(&U) -> T,
+        ) -> Option<Slot<T>> {
+            let v2::Slot { name, seen, known } = saved?.as_ref()?;
+            Some(Slot { name: Label::from_hash(*name), seen: *seen, known: load(known) })
+        }
+        let average = |&(value, count): &v2::Average| Average { value, count };
+        let number = |v2::Number { unit, mean, variance, slope }: &v2::Number| Number {
+            unit: *unit,
+            mean: average(mean),
+            variance: average(variance),
+            slope: average(slope),
+        };
+        Self {
+            numbers: std::array::from_fn(|at| slot(saved.numbers.get(at), number)),
+            categories: std::array::from_fn(|at| slot(saved.categories.get(at), average)),
+            error_by_user: average(&saved.error_by_user),
+            submissions: saved.submissions,
+        }
     }
 }
 
 impl Active {
     fn save(&self) -> v2::Active {
-        let outlook = self.outlook.as_ref().map(|Outlook { row, forecast }| {
-            let LogForecast { mean, median, upper } = *forecast;
-            v2::Outlook { features: v2::Floats::new(row.values()), mean, median, upper }
-        });
+        let count = self.keys.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
         v2::Active {
-            keys: self.keys.map(|key| key.map(Label::hash_value)).into(),
+            keys: self.keys[..count].iter().map(|key| key.map(Label::hash_value)).collect(),
             started: self.started.map(Seconds::as_millis),
-            outlook,
+            had_turn: self.had_turn,
+            forecast: self.forecast.map(|forecast| (forecast.median, forecast.upper)),
+            features: self.row.as_deref().map(v2::Floats::new),
         }
     }
-}
 
-impl Refit {
-    fn save(&self) -> v2::Heads {
-        let [mean, median, upper] = self.heads.0.each_ref().map(|head| {
-            let SavedTrees { trees, start, log_link, .. } = head.into();
-            let tree = |SavedTree { splits, leaves }| v2::Tree {
-                splits: splits.iter().map(|split| (split.column as u64, split.border)).collect(),
-                leaves,
-            };
-            v2::Head { trees: trees.into_iter().map(tree).collect(), start, log_link }
-        });
-        v2::Heads { mean, median, upper, finished: self.finished }
+    fn load(saved: v2::Active, columns: &Columns, keys: &Columns) -> Result<Self, LoadError> {
+        let row = saved.features.map(|features| columns.row(&features)).transpose()?;
+        LoadError::unless(
+            row.as_deref().is_none_or(is_valid),
+            "a job's features are out of range",
+        )?;
+        Ok(Self {
+            keys: std::array::from_fn(|key| {
+                saved.keys.get(keys.place(key)?)?.map(Label::from_hash)
+            }),
+            started: saved.started.map(Seconds::from_millis),
+            had_turn: saved.had_turn,
+            forecast: saved.forecast.map(|(median, upper)| LogForecast { median, upper }),
+            row,
+        })
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use predict_core::RuntimePredictor;
     use predict_core::jobs::{Forecast, Job};
-    use predict_core::{RuntimePredictor, Unwatched};
 
+    use super::super::features::FEATURES;
     use super::*;
 
     fn trained() -> (Learned, Vec<Job>) {
@@ -323,11 +315,6 @@ mod tests {
 
     fn forecasts(predictor: &Learned, jobs: &[Job]) -> Vec<Option<Forecast>> {
         jobs[400..].iter().map(|job| predictor.forecast(&job.submission)).collect()
-    }
-
-    fn heads(saved: &mut v2::Predictor) -> [&mut v2::Head; 3] {
-        let v2::Heads { mean, median, upper, .. } = saved.heads.as_mut().unwrap();
-        [mean, median, upper]
     }
 
     #[test]
@@ -342,11 +329,14 @@ mod tests {
         let mut saved = predictor.save();
         saved.features.push("from_a_later_release".into());
         saved.features.reverse();
-        for (saved, own) in saved.examples.iter_mut().zip(predictor.window.iter()) {
-            let values: Vec<f32> = own.row.values().iter().copied().chain([7.0]).rev().collect();
+        for (saved, own) in saved.examples.iter_mut().zip(predictor.window.sample().0) {
+            let mut values = own.row.to_vec();
+            values.resize(FEATURES, f32::NAN);
+            values.push(7.0);
+            values.reverse();
             saved.features = v2::Floats::new(&values);
         }
-        for tree in heads(&mut saved).into_iter().flat_map(|head| &mut head.trees) {
+        for tree in &mut saved.trees.as_mut().unwrap().trees {
             tree.splits.iter_mut().for_each(|(column, _)| *column = FEATURES as u64 - *column);
         }
         let loaded = Learned::load(saved).unwrap();
@@ -355,17 +345,20 @@ mod tests {
     }
 
     #[test]
-    fn a_feature_that_a_file_lacks_is_missing_and_heads_that_need_a_lost_one_are_refitted() {
-        let (predictor, jobs) = trained();
+    fn a_feature_that_a_file_lacks_is_missing_and_trees_that_need_a_lost_one_are_refitted() {
+        let (predictor, _) = trained();
         let mut saved = predictor.save();
-        let splits = heads(&mut saved)[1].trees.iter().flat_map(|tree| &tree.splits);
+        let splits = saved.trees.as_ref().unwrap().trees.iter().flat_map(|tree| &tree.splits);
         let tested = splits.map(|&(column, _)| column as usize).max().unwrap();
         saved.features[tested] = "no_longer_computed".into();
 
-        let mut loaded = Learned::load(saved).unwrap();
+        let loaded = Learned::load(saved).unwrap();
         assert_eq!(loaded.window.len(), predictor.window.len());
-        assert!(loaded.window.iter().all(|example| example.row.values()[tested].is_nan()));
-        assert!(loaded.refit.is_none() && forecasts(&loaded, &jobs).iter().all(Option::is_some));
-        assert!(loaded.take_refit_task().unwrap().run(&mut Unwatched).is_ok());
+        assert!(
+            loaded.window.sample().0.iter().all(|e| e.row.get(tested).is_none_or(|v| v.is_nan()))
+        );
+        let refit = loaded.refit.unwrap();
+        let mut splits = refit.trees.trees.iter().flat_map(|tree| &tree.splits).peekable();
+        assert!(splits.peek().is_some() && splits.all(|split| split.column != tested));
     }
 }

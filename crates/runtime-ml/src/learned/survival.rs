@@ -1,9 +1,17 @@
 //! How much longer jobs run once they have reached some age.
 
-use super::log_time::LogForecast;
+use super::outlook::Outlook;
 use super::tuning::survival::{BINS, MEMORY, PRIOR_HAZARD, REACH, SPREADS};
+use crate::boost::Lanes;
 
 const WIDTH: f32 = 3.0 * REACH / BINS as f32;
+
+/// The median and the bound that a job was given at submission, as log times.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct LogForecast {
+    pub(super) median: f32,
+    pub(super) upper: f32,
+}
 
 /// A life table of log runtime less its forecast median.
 ///
@@ -48,18 +56,18 @@ impl LifeTable {
     }
 
     /// The forecast for a job that is still running at `age` and will be stopped at `limit`, with
-    /// the quantiles at `levels` as its median and its bound. All are ln(1 + seconds).
+    /// its quantiles at `levels`. All are log times.
     pub(super) fn given_age(
         &self,
         forecast: LogForecast,
         age: f32,
         limit: f32,
-        levels: [f32; 2],
-    ) -> LogForecast {
+        levels: Lanes,
+    ) -> Outlook {
         let bins = &self.0[class(forecast)];
         let first = position(forecast, age).floor();
         let (mut from, mut alive, mut mean) = (age, 1.0, 0.0);
-        let mut quantiles = [None; 2];
+        let mut quantiles = [None; 8];
         for step in 0..BINS {
             let index = first + step as f32;
             let to = (forecast.median - REACH + (index + 1.0) * WIDTH).min(limit).max(from);
@@ -78,8 +86,12 @@ impl LifeTable {
                 break;
             }
         }
-        let [median, upper] = quantiles.map(|quantile| quantile.unwrap_or(from));
-        LogForecast { mean: age + libm::logf(mean + alive * libm::expf(from - age)), median, upper }
+        let mean = age + libm::logf(mean + alive * libm::expf(from - age));
+        Outlook {
+            quantiles: quantiles.map(|quantile| quantile.unwrap_or(from)),
+            mean,
+            longest: limit,
+        }
     }
 }
 
@@ -87,7 +99,8 @@ impl LifeTable {
 mod tests {
     use super::*;
 
-    const FORECAST: LogForecast = LogForecast { mean: 5.0, median: 5.0, upper: 6.0 };
+    const FORECAST: LogForecast = LogForecast { median: 5.0, upper: 6.0 };
+    const LEVELS: Lanes = [0.5, 0.9, 0.9, 0.9, 0.9, 0.9, 0.9, 0.9];
 
     /// Log runtimes spread evenly from 5 to 9, of which those past `limit` are killed there.
     fn table(limit: impl Fn(usize) -> f32) -> LifeTable {
@@ -101,9 +114,9 @@ mod tests {
 
     #[test]
     fn the_median_is_that_of_the_jobs_that_got_so_far() {
-        let revised = table(|_| 99.0).given_age(FORECAST, 7.0, f32::INFINITY, [0.5, 0.9]);
+        let revised = table(|_| 99.0).given_age(FORECAST, 7.0, f32::INFINITY, LEVELS);
         assert!(
-            (revised.median - 8.0).abs() < 0.05 && (revised.upper - 8.8).abs() < 0.05,
+            (revised.quantiles[0] - 8.0).abs() < 0.05 && (revised.quantiles[1] - 8.8).abs() < 0.05,
             "{revised:?}"
         );
         // The mean of e^x from 7 to 9.
@@ -114,8 +127,8 @@ mod tests {
     fn killed_jobs_do_not_shorten_the_others() {
         let table = table(|job| if job % 3 == 0 { 99.0 } else { 7.4 });
         assert!(
-            (table.given_age(FORECAST, 7.0, f32::INFINITY, [0.5, 0.9]).median - 8.0).abs() < 0.1
+            (table.given_age(FORECAST, 7.0, f32::INFINITY, LEVELS).quantiles[0] - 8.0).abs() < 0.1
         );
-        assert_eq!(table.given_age(FORECAST, 7.0, 7.4, [0.5, 0.9]).median, 7.4);
+        assert_eq!(table.given_age(FORECAST, 7.0, 7.4, LEVELS).quantiles[0], 7.4);
     }
 }

@@ -99,8 +99,7 @@ impl Encoder {
         let mean = targets.iter().sum::<f64>() / targets.len() as f64;
         if encoding == Encoding::Native {
             let (weights, random) = (vec![1.0; targets.len()], &mut Pcg64Mcg::seed_from_u64(seed));
-            let (encoder, columns) =
-                CategoryEncoder::fit(table, targets, &weights, mean, 16, random);
+            let (encoder, columns) = CategoryEncoder::fit(table, targets, &weights, 16, random);
             return (Self::Statistics(encoder), columns);
         }
         let mut codes = Vec::new();

@@ -1,9 +1,12 @@
+use pulp::Arch;
+
 use crate::parallel;
+use crate::vector::vectorised;
 
 /// The features whose histograms are filled in one pass. Their bins fit the first-level cache.
 pub(crate) const BLOCK_WIDTH: usize = 8;
-/// Borders are placed from about this many values of a column.
-const SAMPLE: usize = 1 << 15;
+/// Up to this many borders, comparing with them all in vectors is quicker than a search.
+const FEW_BORDERS: usize = 64;
 
 /// A table's numbers as bytes. A value's bin is the number of borders below it, so NaN is in bin 0.
 #[derive(Debug)]
@@ -66,23 +69,24 @@ impl Binned {
 
 /// At most `most` ascending borders that give the bins about equal shares of `values`.
 fn place_borders(values: &[f32], most: usize) -> Vec<f32> {
-    let mut sample: Vec<f32> = if values.len() <= SAMPLE {
+    // Finer bins need more values each, to be as even.
+    let size = ((most + 1).pow(2) / 2).max(2_048);
+    let mut sample: Vec<f32> = if values.len() <= size {
         values.to_vec()
     } else {
         // Golden-ratio steps cover the rows evenly, and cannot fall in step with a periodic column.
         let fraction = |k: usize| u64::from((k as u32).wrapping_mul(0x9e37_79b9));
-        (0..SAMPLE).map(|k| values[((fraction(k) * values.len() as u64) >> 32) as usize]).collect()
+        (0..size).map(|k| values[((fraction(k) * values.len() as u64) >> 32) as usize]).collect()
     };
     // The extremes are added so that a rare flag, which the sample may miss, still gets its border.
     let present = |value: &f32| *value > f32::NEG_INFINITY;
-    let known = || values.iter().copied().filter(present);
-    sample.extend(known().reduce(f32::min));
-    sample.extend(known().reduce(f32::max));
+    let (least, greatest, has_missing) = extremes(values);
+    sample.extend([least, greatest].into_iter().filter(|_| least <= greatest));
     sample.retain(present);
     sample.sort_unstable_by(f32::total_cmp);
 
     let mut borders = Vec::new();
-    if !sample.is_empty() && !values.iter().all(present) {
+    if !sample.is_empty() && has_missing {
         borders.push(f32::NEG_INFINITY);
     }
     let runs: Vec<&[f32]> = sample.chunk_by(|a, b| a == b).collect();
@@ -103,7 +107,58 @@ fn place_borders(values: &[f32], most: usize) -> Vec<f32> {
     borders
 }
 
+/// The least and the greatest of the values that are present, and whether any is not.
+fn extremes(values: &[f32]) -> (f32, f32, bool) {
+    // As integers in the same order, since only their least and greatest vectorise.
+    let ordered = |bits: i32| bits ^ ((bits >> 31) & i32::MAX);
+    let (least, greatest, missing) = vectorised(
+        Arch::new(),
+        #[inline(always)]
+        || {
+            let [mut least, mut greatest] =
+                [f32::INFINITY, f32::NEG_INFINITY].map(|end| ordered(end.to_bits() as i32));
+            let mut missing = false;
+            for &value in values {
+                let (key, is_present) =
+                    (ordered(value.to_bits() as i32), value > f32::NEG_INFINITY);
+                least = least.min(if is_present { key } else { i32::MAX });
+                greatest = greatest.max(if is_present { key } else { i32::MIN });
+                missing |= !is_present;
+            }
+            (least, greatest, missing)
+        },
+    );
+    (f32::from_bits(ordered(least) as u32), f32::from_bits(ordered(greatest) as u32), missing)
+}
+
+/// How many of `borders` are below each value, by comparing it with them all.
+#[inline(always)]
+pub(crate) fn count_borders_below(values: &[f32], borders: &[f32], bins: &mut [u8]) {
+    const ROWS: usize = 64;
+    for (bins, values) in bins.chunks_mut(ROWS).zip(values.chunks(ROWS)) {
+        let (mut padded, mut counts) = ([0.0; ROWS], [0_u32; ROWS]);
+        padded[..values.len()].copy_from_slice(values);
+        for &border in borders {
+            for (count, &value) in counts.iter_mut().zip(&padded) {
+                *count += u32::from(value > border);
+            }
+        }
+        for (bin, count) in bins.iter_mut().zip(counts) {
+            *bin = count as u8;
+        }
+    }
+}
+
 fn bin(values: &[f32], borders: &[f32]) -> Vec<u8> {
+    if borders.len() <= FEW_BORDERS {
+        let mut bins = vec![0; values.len()];
+        vectorised(
+            Arch::new(),
+            #[inline(always)]
+            || count_borders_below(values, borders, &mut bins),
+        );
+        return bins;
+    }
     let mut padded = [f32::INFINITY; 256];
     padded[..borders.len()].copy_from_slice(borders);
     // A binary search of fixed length, so that it has no branches and searches overlap.

@@ -78,6 +78,13 @@ impl Scale {
         Gradient::new(round(f64::from(pull) * self.pull), weight)
     }
 
+    #[inline(always)]
+    pub(crate) fn quantise_all(self, pulls: &[f32], weights: &[f32], into: &mut [Gradient]) {
+        for (gradient, (&pull, &weight)) in into.iter_mut().zip(pulls.iter().zip(weights)) {
+            *gradient = self.quantise(pull, weight);
+        }
+    }
+
     /// A weight in fixed-point units.
     pub(crate) fn weight(self, weight: f64) -> f32 {
         (weight * self.weight).min(1e12) as f32

@@ -5,7 +5,7 @@ mod gradient;
 mod histogram;
 mod partition;
 
-pub(crate) use bins::{Binned, Block};
+pub(crate) use bins::{Binned, Block, count_borders_below};
 pub(crate) use gradient::{CHUNK, Gradient, Scale, sum_of_magnitudes};
 pub(crate) use histogram::{Candidate, Gains, Histogram, Penalty};
 pub(crate) use partition::partition;

@@ -39,7 +39,7 @@ pub(crate) fn encode(model: &v2_live::Model) -> Vec<u8> {
 pub(crate) fn decode(bytes: &[u8]) -> Result<v2_live::Model, LoadError> {
     let model = match unwrap(bytes)? {
         (1, body) => match postcard::take_from_bytes::<v1::Model>(body) {
-            Ok((model, [])) => Some(model.try_into()?),
+            Ok((model, [])) => Some(model.into()),
             _ => None,
         },
         (2, body) => {

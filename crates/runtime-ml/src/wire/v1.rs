@@ -133,6 +133,7 @@ pub(super) struct Active {
 }
 
 #[derive(Deserialize)]
+#[expect(dead_code, reason = "the mean is read past")]
 pub(super) struct Outlook {
     pub(super) features: Row,
     pub(super) mean: f32,
@@ -147,12 +148,14 @@ pub(super) struct Example {
 }
 
 #[derive(Deserialize)]
+#[expect(dead_code, reason = "the trees are read past")]
 pub(super) struct Refit {
     pub(super) heads: [Head; 3],
     pub(super) finished: u64,
 }
 
 #[derive(Deserialize)]
+#[expect(dead_code, reason = "the trees are read past")]
 pub(super) struct Head {
     /// Its numeric columns, its categorical ones and their groupings: always 117, 0 and 0.
     pub(super) shape: [u64; 3],
@@ -162,6 +165,7 @@ pub(super) struct Head {
 }
 
 #[derive(Deserialize)]
+#[expect(dead_code, reason = "the trees are read past")]
 pub(super) struct Tree {
     pub(super) splits: Vec<(u64, f32)>,
     pub(super) leaves: Vec<f32>,

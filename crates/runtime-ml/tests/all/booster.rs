@@ -162,3 +162,27 @@ fn bad_input_is_named() {
         Err(Error::Value { row: 4, .. })
     ));
 }
+
+#[test]
+fn one_huge_target_does_not_spill_onto_new_rows_of_its_categories() {
+    // Only the categories could single the row out, and they say nothing.
+    let row = |row: u64, column: u64| {
+        Some(runtime_ml::Label::from_number(
+            runtime_ml::Label::from_number(row).and(column).get() % (2 + 3 * column),
+        ))
+    };
+    let table = |rows: std::ops::Range<u64>| {
+        let columns = (0..3).map(|column| rows.clone().map(|at| row(at, column)).collect());
+        columns.fold(Table::new(rows.clone().count()), |table, column| {
+            table.with_categories(column).unwrap()
+        })
+    };
+    let mut targets: Vec<f64> = (0..3_000).map(|row| f64::from(row * 37 % 200)).collect();
+    targets[1_234] = 3e5;
+    for seed in 0..4 {
+        let booster = BoosterParams::default().with_trees(100).with_seed(seed).check().unwrap();
+        let model = booster.fit(&table(0..3_000), &targets, &mut Unwatched).unwrap();
+        let highest = model.predict(&table(3_000..4_000)).unwrap().into_iter().fold(0.0, f64::max);
+        assert!(highest < 600.0, "{highest}");
+    }
+}

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod attributes;
 mod booster;
 mod evaluation;
 mod following;
@@ -14,3 +15,4 @@ mod saving;
 #[cfg(feature = "study")]
 mod study;
 mod support;
+mod swamping;

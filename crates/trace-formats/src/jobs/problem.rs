@@ -74,6 +74,16 @@ pub enum Problem {
         /// The cells in the row.
         found: usize,
     },
+    /// A column that was named as an attribute is not known when a job is submitted.
+    #[error(
+        "the column {name:?} holds the {field}, which is not known at submission, so it cannot be an attribute"
+    )]
+    OutcomeAsAttribute {
+        /// The column.
+        name: String,
+        /// What it holds.
+        field: Field,
+    },
     /// The options name columns or units, and the log's format leaves neither open.
     #[error("{0} has fixed columns and units, so no option can name them")]
     FixedColumns(Format),

@@ -76,8 +76,8 @@ impl Reader {
         };
         let archive_format = format.filter(|format| matches!(format, Format::Swf | Format::Gwf));
         // Where records name their fields, one may still be left out.
-        let names_column =
-            options.column_for.values().any(|name| !name.is_empty() || archive_format.is_some());
+        let names_column = !options.attributes.is_empty()
+            || options.column_for.values().any(|name| !name.is_empty() || archive_format.is_some());
         if let Some(format) =
             format.filter(|_| describes_table || names_column || !options.unit_of.is_empty())
         {

@@ -13,7 +13,7 @@ use super::header::{Header, Names};
 use super::options::Options;
 use super::resized::Resized;
 use super::units::{UnitCheck, spreadsheet_date};
-use super::{mend, slurm};
+use super::{attributes, mend, slurm};
 use crate::ErrorKind;
 use crate::jobs::{Field, Format, JobLog, Problem, Record, SkipReason};
 use crate::limits::{self, within};
@@ -140,6 +140,10 @@ impl Collector {
             None => {}
         }
         log.remove(duplicates::find(&log, &self.exports), SkipReason::Duplicate);
+        self.options
+            .attributes
+            .iter()
+            .for_each(|name| attributes::settle_kind(&mut log.jobs, name));
         if self.lacks_procs {
             settle_sizes(&mut log);
         }

@@ -133,6 +133,9 @@ impl<'a> Cells<'a> {
         submission.requested_time = requested_time.and_then(predict_core::jobs::time_limit);
         let latest = outcome.wait.map_or(submit + Seconds::DAY * 365, |wait| submit + wait);
         submission.eligible = eligible.filter(|&time| submit < time && time <= latest);
+        if !self.header.attributes.is_empty() {
+            submission = self.with_attributes(submission, notation)?;
+        }
         Ok(Entry::Job(Job { submission, outcome }, instants))
     }
 

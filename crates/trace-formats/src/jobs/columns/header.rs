@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use predict_core::jobs::Status;
+use predict_core::jobs::{Label, Status};
 
 use super::options::Options;
 use super::slurm::state;
@@ -30,6 +30,18 @@ const SACCT_CHOICES: &str =
     "Eligible Start NNodes ReqNodes AllocNodes NTasks CPUTime CPUTimeRAW TotalCPU";
 
 const ALLOCATION: &[Field] = &[Field::AllocatedProcs, Field::AllocatedTres, Field::AllocatedNodes];
+
+/// What is known of a job only once it has started.
+const OUTCOMES: [Field; 8] = [
+    Field::Start,
+    Field::End,
+    Field::Wait,
+    Field::Runtime,
+    Field::Suspended,
+    Field::Status,
+    Field::CpuTime,
+    Field::PeakMemory,
+];
 
 /// A column that holds a field.
 #[derive(Clone, Debug)]
@@ -61,6 +73,8 @@ pub(crate) struct Header {
     numeric: Vec<usize>,
     with_colon: Vec<usize>,
     pub(super) is_memory_per_proc: bool,
+    /// The name and the column of each attribute.
+    pub(super) attributes: Vec<(Label, usize)>,
 }
 
 /// The names in a row that may be a header.
@@ -154,8 +168,37 @@ impl<'a> Names<'a> {
             with_colon: self.matching(|name| name.is_one_of(COLON_NAMES)),
             is_memory_per_proc: format == Format::Gwf
                 || self.first(Field::Memory).is_some_and(|name| name.stem == "mempercpu"),
+            attributes: self
+                .options
+                .attributes
+                .iter()
+                .map(|name| self.attribute(name))
+                .collect::<Result<_, _>>()?,
             columns,
         })
+    }
+
+    fn attribute(&self, name: &str) -> Result<(Label, usize), ErrorKind> {
+        let (role, columns) = ("attribute", self.chosen(name));
+        let holds = |field: &Field| self.found[*field as usize].first() == columns.first();
+        match columns[..] {
+            [] => Err(table::Problem::MissingColumn {
+                role,
+                expected: name.into(),
+                found: self.row.excerpts(0..),
+            }
+            .into()),
+            [column] => match OUTCOMES.into_iter().find(holds) {
+                Some(field) => {
+                    Err(Problem::OutcomeAsAttribute { name: excerpt(name), field }.into())
+                }
+                None => Ok((Label::new(name), column)),
+            },
+            _ => {
+                Err(table::Problem::AmbiguousColumn { role, found: self.row.excerpts(columns) }
+                    .into())
+            }
+        }
     }
 
     fn column(&self, field: Field, format: Format) -> Result<Option<Column>, ErrorKind> {

@@ -1,5 +1,6 @@
 //! Jobs from named fields: the columns of a table, or the keys of PBS's and Slurm's records.
 
+mod attributes;
 mod cells;
 mod collector;
 mod duplicates;

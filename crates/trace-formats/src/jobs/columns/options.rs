@@ -17,6 +17,9 @@ pub struct Options {
     pub column_for: BTreeMap<Field, String>,
     /// The unit of a field's bare numbers, in place of the one that its header gives or implies.
     pub unit_of: BTreeMap<Field, Unit>,
+    /// The columns, by name or number, that become attributes of that name. A column of numbers is
+    /// numeric, and any other a category.
+    pub attributes: Vec<String>,
     /// The text between cells.
     pub delimiter: Option<String>,
     /// How to read `01/02/2024`.

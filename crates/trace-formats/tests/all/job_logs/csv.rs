@@ -176,3 +176,26 @@ fn input_past_a_limit_is_refused() {
         assert!(matches!(refusal(&text).kind(), ErrorKind::TooLarge { .. }));
     }
 }
+
+#[test]
+fn a_column_of_numbers_is_a_numeric_attribute_and_any_other_a_category() {
+    use predict_core::jobs::Attribute;
+
+    let text =
+        "submit;runtime;procs;Input MB;branch\n1;9;1;2,5;7\n2;9;1;NA;main\n3;9;1;1.024,5;7\n";
+    let naming = |names: &[&str]| {
+        configured(|options| options.attributes = names.iter().map(|&name| name.into()).collect())
+    };
+    let log = read_with(text, &naming(&["input_mb", "branch"]));
+    let column =
+        |name: &str| log.jobs.iter().map(|job| job.submission.attribute(name)).collect::<Vec<_>>();
+    assert_eq!(
+        column("input_mb"),
+        [Some(Attribute::Number(2.5)), None, Some(Attribute::Number(1_024.5))]
+    );
+    assert_eq!(column("branch"), ["7", "main", "7"].map(|name| Some(name.into())));
+
+    let refused = |name| jobs::read(text.as_bytes(), &naming(&[name])).unwrap_err().to_string();
+    assert!(refused("size").contains("Input MB"), "{}", refused("size"));
+    assert!(refused("runtime").contains("not known at submission"));
+}

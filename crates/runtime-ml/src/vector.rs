@@ -5,6 +5,6 @@ use pulp::Arch;
 /// The bound matters. A closure that could be called twice is reached through a shim that is not
 /// inlined, and is then compiled for the baseline processor whatever `arch` is.
 #[inline(always)]
-pub(super) fn vectorised<R>(arch: Arch, work: impl FnOnce() -> R) -> R {
+pub(crate) fn vectorised<R>(arch: Arch, work: impl FnOnce() -> R) -> R {
     arch.dispatch(work)
 }

@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 /// A key that is changed moves to the young half. When that is full the old half is dropped, so a
 /// key lasts until at least `GENERATION` others have been changed after it.
 #[derive(Clone, Debug)]
-pub(super) struct RecentMap<K, V, const GENERATION: usize> {
-    pub(super) young: FxHashMap<K, V>,
-    pub(super) old: FxHashMap<K, V>,
+pub(crate) struct RecentMap<K, V, const GENERATION: usize> {
+    pub(crate) young: FxHashMap<K, V>,
+    pub(crate) old: FxHashMap<K, V>,
 }
 
 impl<K, V, const GENERATION: usize> Default for RecentMap<K, V, GENERATION> {
@@ -19,23 +19,23 @@ impl<K, V, const GENERATION: usize> Default for RecentMap<K, V, GENERATION> {
 }
 
 impl<K: Hash + Eq, V, const GENERATION: usize> RecentMap<K, V, GENERATION> {
-    pub(super) fn get(&self, key: &K) -> Option<&V> {
+    pub(crate) fn get(&self, key: &K) -> Option<&V> {
         self.young.get(key).or_else(|| self.old.get(key))
     }
 
     /// The value of `key`, without counting as a change.
-    pub(super) fn get_mut(&mut self, key: &K) -> Option<&mut V> {
+    pub(crate) fn get_mut(&mut self, key: &K) -> Option<&mut V> {
         self.young.get_mut(key).or_else(|| self.old.get_mut(key))
     }
 
     /// The value of `key`, which is made if there is none.
-    pub(super) fn change(&mut self, key: K, make: impl FnOnce() -> V) -> &mut V {
+    pub(crate) fn change(&mut self, key: K, make: impl FnOnce() -> V) -> &mut V {
         self.make_room(&key);
         self.young.entry(key).or_insert_with_key(|key| self.old.remove(key).unwrap_or_else(make))
     }
 
     /// Returns what must be forgotten before `key` can be changed.
-    pub(super) fn make_room(&mut self, key: &K) -> FxHashMap<K, V> {
+    pub(crate) fn make_room(&mut self, key: &K) -> FxHashMap<K, V> {
         if self.young.len() < GENERATION || self.young.contains_key(key) {
             return FxHashMap::default();
         }
@@ -43,7 +43,7 @@ impl<K: Hash + Eq, V, const GENERATION: usize> RecentMap<K, V, GENERATION> {
         std::mem::replace(&mut self.old, std::mem::replace(&mut self.young, kept))
     }
 
-    pub(super) fn remove(&mut self, key: &K) -> Option<V> {
+    pub(crate) fn remove(&mut self, key: &K) -> Option<V> {
         self.young.remove(key).or_else(|| self.old.remove(key))
     }
 }
