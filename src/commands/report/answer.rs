@@ -24,7 +24,7 @@ fn movement(change: Change) -> String {
     let (before, after, by) = (duration(change.before), duration(change.after), relative(change));
     match direction(change) {
         Ordering::Less => format!("falls from {before} to {after} ({by})"),
-        Ordering::Equal => format!("stays near {before} ({by})"),
+        Ordering::Equal => format!("shows no clear change from {before} ({by})"),
         Ordering::Greater => format!("rises from {before} to {after} ({by})"),
     }
 }
@@ -43,7 +43,7 @@ pub(super) fn verdict(gains: &Gains) -> String {
         }
         (Ordering::Less, ..) => format!("Time limits alone do worse, at {without}."),
         (Ordering::Equal, ..) => format!(
-            "Time limits alone give much the same, {without}, so forecasts add nothing clear."
+            "Time limits alone give {without}, which is within chance of that, so forecasts add nothing clear."
         ),
         (Ordering::Greater, ..) => {
             format!("Time limits alone do better, at {without}, so forecasts are not needed.")

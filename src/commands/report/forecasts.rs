@@ -14,6 +14,9 @@ use crate::progress::Bar;
 use crate::table::Table;
 use crate::units::{count, or_dash, percent, whole_percent};
 
+/// Only so many of the latest jobs are learned from and scored. More would add time and little else.
+const MAX_JOBS: usize = 100_000;
+
 pub(super) struct Forecasts<'a> {
     accuracy: Accuracy,
     /// `learned` is last.
@@ -23,6 +26,7 @@ pub(super) struct Forecasts<'a> {
 
 impl<'a> Forecasts<'a> {
     pub(super) fn score(jobs: &'a [Job], setup: &Setup) -> Result<Part<Self>> {
+        let jobs = &jobs[jobs.len().saturating_sub(MAX_JOBS)..];
         let partition = match Split::Temporal.apply(jobs, setup.seed) {
             Ok(partition) => partition,
             Err(error) => return Ok(Err(format!("the log is {error}"))),

@@ -45,7 +45,7 @@ pub(crate) struct Report {
     #[arg(long, value_name = "FILE.html")]
     out: PathBuf,
     /// A description from `foresched site`, to use as it is [default: one is fitted to the log]
-    #[arg(long, value_name = "SITE.toml", conflicts_with_all = ["slurm_conf", "procs"])]
+    #[arg(long, value_name = "SITE.toml", conflicts_with = "Known")]
     site: Option<PathBuf>,
     #[command(flatten)]
     known: Known,

@@ -12,7 +12,7 @@ use super::pools::Pool;
 use crate::Machine;
 use crate::logged::{Holding, moments};
 use crate::machine::held;
-use crate::site::{Account, Limits, Qos, Site, User};
+use crate::site::{Account, Limits, Outage, Qos, Site, User};
 
 /// The shares of the starts that a ceiling may leave above it, for exceptions and changed rules.
 const EXCEPTIONS: [f64; 3] = [0.0, 0.01, 0.03];
@@ -22,6 +22,8 @@ const EXCEPTION_COST: f64 = 5.0;
 const LEAST_OF_OWN: f64 = 0.2;
 /// And this share of all the waiting.
 const LEAST_EXPLAINED: f64 = 0.005;
+/// Fewer jobs that waited are no sign of a rule.
+const LEAST_JOBS: usize = 10;
 const MAX_USERS: usize = 20;
 /// A user with this share of all the waiting is throttled, to what they had for that share of theirs.
 const MUCH: f64 = 0.1;
@@ -52,7 +54,12 @@ pub(super) struct Evidence<'a> {
 }
 
 impl<'a> Evidence<'a> {
-    pub(super) fn new(log: &'a Log<'a>, pools: &[Pool<'a>], machine: &'a Machine) -> Self {
+    pub(super) fn new(
+        log: &'a Log<'a>,
+        pools: &[Pool<'a>],
+        machine: &'a Machine,
+        outages: &[Outage],
+    ) -> Self {
         let (mut waiters, mut waited, layout) = (Vec::new(), 0.0, &*machine.0);
         for pool in pools {
             let gpus = Holding::of(pool.jobs.iter().copied(), |job| held(job, Resource::GPUS));
@@ -68,6 +75,13 @@ impl<'a> Evidence<'a> {
                     })
                     .fold(0, u64::saturating_add)
             };
+            let down = outages.iter().filter(|outage| outage.nodes == pool.nodes);
+            let down: Vec<_> =
+                down.map(|outage| outage.from..outage.until.unwrap_or(Seconds::NEVER)).collect();
+            let is_up = |&(time, _): &(Seconds, f64)| {
+                down.get(down.partition_point(|down| down.end <= time))
+                    .is_none_or(|down| time < down.start)
+            };
             for &job in &pool.jobs {
                 let has_room = |&(time, _): &(Seconds, f64)| {
                     [(Resource::CPUS, &pool.cpus), (Resource::GPUS, &gpus)].iter().all(
@@ -79,7 +93,10 @@ impl<'a> Evidence<'a> {
                     )
                 };
                 waited += job.eligible_wait().unwrap_or_default().as_f64();
-                waiters.push(Waiter { job, beside_room: moments(job).filter(has_room).collect() });
+                waiters.push(Waiter {
+                    job,
+                    beside_room: moments(job).filter(is_up).filter(has_room).collect(),
+                });
             }
         }
         Self { log, waiters, least: LEAST_EXPLAINED * waited, machine }
@@ -121,7 +138,11 @@ impl<'a> Evidence<'a> {
         let mut limited: Vec<_> = limited.collect();
         limited.sort_by(|a, b| b.0.explained.total_cmp(&a.0.explained));
         for (found, owner) in limited.into_iter().take(MAX_USERS) {
-            self.add_limit(site, owner, found.measure, found.most);
+            let says_the_same =
+                |qos: &Qos| qos.limits.per_user.get(found.measure) == Some(&found.most);
+            if !site.qos.iter().any(says_the_same) {
+                self.add_limit(site, owner, found.measure, found.most);
+            }
         }
     }
 
@@ -134,7 +155,8 @@ impl<'a> Evidence<'a> {
         {
             let moments = || waiters.iter().flat_map(|waiter| &waiter.beside_room);
             let beside_room: f64 = moments().map(|moment| moment.1).sum();
-            if beside_room < MUCH / LEAST_EXPLAINED * self.least {
+            let jobs = waiters.iter().filter(|waiter| !waiter.beside_room.is_empty()).count();
+            if beside_room < MUCH / LEAST_EXPLAINED * self.least || jobs < LEAST_JOBS {
                 continue;
             }
             let running = Holding::of(waiters.iter().map(|waiter| waiter.job), |_| 1);
@@ -189,7 +211,8 @@ impl<'a> Evidence<'a> {
     fn ceiling(&self, holders: &[Vec<&Waiter<'_>>]) -> Option<Ceiling> {
         let moments = || holders.iter().flatten().flat_map(|waiter| &waiter.beside_room);
         let beside_room: f64 = moments().map(|moment| moment.1).sum();
-        if beside_room <= self.least {
+        let jobs = holders.iter().flatten().filter(|waiter| !waiter.beside_room.is_empty());
+        if beside_room <= self.least || jobs.count() < LEAST_JOBS {
             return None;
         }
         let measures: [(_, Amount); 3] = [

@@ -144,7 +144,7 @@ impl<'a> Fit<'a> {
         let mut search =
             Search::new(&replayed, &pools, if can_grow { 1.2 } else { 1.0 }, budget, progress);
         let (mut site, outages) = (machine.site().clone(), outages::outages(&log, &pools));
-        let evidence = Evidence::new(&log, &pools, &machine);
+        let evidence = Evidence::new(&log, &pools, &machine, &outages);
         if self.configured.is_some() {
             search.begin(&site)?;
             rules::complete(&mut search, &log, &pools, &machine, outages, &evidence)?;

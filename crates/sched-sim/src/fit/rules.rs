@@ -30,8 +30,9 @@ pub(super) fn set_usual(site: &mut Site, mean_wait: f64) {
 
 /// Tries each kind of rule in turn, and keeps those that bring the simulation nearer to the log.
 pub(super) fn choose(search: &mut Search<'_>, evidence: &Evidence<'_>) -> Result<(), Error> {
-    search.vary(|site, _| evidence.limit_users(site))?;
+    // A rule for all users comes first, since it also holds for those who are yet to come.
     search.vary(|site, _| evidence.limit_queues(site))?;
+    search.vary(|site, _| evidence.limit_users(site))?;
     search.vary(|site, _| evidence.throttle_users(site))?;
     search.vary(|site, _| {
         site.outages.iter_mut().for_each(|outage| outage.kind = OutageKind::Planned)
@@ -93,8 +94,8 @@ pub(super) fn complete(
     }
     let site = machine.site();
     if is_off(search) && site.qos.is_empty() && site.accounts.is_empty() && site.users.is_empty() {
-        search.add(|site| evidence.limit_users(site))?;
         search.add(|site| evidence.limit_queues(site))?;
+        search.add(|site| evidence.limit_users(site))?;
     }
     match search.best.clone().filter(|_| is_off(search)) {
         Some(best) => search.calibrate(best, 5),

@@ -98,6 +98,7 @@ impl Backfill {
         self.hopeful.iter_mut().for_each(Vec::clear);
 
         let (mut left, mut saw_all) = (rules.backfill_depth, true);
+        let mut last = (None, false);
         let mut of_user = FxHashMap::<Option<Label>, u32>::default();
         let mut of_partition = FxHashMap::<usize, u32>::default();
         for (index, entry) in queue.entries.iter().enumerate() {
@@ -121,7 +122,15 @@ impl Backfill {
             saw_all &= count > 0;
             if count > 0 {
                 self.tests.push((index, count));
-                if entry.cpus <= cluster.free() && plan.room_now(nodes, entry).is_some() {
+                // A long queue is mostly runs of jobs that are alike.
+                let request = Some((entry.class.shape, entry.limit));
+                if last.0 != request {
+                    last = (
+                        request,
+                        entry.cpus <= cluster.free() && plan.room_now(nodes, entry).is_some(),
+                    );
+                }
+                if last.1 {
                     self.hopeful[partitions[entry.partition].component].push(index);
                 }
             }
