@@ -41,13 +41,9 @@ impl Demo {
         let score = |model: Model| Ok((model, model.score(&partition, &setup)?));
         let evaluations = Model::MAIN.into_iter().map(score).collect::<Result<Vec<_>>>()?;
 
-        let classic = [
-            Contender::new(PolicyName::Fcfs, Estimates::Requested),
-            Contender::new(PolicyName::Sjf, Estimates::Paper),
-        ];
-        let contenders = [&Contender::ON_SITE[..], &classic].concat();
-        let rules = &mut Rules::new(Settings::on(machine), setup.learned);
-        rules.fit_paper(&jobs, seed)?;
+        let fcfs = Contender::new(PolicyName::Fcfs, Estimates::Requested);
+        let contenders = [&Contender::ON_SITE[..], &[fcfs]].concat();
+        let rules = &Rules::new(Settings::on(machine), setup.learned);
         let plan = Plan {
             rules,
             contenders: &contenders,
@@ -79,7 +75,7 @@ impl Display for Results {
             "one of 256 CPUs and one of 16 GPUs, under Slurm's backfilling and fair share."
         )?;
         writeln!(f, "\nHow well are runtimes predicted?\n{}", self.evaluation)?;
-        writeln!(f, "How long do those scored jobs wait?\n\n{}", self.simulation.main_table())?;
+        writeln!(f, "How long do all the jobs wait?\n\n{}", self.simulation.main_table())?;
         writeln!(
             f,
             "\n`site` is the cluster as it is, and `site-predictive` changes only its priorities."

@@ -50,7 +50,7 @@ pub(super) fn verdict(gains: &Gains) -> String {
         }
     };
     let price = if direction(ours.wait_by_work) == Ordering::Greater {
-        "Large and long jobs pay: the"
+        "The jobs with the most work pay: the"
     } else {
         "The"
     };

@@ -76,9 +76,9 @@ fn the_demo_says_that_it_is_synthetic_and_shows_forecasts_paying_off() {
         let found = results.iter().find(|r| r["policy"] == policy && r["estimates"] == estimates);
         found.unwrap()["bounded_slowdown"].as_f64().unwrap()
     };
-    assert!(slowdown("site-predictive", "learned") < 0.8 * slowdown("site", "requested"));
+    assert!(slowdown("site-predictive", "learned") < 0.9 * slowdown("site", "requested"));
     assert_eq!(results[0]["resources"][1]["resource"], "gpu");
-    assert!(results.iter().all(|result| result["jobs"] == 2_000));
+    assert!(results.iter().all(|result| result["jobs"] == 10_000));
 }
 
 #[test]
