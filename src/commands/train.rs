@@ -3,8 +3,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use predict_core::jobs::{Job, Seconds};
-use runtime_ml::learned::Learned;
 use runtime_ml::live::Live;
+use runtime_ml::wait::LearnedWaits;
 use serde::Serialize;
 
 use crate::context::Context;
@@ -34,7 +34,8 @@ impl Train {
         drop(model_file::lock_if_shared(&self.out)?);
         let log = self.log.read_jobs(context)?;
         context.check_output(&self.out)?;
-        let mut model = Live::new(Learned::train(params, &log.jobs, &mut Bar::new("training"))?);
+        let mut model =
+            Live::new(LearnedWaits::train(params, &log.jobs, &mut Bar::new("training"))?);
         model.time_zone = log.time_zone.clone();
         let last_end = log.jobs.iter().map(Job::end).max();
         model.known_until = last_end.map(|end| end + Seconds::from_millis(1));

@@ -4,6 +4,9 @@ use predict_core::Cancelled;
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// Waits were to be scored, and the log has none.
+    #[error("the log has no waits to score: it gives no starts, or every job started at once")]
+    NoWaits,
     /// A parameter is out of range.
     #[error("{name} must be {expected}, found {found}")]
     Parameter {

@@ -3,7 +3,8 @@
 //! | Module | Holds |
 //! |---|---|
 //! | [`learned`] | The default predictor: a mean, a median and a calibrated bound, learned online |
-//! | [`live`] | That predictor behind a scheduler's hooks, and its saved form |
+//! | [`wait`] | The same for how long a job will wait in the queue |
+//! | [`live`] | Those predictors behind a scheduler's hooks, and their saved form |
 //! | `protocol` | The JSON lines that drive it from other languages (feature `protocol`) |
 //! | [`evaluate`] | Splits, replay and scores, for any predictor |
 //! | [`boost`] | A gradient booster on oblivious trees, for any [`Table`] |
@@ -52,6 +53,7 @@ mod table;
 mod testing;
 mod trees;
 mod vector;
+pub mod wait;
 #[cfg(feature = "serde")]
 mod wire;
 

@@ -1,6 +1,7 @@
 mod accuracy;
 mod analyses;
 mod model;
+mod waits;
 
 use std::fmt::{self, Display};
 use std::path::PathBuf;
@@ -24,14 +25,18 @@ use crate::units::count;
 const EXAMPLES: &str = "Examples:
   foresched evaluate KTH-SP2.swf.gz
   foresched evaluate sacct.psv --model learned --by-length --out forecasts.csv
+  foresched evaluate sacct.psv --target wait
   foresched evaluate LCG.swf.gz --model forest,paper --encoding target-mean --split user";
 
-/// Score runtime predictors on a job log: train on 80% of its jobs, and score the rest
+/// Score predictors of runtimes or waits on a job log: train on 80% of its jobs, and score the rest
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Evaluate {
-    /// The models to score [default: requested, last-two, paper, learned]
-    #[arg(long, value_name = "MODEL", value_delimiter = ',', value_parser = by_name(Model::all()))]
+    /// What is forecast
+    #[arg(long, value_enum, default_value_t = Target::Runtime)]
+    target: Target,
+    /// The models to score [default: requested, last-two, paper, learned; for waits, recent-waits, learned]
+    #[arg(long, value_name = "MODEL", value_delimiter = ',', value_parser = by_name(Model::of_any_target()))]
     model: Vec<Model>,
     /// Score every model
     #[arg(long, conflicts_with = "model")]
@@ -80,16 +85,32 @@ enum At {
     Start,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+enum Target {
+    /// How long a job runs
+    Runtime,
+    /// How long it waits, once it is eligible
+    Wait,
+}
+
 impl Evaluate {
     pub(crate) fn run(self, context: &mut Context) -> Result<()> {
         let seed = context.seed;
         let moment = if self.at == At::Start { Moment::Start } else { Moment::Submission };
         let setup = Setup { learned: self.learned.predictor(seed)?, encoding: self.encoding, seed };
         let models = match &self.model[..] {
+            [] if self.target == Target::Wait => waits::MODELS.to_vec(),
             [] if self.all_models => Model::all(),
             [] => Model::MAIN.to_vec(),
             chosen => chosen.to_vec(),
         };
+        if self.target == Target::Wait {
+            let is_of_runtimes = self.at == At::Start
+                || self.encoding.is_some()
+                || self.completed_only
+                || self.analyses.needs_a_fitted_model();
+            waits::check(&models, is_of_runtimes)?;
+        }
         let mut log = self.log.read_jobs(context)?;
         self.out.iter().try_for_each(|path| context.check_output(path))?;
         if self.completed_only {
@@ -112,6 +133,15 @@ impl Evaluate {
             SplitName::Executable => Split::ExecutableColdStart,
         };
         let partition = split.apply(&log.jobs, seed)?;
+        if self.target == Target::Wait {
+            let evaluations = waits::score(&models, &partition, &setup)?;
+            self.out.iter().try_for_each(|path| waits::write(path, &evaluations, &log, context))?;
+            return context.print(&waits::Accuracy::new(
+                &partition,
+                &evaluations,
+                self.analyses.by_length,
+            ));
+        }
         let score = |&model: &Model| Ok((model, model.score_at(moment, &partition, &setup)?));
         let evaluations = models.iter().map(score).collect::<Result<Vec<_>>>()?;
 

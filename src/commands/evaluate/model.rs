@@ -9,6 +9,7 @@ use runtime_ml::evaluate::{Evaluation, Moment, Partition};
 use runtime_ml::learned::{Learned, RefitAtOnce};
 use runtime_ml::study::{Algorithm, Baseline, Encoding};
 
+use crate::context::usage;
 use crate::progress::Bar;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -16,6 +17,7 @@ pub(crate) enum Model {
     Requested,
     LastTwo,
     Learned,
+    RecentWaits,
     Baseline(Baseline),
     Table(Algorithm),
 }
@@ -36,6 +38,11 @@ impl Model {
         let study =
             Baseline::ALL.map(Self::Baseline).into_iter().chain(Algorithm::ALL.map(Self::Table));
         [Self::Requested, Self::LastTwo].into_iter().chain(study).chain([Self::Learned]).collect()
+    }
+
+    /// Those of runtimes, and the one that forecasts only waits.
+    pub(super) fn of_any_target() -> Vec<Self> {
+        [Self::all(), vec![Self::RecentWaits]].concat()
     }
 
     pub(crate) fn score<'a>(
@@ -59,6 +66,7 @@ impl Model {
             Self::Learned => {
                 partition.score_online_at(moment, &mut RefitAtOnce(setup.learned.clone()), bar)
             }
+            Self::RecentWaits => return Err(usage("recent-waits needs --target wait")),
             Self::Baseline(baseline) => Ok(partition.score_baseline(baseline)),
             Self::Table(algorithm) => {
                 partition.score_table(&*setup.regressor(algorithm), &partition.features(), bar)
@@ -79,6 +87,7 @@ impl Display for Model {
             Self::Requested => f.pad("requested"),
             Self::LastTwo => f.pad("last-two"),
             Self::Learned => f.pad("learned"),
+            Self::RecentWaits => f.pad("recent-waits"),
             Self::Baseline(baseline) => baseline.fmt(f),
             Self::Table(algorithm) => algorithm.fmt(f),
         }

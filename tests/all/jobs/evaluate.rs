@@ -61,3 +61,24 @@ fn attributes_and_the_moment_of_the_forecast_can_be_chosen() {
     folder.assert_refused("evaluate log.swf --attribute size", 2, "fixed columns");
     folder.assert_refused("evaluate builds.csv --at start", 1, "no starts");
 }
+
+#[test]
+fn waits_are_scored_beside_recent_waits() {
+    let folder = Folder::new();
+    let rows = (0..200).map(|id| format!("{},{},50,1\n", 1_000 * id, id % 2 * 400));
+    folder.write("waits.csv", format!("submit,wait,runtime,procs\n{}", rows.collect::<String>()));
+    let rows = folder.rows("evaluate waits.csv --target wait");
+    assert_eq!(
+        [&rows[0]["model"], &rows[1]["wait"], &rows[79]["model"]],
+        ["recent-waits", "400", "learned"]
+    );
+    assert!(folder.output("evaluate waits.csv --target wait --by-length").contains("under 10 min"));
+    assert_eq!(folder.json("evaluate waits.csv --target wait")["models"][0]["coverage"], 1.0);
+    folder.assert_refused("evaluate log.swf --target wait", 1, "no waits");
+    folder.assert_refused(
+        "evaluate waits.csv --target wait --model paper",
+        2,
+        "does not forecast waits",
+    );
+    folder.assert_refused("evaluate waits.csv --model recent-waits", 2, "--target wait");
+}

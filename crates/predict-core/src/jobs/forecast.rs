@@ -87,6 +87,30 @@ impl Forecast {
         self
     }
 
+    /// The time for this and then for `next`, taken as independent: a wait and a runtime give the
+    /// time until the job ends. The bound is at this one's level, or else at the other's.
+    #[must_use]
+    pub fn followed_by(&self, next: &Self) -> Self {
+        // A Fibonacci lattice covers the pairs of levels evenly.
+        const POINTS: usize = 233;
+        const STEP: usize = 144;
+        let Some(level) = self.level.or(next.level) else {
+            let sum = (self.median + next.median).min(f64::MAX);
+            return Self { mean: sum, median: sum, upper: sum, ..*self };
+        };
+        let (first, second) = (self.curve(), next.curve());
+        let level_of = |point: usize| ((point % POINTS) as f64 + 0.5) / POINTS as f64;
+        let mut sums: [f64; POINTS] = core::array::from_fn(|point| {
+            to_millisecond(
+                (first.value_at(level_of(point)) + second.value_at(level_of(point * STEP)))
+                    .min(LONGEST),
+            )
+        });
+        sums.sort_unstable_by(f64::total_cmp);
+        let at = |level: f64| sums[(level * POINTS as f64) as usize];
+        Self::fitted(self.mean + next.mean, Self::LEVELS.map(at), (level, at(level.get())), LONGEST)
+    }
+
     /// The expected time: the figure to add up, and the one that squared error scores.
     pub const fn mean(&self) -> f64 {
         self.mean
@@ -175,6 +199,24 @@ mod tests {
             [0.1; 2]
         );
         assert_eq!([0.09, 0.1, f64::NAN].map(|time| point.chance_within(time)), [0.0, 1.0, 0.0]);
+    }
+
+    #[test]
+    fn one_time_after_another_has_the_distribution_of_their_sum() {
+        let quantiles = Forecast::LEVELS.map(|level| 100.0 * level);
+        let even =
+            Forecast::from_quantiles(47.0, quantiles, (Probability::P90, 90.0), 100.0).unwrap();
+        let later = Forecast::point(1_000.0).unwrap().followed_by(&even);
+        assert!(
+            (later.median() - 1_050.0).abs() < 1.0
+                && (later.upper().unwrap() - 1_090.0).abs() < 1.0
+        );
+        // Nine in ten sums of two even draws are below 155, and not below 180.
+        let twice = even.followed_by(&even);
+        assert!(
+            (twice.upper().unwrap() - 155.0).abs() < 6.0 && (twice.mean() - 94.0).abs() < 1.0,
+            "{twice:?}"
+        );
     }
 
     #[test]

@@ -19,6 +19,7 @@ mod resources;
 mod seconds;
 mod state;
 mod submission;
+mod wait;
 
 pub use adapter::{Key, LastTwo, PerKey};
 pub use attribute::Attribute;
@@ -35,3 +36,4 @@ pub use resources::{Resource, Resources};
 pub use seconds::Seconds;
 pub use state::{State, time_limit};
 pub use submission::{ArrayTask, Dependency, JobId, Submission};
+pub use wait::{Wait, WaitPredictor};

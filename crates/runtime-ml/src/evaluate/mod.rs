@@ -9,9 +9,12 @@ mod replay;
 mod scores;
 mod split;
 mod test_period;
+mod waits;
 
 pub use partition::Partition;
 pub use replay::{Moment, replay};
 pub use scores::{Evaluation, Scores};
 pub use split::Split;
 pub use test_period::TestPeriod;
+pub(crate) use waits::replay_waits;
+pub use waits::{WaitEvaluation, WaitScores};

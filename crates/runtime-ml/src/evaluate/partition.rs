@@ -9,9 +9,9 @@ use crate::{Error, Model, Regressor, Table};
 /// A log divided by a [`Split`]. Both parts have jobs.
 #[derive(Clone, Debug)]
 pub struct Partition<'a> {
-    jobs: &'a [Job],
+    pub(super) jobs: &'a [Job],
     split: Split,
-    is_test: Vec<bool>,
+    pub(super) is_test: Vec<bool>,
 }
 
 impl<'a> Partition<'a> {

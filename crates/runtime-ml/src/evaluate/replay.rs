@@ -70,7 +70,7 @@ pub(super) fn check_order(jobs: &[Job]) -> Result<(), Error> {
 
 /// What happens to a job, in the order that holds within one instant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Step {
+pub(super) enum Step {
     End,
     /// Only for a job that becomes eligible after its submission.
     Eligible,
@@ -79,7 +79,7 @@ pub(crate) enum Step {
 }
 
 /// Calls `hear` with the time, the step and the job's index of all that happened, in order.
-pub(crate) fn each_event(
+pub(super) fn each_event(
     jobs: &[Job],
     progress: &mut dyn Progress,
     mut hear: impl FnMut(Seconds, Step, usize),

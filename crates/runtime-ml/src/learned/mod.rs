@@ -49,5 +49,6 @@ mod votes;
 
 pub use params::LearnedParams;
 pub use predictor::Learned;
-pub use refit::{Refit, RefitTask};
-pub use refit_at_once::RefitAtOnce;
+pub use refit_at_once::{RefitAtOnce, Refittable};
+
+pub use crate::online::{Refit, RefitTask};

@@ -4,10 +4,10 @@ use predict_core::jobs::{Forecast, Seconds};
 
 use super::features::Row;
 use super::params::LearnedParams;
-use super::refit::Refit;
+use super::refit::predict;
 use super::tuning::blend::*;
 use super::votes::{Memory, Votes};
-use crate::boost::{Lanes, MEAN};
+use crate::boost::{Lanes, MEAN, QuantileTrees};
 use crate::online::log_time::seconds;
 use crate::online::{BOUND, MEDIAN, levels, mean_of};
 
@@ -28,7 +28,7 @@ pub(super) struct Evidence<'a> {
     pub(super) votes: Option<&'a Votes>,
     /// The plain mean of the jobs that are just like it.
     pub(super) mean_of_identical: Option<f32>,
-    pub(super) refit: Option<&'a Refit>,
+    pub(super) trees: Option<&'a QuantileTrees>,
     /// What calibration adds to the bound.
     pub(super) margin: f32,
 }
@@ -48,8 +48,8 @@ impl Evidence<'_> {
     pub(super) fn outlook(&self) -> Outlook {
         let (row, levels) = (self.row, levels(self.params.bound_level()));
         let voted = |memory, level| self.votes.map_or(row.anchor(), |v| v.quantile(memory, level));
-        let mut quantiles = match self.refit {
-            Some(refit) => refit.predict(row, levels),
+        let mut quantiles = match self.trees {
+            Some(trees) => predict(trees, row, levels),
             None => {
                 let mut quantiles = levels.map(|level| voted(Memory::Short, level));
                 quantiles[BOUND - 1] = quantiles[BOUND - 1].max(voted(Memory::Long, HIGH_VOTE));

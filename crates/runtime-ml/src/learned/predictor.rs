@@ -9,7 +9,7 @@ use super::neighbours::Neighbours;
 use super::outlook::{Evidence, Outlook};
 use super::overruns::Overruns;
 use super::params::LearnedParams;
-use super::refit::{Refit, RefitTask};
+use super::refit::RECIPE;
 use super::survival::{LifeTable, LogForecast};
 use super::tuning::blend::CALIBRATION;
 use super::tuning::refit::*;
@@ -17,7 +17,8 @@ use super::votes::{Memory, Votes};
 use crate::Error;
 use crate::online::log_time::{log_time, seconds};
 use crate::online::{
-    BOUND, Calibration, Example, MEDIAN, RecentMap, RowWriter, Watched, Window, draw, levels,
+    BOUND, Calibration, Example, Learner, MEDIAN, RecentMap, Refit, RefitTask, RowWriter, Target,
+    Watched, draw, levels,
 };
 
 const ACTIVE_GENERATION: usize = 100_000;
@@ -63,14 +64,10 @@ pub struct Learned {
     pub(super) history: History,
     pub(super) neighbours: Neighbours,
     pub(super) active: RecentMap<JobId, Box<Active>, ACTIVE_GENERATION>,
-    pub(super) window: Window,
-    pub(super) refit: Option<Refit>,
+    pub(super) learner: Learner,
     pub(super) calibration: Calibration,
     pub(super) overruns: Overruns,
     pub(super) life_table: LifeTable,
-    /// How many examples there have been in all, and when the last task was handed out.
-    pub(super) finished: u64,
-    pub(super) last_task: u64,
 }
 
 impl Learned {
@@ -91,26 +88,21 @@ impl Learned {
         &self.params
     }
 
-    /// A refit, if enough jobs have finished since the last was handed out: 250, or a quarter of
+    /// A refit, if enough jobs have finished since the last was handed out: 250, or a sixth of
     /// the window if that is more.
     pub fn take_refit_task(&mut self) -> Option<RefitTask> {
-        let gap = (self.window.len() / RENEWAL).max(MIN_EXAMPLES);
-        (self.finished.saturating_sub(self.last_task) >= gap as u64).then(|| self.refit_task())?
+        self.learner.is_due(RECIPE).then(|| self.refit_task())?
     }
 
     /// A refit now, whether or not one is due; `None` if too few jobs have finished to fit on.
     pub fn refit_task(&mut self) -> Option<RefitTask> {
-        (self.window.len() >= MIN_EXAMPLES).then(|| {
-            self.last_task = self.finished;
-            let (sample, last) = (self.window.sample(), self.refit.clone());
-            RefitTask { params: self.params, sample, last, finished: self.finished }
-        })
+        self.learner.task(RECIPE, self.params)
     }
 
     /// Forecasts with the models of `refit` from now on, unless later ones are in use already.
     pub fn install(&mut self, refit: Refit) {
-        if self.refit.as_ref().is_none_or(|current| current.finished <= refit.finished) {
-            self.refit = Some(refit);
+        if refit.target == Target::Runtime {
+            self.learner.install(refit);
         }
     }
 
@@ -144,7 +136,7 @@ impl Learned {
             row: Row(&study.row),
             votes: study.votes.as_ref(),
             mean_of_identical: study.mean_of_identical,
-            refit: self.refit.as_ref(),
+            trees: self.learner.trees(),
             margin: self.calibration.margin(job.user, CALIBRATION),
         };
         evidence.outlook()
@@ -254,8 +246,7 @@ impl RuntimePredictor for Learned {
         if let Some(row) = active.row {
             let example =
                 Example { row, target: finished.runtime, user: job.user, is_censored: false };
-            self.window.push(example, self.params.window);
-            self.finished = self.finished.saturating_add(1);
+            self.learner.learn(example, &self.params);
         }
     }
 

@@ -1,15 +1,12 @@
-//! The boosted quantiles behind a forecast, and the task that fits them.
-
-use std::sync::Arc;
+//! What the trees learn of runtimes.
 
 use predict_core::Progress;
 
 use super::features::Row;
-use super::params::LearnedParams;
 use super::tuning::refit::*;
 use crate::Error;
 use crate::boost::{Lanes, MEAN, QuantileData, QuantileTrees};
-use crate::online::{Sample, levels};
+use crate::online::{Recipe, RefitTask, Target, levels};
 
 /// What each quantile is learned relative to: the anchor, drawn towards the request for the higher
 /// ones. Where the neighbours agree the median is not drawn at all, so no stray split can move it.
@@ -27,65 +24,41 @@ fn scale_of_mean(row: Row<'_>) -> f32 {
         + REQUEST_IN_BOUND * row.request().map_or(0.0, |request| (request - row.anchor()).max(0.0))
 }
 
-/// The work of one refit, to be run on any thread.
-#[derive(Clone, Debug)]
-pub struct RefitTask {
-    pub(super) params: LearnedParams,
-    pub(super) sample: Sample,
-    pub(super) last: Option<Refit>,
-    /// How many jobs had finished when it was handed out.
-    pub(super) finished: u64,
+pub(super) const RECIPE: Recipe =
+    Recipe { target: Target::Runtime, least_examples: MIN_EXAMPLES, renewal: RENEWAL, fit };
+
+/// The log time at each of `levels`, which must be those that `trees` were fitted for.
+pub(super) fn predict(trees: &QuantileTrees, row: Row<'_>, levels: Lanes) -> Lanes {
+    let (bases, learned) = (bases(row, levels), trees.predict(row.0));
+    let mut logs: Lanes = std::array::from_fn(|lane| bases[lane] + learned[lane]);
+    logs[MEAN] = scale_of_mean(row) + libm::logf(learned[MEAN].max(1e-3));
+    logs
 }
 
-/// What a [`RefitTask`] learned, for [`Learned::install`](super::Learned::install).
-#[derive(Clone, Debug)]
-pub struct Refit {
-    pub(super) trees: Arc<QuantileTrees>,
-    pub(super) finished: u64,
-}
-
-impl Refit {
-    /// The log time at each of `levels`, which must be those that it was fitted for.
-    pub(super) fn predict(&self, row: Row<'_>, levels: Lanes) -> Lanes {
-        let (bases, learned) = (bases(row, levels), self.trees.predict(row.0));
-        let mut logs: Lanes = std::array::from_fn(|lane| bases[lane] + learned[lane]);
-        logs[MEAN] = scale_of_mean(row) + libm::logf(learned[MEAN].max(1e-3));
-        logs
-    }
-}
-
-impl RefitTask {
-    /// Fits new models. Progress is counted in trees.
-    ///
-    /// # Errors
-    /// [`Error::Cancelled`] if `progress` says so, and no other.
-    pub fn run(self, progress: &mut dyn Progress) -> Result<Refit, Error> {
-        let levels = levels(self.params.bound_level());
-        let crowding = |crowd: f32| libm::powf(crowd.min(LARGEST_CROWD), -CROWDING);
-        let rows = || self.sample.0.iter().map(|example| (Row(&example.row), example.target));
-        let targets = rows().map(|(row, runtime)| {
-            let mut targets = bases(row, levels).map(|base| runtime - base);
-            targets[MEAN] = libm::expf(runtime - scale_of_mean(row)).min(MOST_SHARE);
-            targets
-        });
-        let weights = |power: f32| {
-            self.sample.weights(|example| {
-                let row = Row(&example.row);
-                crowding(row.crowd()) * libm::expf(power * scale_of_mean(row))
-            })
-        };
-        let mean_weights: Vec<f32> =
-            weights(LENGTH_IN_MEAN).iter().map(|weight| weight * MEAN_WEIGHT).collect();
-        let data = QuantileData {
-            binned: &self.sample.binned(),
-            levels,
-            targets: targets.collect(),
-            weights: &weights(0.0),
-            mean_weights: &mean_weights,
-            is_censored: &|_| false,
-        };
-        let last = self.last.map(|last| last.trees).unwrap_or_default();
-        let trees = last.refit(&TREES, data, self.params.seed ^ self.finished, progress)?;
-        Ok(Refit { trees: Arc::new(trees), finished: self.finished })
-    }
+fn fit(task: &RefitTask, progress: &mut dyn Progress) -> Result<QuantileTrees, Error> {
+    let levels = levels(task.params.bound_level());
+    let crowding = |crowd: f32| libm::powf(crowd.min(LARGEST_CROWD), -CROWDING);
+    let rows = || task.sample.0.iter().map(|example| (Row(&example.row), example.target));
+    let targets = rows().map(|(row, runtime)| {
+        let mut targets = bases(row, levels).map(|base| runtime - base);
+        targets[MEAN] = libm::expf(runtime - scale_of_mean(row)).min(MOST_SHARE);
+        targets
+    });
+    let weights = |power: f32| {
+        task.sample.weights(|example| {
+            let row = Row(&example.row);
+            crowding(row.crowd()) * libm::expf(power * scale_of_mean(row))
+        })
+    };
+    let mean_weights: Vec<f32> =
+        weights(LENGTH_IN_MEAN).iter().map(|weight| weight * MEAN_WEIGHT).collect();
+    let data = QuantileData {
+        binned: &task.sample.binned(),
+        levels,
+        targets: targets.collect(),
+        weights: &weights(0.0),
+        mean_weights: &mean_weights,
+        is_censored: &|_| false,
+    };
+    task.boost(&TREES, data, progress)
 }

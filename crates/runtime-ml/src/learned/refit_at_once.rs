@@ -1,15 +1,40 @@
-use predict_core::jobs::{Forecast, Job, Outcome, Seconds, Submission};
+use predict_core::jobs::{Forecast, Job, Outcome, Seconds, Submission, Wait, WaitPredictor};
 use predict_core::{Progress, RuntimePredictor, Unwatched};
 
-use super::{Learned, LearnedParams};
+use super::{Learned, LearnedParams, Refit, RefitTask};
 use crate::Error;
 use crate::evaluate::replay;
 
-/// A [`Learned`] predictor that runs each refit as soon as it is due, inside `on_finish`.
+/// A predictor that hands its refits to the caller.
+pub trait Refittable: RuntimePredictor {
+    /// A refit, if one is due.
+    fn take_refit_task(&mut self) -> Option<RefitTask>;
+
+    /// Forecasts with what `refit` learned from now on.
+    fn install(&mut self, refit: Refit);
+}
+
+/// A predictor that runs each refit as soon as it is due, inside `on_finish`.
 ///
 /// That makes it deterministic, as evaluation and simulation need. A live scheduler would stall.
-#[derive(Clone, Debug, Default)]
-pub struct RefitAtOnce(pub Learned);
+#[derive(Clone, Debug)]
+pub struct RefitAtOnce<P = Learned>(pub P);
+
+impl Default for RefitAtOnce {
+    fn default() -> Self {
+        Self(Learned::default())
+    }
+}
+
+impl Refittable for Learned {
+    fn take_refit_task(&mut self) -> Option<RefitTask> {
+        self.take_refit_task()
+    }
+
+    fn install(&mut self, refit: Refit) {
+        self.install(refit);
+    }
+}
 
 impl Learned {
     /// A predictor that has lived through `jobs`, which must be in submit order, and has been
@@ -32,7 +57,13 @@ impl Learned {
     }
 }
 
-impl RuntimePredictor for RefitAtOnce {
+impl<P: Refittable + WaitPredictor> WaitPredictor for RefitAtOnce<P> {
+    fn wait(&self, job: &Submission, now: Seconds) -> Wait {
+        self.0.wait(job, now)
+    }
+}
+
+impl<P: Refittable> RuntimePredictor for RefitAtOnce<P> {
     fn forecast(&self, job: &Submission) -> Option<Forecast> {
         self.0.forecast(job)
     }
@@ -47,7 +78,7 @@ impl RuntimePredictor for RefitAtOnce {
 
     fn on_finish(&mut self, job: &Submission, outcome: &Outcome, now: Seconds) {
         self.0.on_finish(job, outcome, now);
-        if let Some(Ok(refit)) = self.0.take_refit_task().map(|task| task.run(&mut Unwatched)) {
+        while let Some(Ok(refit)) = self.0.take_refit_task().map(|task| task.run(&mut Unwatched)) {
             self.0.install(refit);
         }
     }

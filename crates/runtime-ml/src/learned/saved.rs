@@ -12,12 +12,11 @@ use super::neighbours::{Neighbours, Past, Traits};
 use super::overruns::Overruns;
 use super::params::LearnedParams;
 use super::predictor::{Active, Learned};
-use super::refit::Refit;
 use super::survival::{Bin, LifeTable, LogForecast};
 use crate::LoadError;
 use crate::online::log_time::is_log_time;
-use crate::online::saved::{Columns, save_trees};
-use crate::online::{Calibration, RecentMap};
+use crate::online::saved::Columns;
+use crate::online::{Calibration, RecentMap, Target};
 use crate::wire::v2;
 
 impl Learned {
@@ -40,22 +39,18 @@ impl Learned {
             neighbours_by_category: by_category.save(|key, kept| (key.hash_value(), jobs(kept))),
             attributes: self.attributes.save(),
             active: self.active.save(|id, job| (id.0, job.save())),
-            examples: self.window.save(),
-            trees: self.refit.as_ref().map(|refit| save_trees(&refit.trees, refit.finished)),
+            examples: self.learner.window.save(),
+            trees: self.learner.save_trees(),
             calibration: self.calibration.save(),
             overruns: self.overruns.0.save(|user, &trust| (user.map(Label::hash_value), trust)),
             life_table: self.life_table.0.iter().map(bins).collect(),
-            finished: self.finished,
+            finished: self.learner.learned,
         }
     }
 
     pub(crate) fn load(saved: v2::Predictor) -> Result<Self, LoadError> {
         let columns = Columns::new(&saved.features, features::names());
         let keys = Columns::new(&saved.keys, (0..KEYS).map(key_name));
-        let refit = saved.trees.map(|trees| {
-            Ok(Refit { finished: trees.learned, trees: Arc::new(columns.trees(trees)?) })
-        });
-        let refit = refit.transpose()?;
         let jobs = |jobs: Vec<v2::Past>| {
             LoadError::unless(!jobs.is_empty(), "a list of neighbours is empty")?;
             Ok(jobs.into_iter().map(Past::load).collect())
@@ -79,21 +74,23 @@ impl Learned {
             active: RecentMap::load(saved.active, |id, job| {
                 Ok((JobId(id), Box::new(Active::load(job, &columns, &keys)?)))
             })?,
-            window: columns.window(&saved.examples, is_valid)?,
+            learner: columns.learner(
+                Target::Runtime,
+                &saved.examples,
+                saved.trees,
+                saved.finished,
+                is_valid,
+            )?,
             calibration: Calibration::load(saved.calibration)?,
             overruns: Overruns(RecentMap::load(saved.overruns, |key, trust| {
                 Ok((user(key), trust))
             })?),
             life_table: load_life_table(&saved.life_table)
                 .ok_or(LoadError::Invalid("the life table has the wrong shape"))?,
-            finished: saved.finished,
-            // A task that was handed out but never installed is due again.
-            last_task: refit.as_ref().map_or(0, |refit| refit.finished),
-            refit,
         };
-        // The file's trees are not of the kind, or not of the features, that this release uses.
-        if loaded.refit.take_if(|refit| refit.trees.trees.is_empty()).is_some() {
-            loaded.refit = loaded.refit_task().and_then(|task| task.run(&mut Unwatched).ok());
+        if loaded.learner.drop_unusable_trees() {
+            loaded.learner.refit =
+                loaded.refit_task().and_then(|task| task.run(&mut Unwatched).ok());
         }
         Ok(loaded)
     }
@@ -329,7 +326,7 @@ mod tests {
         let mut saved = predictor.save();
         saved.features.push("from_a_later_release".into());
         saved.features.reverse();
-        for (saved, own) in saved.examples.iter_mut().zip(predictor.window.sample().0) {
+        for (saved, own) in saved.examples.iter_mut().zip(predictor.learner.window.sample().0) {
             let mut values = own.row.to_vec();
             values.resize(FEATURES, f32::NAN);
             values.push(7.0);
@@ -353,11 +350,17 @@ mod tests {
         saved.features[tested] = "no_longer_computed".into();
 
         let loaded = Learned::load(saved).unwrap();
-        assert_eq!(loaded.window.len(), predictor.window.len());
+        assert_eq!(loaded.learner.window.len(), predictor.learner.window.len());
         assert!(
-            loaded.window.sample().0.iter().all(|e| e.row.get(tested).is_none_or(|v| v.is_nan()))
+            loaded
+                .learner
+                .window
+                .sample()
+                .0
+                .iter()
+                .all(|e| e.row.get(tested).is_none_or(|v| v.is_nan()))
         );
-        let refit = loaded.refit.unwrap();
+        let refit = loaded.learner.refit.unwrap();
         let mut splits = refit.trees.trees.iter().flat_map(|tree| &tree.splits).peekable();
         assert!(splits.peek().is_some() && splits.all(|split| split.column != tested));
     }

@@ -77,7 +77,7 @@ pub(super) mod refit {
     /// Trees fitted to fewer jobs than this do worse than the history alone.
     pub(crate) const MIN_EXAMPLES: usize = 250;
     /// A refit is due when one in this many of the window's examples is new.
-    pub(crate) const RENEWAL: usize = 4;
+    pub(crate) const RENEWAL: usize = 6;
     /// The jobs of a burst tend to end alike, so each weighs as its size to minus this power.
     pub(crate) const CROWDING: f32 = 0.4;
     /// A larger burst is sampled as if it had this many jobs.
@@ -102,11 +102,11 @@ pub(super) mod refit {
         trees: 240,
         depth: 6,
         learning_rate: 0.3,
-        l2: 3.0,
+        l2: 12.0,
         smoothing: 0.2,
         row_fraction: 0.5,
         feature_fraction: 0.3,
-        renewal: 3,
+        renewal: 4,
         says: &[CENTRE, CENTRE, HIGH, CENTRE, CENTRE, MEAN, CENTRE],
     };
 }

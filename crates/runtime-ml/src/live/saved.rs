@@ -14,13 +14,15 @@ use super::session::Live;
 use super::tally::{Accuracy, Tally};
 use crate::LoadError;
 use crate::learned::Learned;
+use crate::wait::LearnedWaits;
 use crate::wire::{self, v2, v2_live};
 
 impl Live {
     /// The predictor with its history and its waiting and running jobs.
     pub fn to_bytes(&self) -> Vec<u8> {
         wire::encode(&v2_live::Model {
-            predictor: self.predictor.save(),
+            predictor: self.predictor.runtimes().save(),
+            waits: Some(self.predictor.save()),
             ledger: self.ledger.iter().map(|(id, job)| (id.into(), job.save())).collect(),
             clock: self.clock.save(),
             ended: self.ended.iter().map(|(id, end)| (id.into(), end.as_millis())).collect(),
@@ -44,7 +46,7 @@ impl Live {
         let mut ended = Ended::default();
         saved.ended.iter().for_each(|(id, &end)| ended.insert(id, Seconds::from_millis(end)));
         Ok(Self {
-            predictor: Learned::load(saved.predictor)?,
+            predictor: LearnedWaits::load(Learned::load(saved.predictor)?, saved.waits)?,
             ledger,
             clock: Clock::load(&saved.clock),
             ended,

@@ -9,6 +9,7 @@ use super::ended::Ended;
 use super::ledger::{Ledger, Stage, Tracked};
 use super::tally::{Tally, count};
 use crate::learned::{Learned, Refit, RefitTask};
+use crate::wait::LearnedWaits;
 
 const MAX_ID_BYTES: usize = 256;
 /// How many ends are remembered, to know a repeated one.
@@ -35,7 +36,7 @@ pub enum Refits {
 ///   500,000 jobs, the nearest to that is forgotten.
 #[derive(Clone, Debug, Default)]
 pub struct Live {
-    pub(super) predictor: Learned,
+    pub(super) predictor: LearnedWaits,
     pub(super) ledger: Ledger,
     pub(super) ended: Ended,
     pub(super) clock: Clock,
@@ -51,27 +52,32 @@ pub struct Live {
 
 impl Live {
     /// Carries on from `predictor`, which should have no jobs waiting or running.
-    pub fn new(predictor: Learned) -> Self {
-        Self { predictor, ..Self::default() }
+    pub fn new(predictor: impl Into<LearnedWaits>) -> Self {
+        Self { predictor: predictor.into(), ..Self::default() }
     }
 
     /// The predictor, for forecasts that change nothing.
     pub fn predictor(&self) -> &Learned {
+        self.predictor.runtimes()
+    }
+
+    /// The predictor of waits, likewise.
+    pub fn waits(&self) -> &LearnedWaits {
         &self.predictor
     }
 
     /// The predictor, with every waiting or running job withdrawn.
     pub fn into_predictor(mut self) -> Learned {
         self.expire(Seconds::NEVER);
-        self.predictor
+        self.predictor.into_runtimes()
     }
 
-    /// As [`Learned::take_refit_task`].
+    /// As [`LearnedWaits::take_refit_task`].
     pub fn take_refit_task(&mut self) -> Option<RefitTask> {
         self.predictor.take_refit_task()
     }
 
-    /// As [`Learned::install`].
+    /// As [`LearnedWaits::install`].
     pub fn install(&mut self, refit: Refit) {
         self.predictor.install(refit);
     }

@@ -2,6 +2,7 @@
 
 mod calibration;
 mod fair_turns;
+mod learner;
 pub(crate) mod log_time;
 mod recent_map;
 mod row_writer;
@@ -15,6 +16,8 @@ use predict_core::jobs::{Forecast, JobId, Label};
 use crate::boost::Lanes;
 
 pub(crate) use calibration::{Calibration, Pace, Watched};
+pub(crate) use learner::{Learner, Recipe, Target};
+pub use learner::{Refit, RefitTask};
 pub(crate) use recent_map::RecentMap;
 pub(crate) use row_writer::RowWriter;
 pub(crate) use window::{Example, Sample, Window};

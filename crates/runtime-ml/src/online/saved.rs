@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::calibration::{Account, Calibration, Watched};
 use super::fair_turns::{FairTurns, Turns};
 use super::log_time::is_log_time;
-use super::{Example, RecentMap, RowWriter, Window};
+use super::{Example, Learner, RecentMap, Refit, RowWriter, Target, Window};
 use crate::LoadError;
 use crate::boost::{QuantileTree, QuantileTrees, Split};
 use crate::wire::v2;
@@ -44,7 +44,28 @@ impl Columns {
         Ok(RowWriter::trimmed(&row))
     }
 
-    pub(crate) fn window(
+    pub(crate) fn learner(
+        &self,
+        target: Target,
+        examples: &[v2::Example],
+        trees: Option<v2::Trees>,
+        learned: u64,
+        is_valid: impl Fn(&[f32]) -> bool,
+    ) -> Result<Learner, LoadError> {
+        let refit = |trees: v2::Trees| {
+            Ok(Refit { target, learned: trees.learned, trees: self.trees(trees)?.into() })
+        };
+        let (window, refit) = (self.window(examples, is_valid)?, trees.map(refit).transpose()?);
+        // A task that was handed out but never installed is due again.
+        Ok(Learner {
+            window,
+            learned,
+            last_task: refit.as_ref().map_or(0, |refit| refit.learned),
+            refit,
+        })
+    }
+
+    fn window(
         &self,
         saved: &[v2::Example],
         is_valid: impl Fn(&[f32]) -> bool,
@@ -63,7 +84,7 @@ impl Columns {
     }
 
     /// No trees, if one tests a feature that this release does not compute.
-    pub(crate) fn trees(&self, saved: v2::Trees) -> Result<QuantileTrees, LoadError> {
+    fn trees(&self, saved: v2::Trees) -> Result<QuantileTrees, LoadError> {
         let is_whole = |tree: &v2::Tree| {
             tree.splits.len() <= MAX_DEPTH
                 && tree.splits.iter().all(|&(column, _)| column < self.width as u64)
@@ -90,13 +111,26 @@ impl Columns {
     }
 }
 
-pub(crate) fn save_trees(trees: &QuantileTrees, learned: u64) -> v2::Trees {
-    let tree = |QuantileTree { splits, leaves }: &QuantileTree| v2::Tree {
-        splits: splits.iter().map(|split| (split.column as u64, split.border)).collect(),
-        leaves: v2::Floats::new(leaves.as_flattened()),
-    };
-    let QuantileTrees { start, generation, .. } = *trees;
-    v2::Trees { start, trees: trees.trees.iter().map(tree).collect(), generation, learned }
+impl Learner {
+    pub(crate) fn save_trees(&self) -> Option<v2::Trees> {
+        let tree = |QuantileTree { splits, leaves }: &QuantileTree| v2::Tree {
+            splits: splits.iter().map(|split| (split.column as u64, split.border)).collect(),
+            leaves: v2::Floats::new(leaves.as_flattened()),
+        };
+        let Refit { trees, learned, .. } = self.refit.as_ref()?;
+        let QuantileTrees { start, generation, .. } = **trees;
+        Some(v2::Trees {
+            start,
+            trees: trees.trees.iter().map(tree).collect(),
+            generation,
+            learned: *learned,
+        })
+    }
+
+    /// Whether the file's trees were not of the kind, or not of the features, that this release uses.
+    pub(crate) fn drop_unusable_trees(&mut self) -> bool {
+        self.refit.take_if(|refit| refit.trees.trees.is_empty()).is_some()
+    }
 }
 
 impl Window {

@@ -13,6 +13,7 @@ impl From<v1::Model> for v2_live::Model {
         let v1::Clock { now, lead, far_behind } = old.clock;
         Self {
             predictor: predictor(old.predictor),
+            waits: None,
             ledger: old.ledger.into_iter().map(|(id, job)| (id, tracked(job))).collect(),
             clock: v2_live::Clock {
                 now,

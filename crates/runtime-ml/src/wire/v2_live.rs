@@ -10,6 +10,7 @@ use super::v2::{Label, Predictor};
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Model {
     pub(crate) predictor: Predictor,
+    pub(crate) waits: Option<super::v2_waits::Waits>,
     /// The waiting and running jobs, by their scheduler's ids.
     pub(crate) ledger: BTreeMap<String, Tracked>,
     pub(crate) clock: Clock,

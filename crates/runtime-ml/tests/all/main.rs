@@ -16,3 +16,4 @@ mod saving;
 mod study;
 mod support;
 mod swamping;
+mod waits;
