@@ -38,6 +38,7 @@ pub mod metrics;
 pub mod policy;
 mod schedule;
 pub mod site;
+mod starts;
 pub mod workload;
 
 pub use engine::{
@@ -50,6 +51,7 @@ pub use metrics::Metrics;
 pub use policy::Policy;
 pub use predict_core::{Progress, Unwatched};
 pub use schedule::{Fate, Run, Schedule, Segment};
+pub use starts::Futures;
 pub use workload::Workload;
 
 #[cfg(doctest)]

@@ -17,7 +17,7 @@ use crate::table::Table;
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Analyses")]
 pub(super) struct AnalysisOptions {
-    /// Break the errors down by the jobs' runtimes
+    /// Break the errors down by the jobs' runtimes, or by their waits
     #[arg(long)]
     pub(super) by_length: bool,
     /// Try the paper's 81 settings on the last fifth of the training jobs, and score the best
@@ -73,6 +73,10 @@ struct Ablated {
 }
 
 impl AnalysisOptions {
+    pub(super) fn are_of_runtimes(&self) -> bool {
+        self.tune || self.ablation || self.importance || self.entropy
+    }
+
     pub(super) fn run(
         &self,
         jobs: &[Job],

@@ -108,7 +108,7 @@ impl Evaluate {
             let is_of_runtimes = self.at == At::Start
                 || self.encoding.is_some()
                 || self.completed_only
-                || self.analyses.needs_a_fitted_model();
+                || self.analyses.are_of_runtimes();
             waits::check(&models, is_of_runtimes)?;
         }
         let mut log = self.log.read_jobs(context)?;

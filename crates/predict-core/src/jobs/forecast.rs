@@ -111,6 +111,24 @@ impl Forecast {
         Self::fitted(self.mean + next.mean, Self::LEVELS.map(at), (level, at(level.get())), LONGEST)
     }
 
+    /// The forecast midway between two of the same time: each quantile is the mean of theirs. The
+    /// bound is at this one's level, or else at the other's.
+    #[must_use]
+    pub fn averaged_with(&self, other: &Self) -> Self {
+        let (first, second) = (self.curve(), other.curve());
+        let at =
+            |level: f64| to_millisecond(first.value_at(level).midpoint(second.value_at(level)));
+        let Some(level) = self.level.or(other.level) else {
+            return Self { mean: at(0.5), median: at(0.5), upper: at(0.5), ..*self };
+        };
+        Self::fitted(
+            self.mean.midpoint(other.mean),
+            Self::LEVELS.map(at),
+            (level, at(level.get())),
+            LONGEST,
+        )
+    }
+
     /// The expected time: the figure to add up, and the one that squared error scores.
     pub const fn mean(&self) -> f64 {
         self.mean

@@ -1,0 +1,145 @@
+//! When the waiting jobs will start, by simulating the queue forward many times.
+
+use predict_core::jobs::{Forecast, Job, JobId, Outcome, Seconds, Status, Submission};
+use predict_core::{Probability, Progress, RuntimePredictor};
+use rand::{Rng, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+use rustc_hash::FxHashMap;
+
+use crate::{Error, EventKind, Policy, Settings, Simulation, Snapshot};
+
+/// A described site at one moment, with a forecast of each active job's runtime.
+///
+/// Each future draws the runtimes from their forecasts, and is simulated until every job has
+/// started. Jobs that are yet to be submitted are not foreseen, so where they would overtake, real
+/// waits are longer.
+///
+/// ```
+/// use predict_core::jobs::{Forecast, JobId, Seconds, Submission};
+/// use sched_sim::policy::Backfilling;
+/// use sched_sim::{Futures, Running, Settings, Snapshot, Unwatched};
+///
+/// // Job 1 fills the machine. It asked for a day, but needs about an hour, of which half has gone.
+/// let job = |id| (Submission::new(JobId(id), Seconds::ZERO, 8).with_request(Seconds::DAY), Forecast::new(3_600.0, 3_600.0, 4_000.0));
+/// let now = Seconds::MINUTE * 30;
+/// let snapshot = Snapshot::at(now).with_running(Running::new(JobId(1), now));
+///
+/// let waits = Futures::new(Settings::new(8), Backfilling::easy()).waits(&[job(1), job(2)], &snapshot, &mut Unwatched)?;
+/// assert!(waits[0].is_none() && (waits[1].unwrap().median() - 1_800.0).abs() < 60.0);
+/// # Ok::<(), sched_sim::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Futures<P> {
+    /// The machine.
+    pub settings: Settings,
+    /// Its scheduler, which must be new.
+    pub policy: P,
+    /// How many futures are simulated: from 1 to 10,000, and 20 by default.
+    pub count: usize,
+    /// The level of the bound: 0.9 by default.
+    pub level: Probability,
+    /// The seed of the draws.
+    pub seed: u64,
+}
+
+/// Gives each job the forecast that it came with.
+struct Given(FxHashMap<JobId, Forecast>);
+
+impl RuntimePredictor for &Given {
+    fn forecast(&self, job: &Submission) -> Option<Forecast> {
+        self.0.get(&job.id).copied()
+    }
+}
+
+impl<P: Policy + Clone> Futures<P> {
+    /// Twenty futures, with a bound at 90%.
+    pub const fn new(settings: Settings, policy: P) -> Self {
+        Self { settings, policy, count: 20, level: Probability::P90, seed: 0 }
+    }
+
+    /// The seconds from the snapshot until each of `jobs` starts; `None` for one that is running,
+    /// held or rejected, or that waits for such a one. Progress is counted in futures.
+    ///
+    /// `jobs` are the running and the waiting ones in submit order, each with the forecast of its
+    /// whole runtime. One that has none runs to its limit.
+    ///
+    /// # Errors
+    /// A `count` out of range, those of [`Simulation::resume`], and a cancellation.
+    pub fn waits(
+        &self,
+        jobs: &[(Submission, Option<Forecast>)],
+        snapshot: &Snapshot,
+        progress: &mut dyn Progress,
+    ) -> Result<Vec<Option<Forecast>>, Error> {
+        Error::require(
+            (1..=10_000).contains(&self.count),
+            "count",
+            "from 1 to 10,000",
+            self.count as f64,
+        )?;
+        let given =
+            Given(jobs.iter().filter_map(|(job, forecast)| Some((job.id, (*forecast)?))).collect());
+        let ages: FxHashMap<JobId, Seconds> =
+            snapshot.running.iter().map(|job| (job.job, job.age)).collect();
+        let free: Vec<usize> = (0..jobs.len())
+            .filter(|&index| jobs[index].0.eligible != Some(Seconds::NEVER))
+            .collect();
+        let unrun = |&index: &usize| Job {
+            submission: jobs[index].0.clone(),
+            outcome: Outcome::new(Seconds::ONE, Status::Completed),
+        };
+        let mut future: Vec<Job> = free.iter().map(unrun).collect();
+        let mut random = Pcg64Mcg::seed_from_u64(self.seed);
+        // A job's draws step evenly round its distribution, from a place of its own.
+        let phases: Vec<f64> = free.iter().map(|_| random.random()).collect();
+        let mut waits = vec![Vec::new(); jobs.len()];
+        for number in 0..self.count {
+            progress.report(number, self.count)?;
+            for (job, phase) in future.iter_mut().zip(&phases) {
+                let age = ages.get(&job.submission.id).copied().unwrap_or_default();
+                let level = (phase + number as f64 * 0.618_033_988_75).fract();
+                job.outcome.runtime =
+                    runtime(&job.submission, given.0.get(&job.submission.id), age, level);
+            }
+            let mut simulation = Simulation::resume(
+                &future,
+                self.settings.clone(),
+                self.policy.clone(),
+                &given,
+                snapshot,
+            )?;
+            while let Some(event) = simulation.step()? {
+                if let EventKind::Started(ticket) = event.kind {
+                    waits[free[ticket.index()]].push((event.time - snapshot.now).as_f64());
+                }
+            }
+        }
+        Ok(waits.into_iter().map(|waits| self.summary(waits)).collect())
+    }
+
+    fn summary(&self, mut waits: Vec<f64>) -> Option<Forecast> {
+        waits.sort_unstable_by(f64::total_cmp);
+        let longest = *waits.last()?;
+        let at = |level: f64| waits[(level * waits.len() as f64) as usize];
+        let mean = waits.iter().sum::<f64>() / waits.len() as f64;
+        Forecast::from_quantiles(
+            mean,
+            Forecast::LEVELS.map(at),
+            (self.level, at(self.level.get())),
+            longest,
+        )
+    }
+}
+
+/// The runtime at `level` among those beyond `age`, up to the job's limit.
+fn runtime(job: &Submission, forecast: Option<&Forecast>, age: Seconds, level: f64) -> Seconds {
+    let drawn = forecast.and_then(|forecast| {
+        let passed = forecast.chance_within(age.as_f64());
+        Seconds::from_f64(
+            forecast.quantile(Probability::new(passed + level * (1.0 - passed)).ok()?),
+        )
+    });
+    let capped = drawn.into_iter().chain(job.limit()).min();
+    capped.unwrap_or(age * 2).max(age + Seconds::from_millis(1))
+}
