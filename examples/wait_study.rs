@@ -60,6 +60,11 @@ fn simulated(
     futures.waits(&active, &snapshot, &mut Unwatched).ok()?[place]
 }
 
+fn mean_of(one: Forecast, other: Forecast) -> Option<Forecast> {
+    let upper = one.upper()?.midpoint(other.upper()?);
+    Forecast::new(one.mean().midpoint(other.mean()), one.median().midpoint(other.median()), upper)
+}
+
 fn main() -> Result<()> {
     let [site, log, answers] = &std::env::args().skip(1).collect::<Vec<_>>()[..] else {
         bail!("expected three files: the site, sacct's output and Slurm's estimates");
@@ -111,7 +116,8 @@ fn main() -> Result<()> {
                 recent.wait(&job.submission, now).forecast().or(Forecast::point(0.0)),
                 Some(by_trees),
                 Some(by_simulation),
-                Some(by_trees.averaged_with(&by_simulation)),
+                mean_of(by_trees, by_simulation),
+                Some(by_simulation.with_later_bound(&by_trees)),
             ];
             rows.push((job.start() - now, forecasts));
         }
@@ -124,8 +130,16 @@ fn main() -> Result<()> {
     println!(
         "| Forecast | MAE (s) | Log error | Within a minute | Within ×2 | Within the bound | Pinball |\n|---|--:|--:|--:|--:|--:|--:|"
     );
-    for (column, name) in
-        ["`squeue --start`", "recent waits", "learned", "simulated", "both"].into_iter().enumerate()
+    for (column, name) in [
+        "`squeue --start`",
+        "recent waits",
+        "learned",
+        "simulated",
+        "their mean",
+        "simulated, with the later bound",
+    ]
+    .into_iter()
+    .enumerate()
     {
         let pairs = rows.iter().map(|(wait, forecasts)| Some((*wait, forecasts[column]?)));
         let WaitScores {

@@ -111,22 +111,21 @@ impl Forecast {
         Self::fitted(self.mean + next.mean, Self::LEVELS.map(at), (level, at(level.get())), LONGEST)
     }
 
-    /// The forecast midway between two of the same time: each quantile is the mean of theirs. The
-    /// bound is at this one's level, or else at the other's.
+    /// The same median, with the bound of `other` if that is later.
     #[must_use]
-    pub fn averaged_with(&self, other: &Self) -> Self {
-        let (first, second) = (self.curve(), other.curve());
-        let at =
-            |level: f64| to_millisecond(first.value_at(level).midpoint(second.value_at(level)));
-        let Some(level) = self.level.or(other.level) else {
-            return Self { mean: at(0.5), median: at(0.5), upper: at(0.5), ..*self };
-        };
-        Self::fitted(
-            self.mean.midpoint(other.mean),
-            Self::LEVELS.map(at),
-            (level, at(level.get())),
-            LONGEST,
-        )
+    pub fn with_later_bound(self, other: &Self) -> Self {
+        match other.level.filter(|_| other.upper > self.upper) {
+            Some(level) => {
+                let curve = self.curve();
+                Self::fitted(
+                    self.mean,
+                    Self::LEVELS.map(|at| curve.value_at(at)),
+                    (level, other.upper),
+                    LONGEST,
+                )
+            }
+            None => self,
+        }
     }
 
     /// The expected time: the figure to add up, and the one that squared error scores.
@@ -234,6 +233,17 @@ mod tests {
         assert!(
             (twice.upper().unwrap() - 155.0).abs() < 6.0 && (twice.mean() - 94.0).abs() < 1.0,
             "{twice:?}"
+        );
+    }
+
+    #[test]
+    fn the_later_of_two_bounds_is_taken() {
+        let [sure, wary] =
+            [20.0, 50.0].map(|upper| Forecast::new(upper / 2.0, upper / 2.0, upper).unwrap());
+        let both = sure.with_later_bound(&wary);
+        assert_eq!(
+            (both.median(), both.upper(), wary.with_later_bound(&sure)),
+            (10.0, Some(50.0), wary)
         );
     }
 
