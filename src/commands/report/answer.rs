@@ -95,9 +95,10 @@ pub(super) fn findings(gains: &Gains) -> Vec<String> {
             (count(gains.by_user.len()), users(Ordering::Less), users(Ordering::Greater));
         who += &format!(" Of {all} users, {less} clearly wait less and {more} longer.");
     }
+    let runs = if gains.predictive.mean_wait.by.margin.is_none() { " in one run" } else { "" };
     let beyond = format!(
         "Under a scheduler that also backfilled by forecasts and had no fair share or limits (predictive), which \
-         Slurm cannot run, the mean wait {}.",
+         Slurm cannot run, the mean wait {}{runs}.",
         movement(gains.predictive.mean_wait)
     );
     vec![who, beyond]

@@ -63,6 +63,7 @@ impl<'a> Forecasts<'a> {
             Some(Miss { median_factor: all.median, over_tenfold })
         };
         Misses {
+            jobs: self.learned().len(),
             forecasts: of(|_, forecast| Some(forecast.median())),
             requests: of(|job, _| Some(job.submission.limit()?.as_f64())),
         }
@@ -71,6 +72,7 @@ impl<'a> Forecasts<'a> {
 
 #[derive(Clone, Copy, Serialize)]
 pub(super) struct Misses {
+    jobs: usize,
     forecasts: Option<Miss>,
     requests: Option<Miss>,
 }
@@ -92,7 +94,8 @@ impl Misses {
             )
         });
         Some(format!(
-            "The median forecast misses a job's runtime by a factor of {:.1}, and {} miss by more than ten.{}",
+            "Over the last {} jobs, the median forecast misses a job's runtime by a factor of {:.1}, and {} miss by more than ten.{}",
+            count(self.jobs),
             ours.median_factor,
             whole_percent(ours.over_tenfold),
             requests.unwrap_or_default()

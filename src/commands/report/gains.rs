@@ -19,8 +19,8 @@ use crate::table::Table;
 /// How many users the page lists at each end, and how many partitions.
 const USERS: usize = 6;
 const PARTITIONS: usize = 12;
-/// Learning takes most of a report's time, and the chance in a schedule falls with its length. So a
-/// log of more jobs is run fewer times by default, and once under `predictive`.
+/// Learning takes most of a report's time, so a log of more jobs is run only once under `predictive`,
+/// which the answer does not rest on.
 const MANY_JOBS: usize = 100_000;
 
 /// Each policy against the site as it is.
@@ -51,16 +51,10 @@ impl Gains {
         jobs: &[Job],
         log: &JobLog,
         rules: &Rules,
-        repeats: Option<NonZeroUsize>,
+        repeats: NonZeroUsize,
         seed: u64,
     ) -> Result<Self> {
-        let [repeats, predictive_repeats] = match repeats {
-            Some(repeats) => [repeats; 2],
-            None => {
-                let usual = if jobs.len() > MANY_JOBS { [3, 1] } else { [5, 5] };
-                usual.map(|runs| NonZeroUsize::new(runs).expect("it is not 0"))
-            }
-        };
+        let predictive_repeats = if jobs.len() > MANY_JOBS { NonZeroUsize::MIN } else { repeats };
         let contenders = [Contender::SITE, Contender::SITE_PREDICTIVE, Contender::SITE_BLIND];
         let (timelines, busy_day) = ([OnceLock::new(), OnceLock::new()], OnceLock::new());
         let run = |&contender: &Contender, repeat: usize, jobs: &[Job]| {

@@ -172,9 +172,14 @@ impl Matching {
         let axes = (Axis::dates("", first..last + whole.period), Axis::durations("", 0.0..top));
         let mut chart =
             Chart::new("Mean wait of the jobs submitted in each period", axes.0, axes.1).wide();
+        let later_name = if highest(later) > top {
+            "fitted to the first half only (cut off at the top)"
+        } else {
+            "fitted to the first half only"
+        };
         let simulated: fn(&Waits) -> f64 = |waits| waits.simulated;
         for (name, periods, wait, colour) in [
-            ("fitted to the first half only", later, simulated, Colour::GREEN.tint(0.6)),
+            (later_name, later, simulated, Colour::GREEN.tint(0.6)),
             ("logged", &whole.periods[..], |waits| waits.logged, Colour::INK),
             ("simulated", &whole.periods[..], simulated, Colour::ORANGE),
         ] {

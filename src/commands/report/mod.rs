@@ -49,9 +49,9 @@ pub(crate) struct Report {
     site: Option<PathBuf>,
     #[command(flatten)]
     known: Known,
-    /// How many runs of each policy the confidence intervals rest on [default: 5, or 3 above 100,000 jobs]
-    #[arg(long, value_name = "N", value_parser = repeats)]
-    repeats: Option<NonZeroUsize>,
+    /// How many runs of each policy the confidence intervals rest on
+    #[arg(long, value_name = "N", default_value = "5", value_parser = repeats)]
+    repeats: NonZeroUsize,
     #[command(flatten)]
     log: LogOptions,
 }
