@@ -1,9 +1,12 @@
 //! The cluster as it was last seen, with the predictor that has followed it.
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use anyhow::Result;
 use predict_core::Progress;
 use predict_core::jobs::{JobRecord, Seconds};
 use runtime_ml::live::{Live, Look, Refits};
+use sched_sim::Machine;
 use trace_formats::slurm::Settings;
 use trace_formats::slurm::squeue::Queue;
 use trace_formats::timestamp::Zone;
@@ -20,9 +23,15 @@ pub(super) struct Cluster {
     pub(super) live: Live,
     pub(super) zone: Option<Zone>,
     pub(super) settings: Settings,
+    /// The site as it was at our start, if it could be described.
+    pub(super) machine: Option<Machine>,
     pub(super) queue: Queue,
     /// When the queue was asked for.
     pub(super) time: Seconds,
+}
+
+pub(super) fn lock(cluster: &Mutex<Cluster>) -> MutexGuard<'_, Cluster> {
+    cluster.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// What Slurm answered at one look.
@@ -30,6 +39,7 @@ pub(super) struct Answers {
     time: Seconds,
     settings: Settings,
     queue: Queue,
+    /// `None` if it could not be had.
     accounting: Option<Vec<JobRecord>>,
 }
 
@@ -45,24 +55,30 @@ impl Answers {
         let time = Seconds::new(now().whole());
         let queue = controller.queue(zone)?;
         let since = since.unwrap_or(time).clamp(time - LONGEST_ABSENCE, time);
-        let accounting = settings.has_accounting.then(|| controller.accounting(since, time, zone));
+        let accounting = match settings.has_accounting {
+            true => controller.accounting(since, time, zone),
+            false => Ok(Vec::new()),
+        };
         controller.stop.check()?;
-        let accounting = accounting.transpose().unwrap_or_else(|error| {
-            tell("warning", format_args!("{error:#}; going by the queue alone for now"));
-            None
-        });
+        let warn = |error: &_| tell("warning", format_args!("{error:#}; going by the queue alone"));
+        let accounting = accounting.inspect_err(warn).ok();
         Ok(Self { time, settings, queue, accounting })
     }
 
     pub(super) fn lack_accounting(&self) -> bool {
-        self.settings.has_accounting && self.accounting.is_none()
+        self.accounting.is_none()
     }
 }
 
 impl Cluster {
-    pub(super) fn new(live: Live, settings: Settings) -> Result<Self> {
+    pub(super) fn new(live: Live, settings: Settings, machine: Option<Machine>) -> Result<Self> {
         let zone = live.time_zone.as_deref().map(Zone::named).transpose().map_err(usage)?;
-        Ok(Self { live, zone, settings, queue: Queue::default(), time: Seconds::ZERO })
+        Ok(Self { live, zone, settings, machine, queue: Queue::default(), time: Seconds::ZERO })
+    }
+
+    /// What the site's clocks showed at the last look.
+    pub(super) fn local_time(&self) -> Seconds {
+        self.zone.as_ref().map_or(self.time, |zone| zone.wall_clock(self.time))
     }
 
     pub(super) fn follow(

@@ -54,6 +54,10 @@ impl Default for Controller {
 impl Controller {
     const TIMEOUT: u32 = 60;
 
+    pub(super) fn timeout(&self) -> Duration {
+        Duration::from_secs(self.timeout.into())
+    }
+
     /// The same, for what must be finished after we have been told to stop.
     pub(super) fn unstoppable(&self) -> Self {
         Self { stop: Stop::default(), ..*self }
@@ -147,6 +151,6 @@ impl Controller {
     }
 
     fn run(&self, program: &str, arguments: &[impl AsRef<str>]) -> Result<program::Output> {
-        program::run(program, arguments, Duration::from_secs(self.timeout.into()), &self.stop)
+        program::run(program, arguments, self.timeout(), &self.stop)
     }
 }

@@ -2,12 +2,17 @@
 
 mod cluster;
 mod controller;
+mod desk;
 mod factors;
+mod futures;
 mod metrics;
+mod new_job;
 mod program;
 mod round;
+mod starts;
 mod state;
 mod watch;
+mod when;
 
 use anyhow::Result;
 use sched_sim::Machine;
@@ -24,12 +29,14 @@ pub(crate) struct Slurm {
 #[derive(Debug, clap::Subcommand)]
 enum Command {
     Watch(watch::Watch),
+    When(Box<when::When>),
 }
 
 impl Slurm {
     pub(crate) fn run(self, context: &mut Context) -> Result<()> {
         match self.command {
             Command::Watch(command) => command.run(context),
+            Command::When(command) => command.run(context),
         }
     }
 }

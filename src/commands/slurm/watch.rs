@@ -3,7 +3,7 @@
 use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
@@ -14,9 +14,11 @@ use rustix::time::{ClockId, clock_gettime};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use trace_formats::slurm::Settings;
 
-use super::cluster::{Answers, Cluster};
+use super::cluster::{Answers, Cluster, lock};
 use super::controller::{Controller, NotAllowed};
+use super::desk::{Address, Desk};
 use super::factors::{self, Journal};
+use super::futures;
 use super::metrics::Metrics;
 use super::program::STOP_CHECK;
 use super::round::{Priorities, Round};
@@ -71,6 +73,8 @@ pub(super) struct Watch {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     rounds: Option<u64>,
     #[command(flatten)]
+    address: Address,
+    #[command(flatten)]
     controller: Controller,
 }
 
@@ -80,14 +84,11 @@ struct Watcher<'a> {
     journal: Journal,
     cluster: Arc<Mutex<Cluster>>,
     metrics: Metrics,
-    /// When the state was saved. Until the first round is over, it has not been.
-    saved: Option<Instant>,
+    desk: Option<Desk>,
+    /// When to save the state. Until it has caught up, there is nothing to save.
+    next_save: Option<Instant>,
     /// Set by SIGHUP, so that a logout does not stop us.
     must_save: Arc<AtomicBool>,
-}
-
-pub(super) fn lock(cluster: &Mutex<Cluster>) -> MutexGuard<'_, Cluster> {
-    cluster.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Watch {
@@ -104,7 +105,8 @@ impl Watch {
         let mut live = state.predictor(context, self.model.as_deref(), self.history)?;
         live.time_zone = self.timezone.clone().or(live.time_zone);
         self.metrics.iter().try_for_each(|path| context.check_output(path))?;
-        let cluster = Arc::new(Mutex::new(Cluster::new(live, settings)?));
+        let cluster = Cluster::new(live, settings, futures::describe(controller))?;
+        let cluster = Arc::new(Mutex::new(cluster));
         for (signal, flag) in
             [(SIGTERM, &controller.stop.0), (SIGINT, &controller.stop.0), (SIGHUP, &must_save)]
         {
@@ -112,8 +114,16 @@ impl Watch {
         }
 
         let metrics = Metrics::default();
-        let mut watcher =
-            Watcher { options: &self, state, journal, cluster, metrics, saved: None, must_save };
+        let mut watcher = Watcher {
+            options: &self,
+            state,
+            journal,
+            cluster,
+            metrics,
+            desk: None,
+            next_save: None,
+            must_save,
+        };
         let watched = watcher.watch(context);
         let ended = watcher.end();
         if let (Err(_), Err(error)) = (&watched, &ended) {
@@ -160,6 +170,9 @@ impl Watcher<'_> {
             let is_last = Some(self.metrics.rounds) == *rounds;
             match round {
                 Ok(round) => {
+                    if self.metrics.rounds == self.metrics.failures + 1 && !is_last {
+                        self.open_desk()?;
+                    }
                     // Only a reader that has left stops us, and not a terminal that has.
                     let printed = context.print_line(&round);
                     printed.or_else(|it: io::Error| {
@@ -202,15 +215,13 @@ impl Watcher<'_> {
         let answers = Answers::fetch(controller, settings, since, zone.as_ref())?;
         self.metrics.accounting_failures += u64::from(answers.lack_accounting());
         // While it catches up it refits as it goes, as it would have if it had been there.
-        let mut bar = self.saved.is_none().then(|| Bar::new("learning"));
+        let mut bar = self.next_save.is_none().then(|| Bar::new("learning"));
         let refits = if bar.is_some() { Refits::AtOnce } else { Refits::ByCaller };
         let progress = &mut |done, total| {
             bar.iter_mut().try_for_each(|bar| bar.report(done, total)).and(controller.stop.check())
         };
         lock(&self.cluster).follow(answers, refits, progress)?;
-        if self.saved.is_none() {
-            self.save()?;
-        }
+        self.next_save.get_or_insert_with(Instant::now);
 
         let mut round = Round::of(&lock(&self.cluster));
         if can_work.is_ok() {
@@ -229,6 +240,17 @@ impl Watcher<'_> {
         Ok(round)
     }
 
+    /// Starts to answer `when`, now that there is something to say.
+    fn open_desk(&mut self) -> Result<()> {
+        let address = &self.options.address;
+        match address.serve(Arc::clone(&self.cluster)) {
+            Ok(desk) => self.desk = Some(desk),
+            Err(error) if address.is_given() => return Err(error),
+            Err(error) => note(format_args!("{error:#}; so `slurm when` cannot ask us")),
+        }
+        Ok(())
+    }
+
     /// Runs the refits that are due, while questions are still answered.
     fn refit(&self) {
         let take = || lock(&self.cluster).live.take_refit_task();
@@ -242,13 +264,13 @@ impl Watcher<'_> {
     }
 
     fn save(&mut self) -> Result<()> {
-        self.saved = Some(Instant::now());
+        self.next_save = Some(Instant::now() + SAVE_EVERY);
         self.state.save(&lock(&self.cluster).live)
     }
 
     fn save_if_due(&mut self) {
         let is_asked = self.must_save.swap(false, Ordering::Relaxed);
-        if self.saved.is_some_and(|saved| is_asked || saved.elapsed() >= SAVE_EVERY)
+        if self.next_save.is_some_and(|due| is_asked || due <= Instant::now())
             && let Err(error) = self.save()
         {
             tell("error", format_args!("{error:#}; it will be tried again"));
@@ -272,7 +294,7 @@ impl Watcher<'_> {
         }
         self.metrics.is_up = false;
         self.write_metrics();
-        let saved = if self.saved.is_some() { self.save() } else { Ok(()) };
+        let saved = if self.next_save.is_some() { self.save() } else { Ok(()) };
         taken.and(saved)
     }
 }

@@ -23,7 +23,7 @@ fn every_line_gets_one_reply_and_bad_ones_change_nothing() {
         [job_events(1, 300).as_bytes(), lines.as_bytes(), b"\xff\n", ASK.as_bytes()].concat(),
     );
     assert_eq!(replies.len(), bad.len() + 5);
-    assert_eq!(replies[0], json!({"id": "1", "mean": 3600.0, "median": 3600.0, "upper": 3600.0}));
+    assert_eq!(["mean", "median", "upper"].map(|figure| &replies[0][figure]), [3600.0; 3]);
     assert_eq!(replies[1], json!({"id": "1", "ok": true}));
     for (reply, (_, message)) in replies[3..].iter().zip(bad) {
         assert!(reply["error"].as_str().unwrap().contains(message), "{reply}");
@@ -36,7 +36,10 @@ fn slurms_ways_of_saying_no_limit_are_no_request() {
     for minutes in [525_600, u64::from(u32::MAX)] {
         let event = json!({"event": "submit", "id": "1", "requested_time": 60 * minutes});
         let replies = Folder::new().predict("", format!("{event}\n"));
-        assert_eq!(replies, [json!({"id": "1", "mean": null, "median": null, "upper": null})]);
+        assert_eq!(
+            ["mean", "median", "upper"].map(|it| replies[0].get(it)),
+            [Some(&json!(null)); 3]
+        );
     }
 }
 

@@ -1,6 +1,7 @@
 //! `foresched slurm`, beside a script that plays back what Slurm's commands print.
 
 mod watch;
+mod when;
 
 use std::io::{BufRead, BufReader, Lines};
 use std::os::unix::fs::symlink;

@@ -6,7 +6,9 @@ use super::{CONFIG, Slurm, said};
 
 fn changed(round: &Value) -> Vec<u64> {
     let changes = round["priorities"]["changes"].as_array().unwrap();
-    changes.iter().map(|change| change["job"].as_u64().unwrap()).collect()
+    let mut jobs: Vec<_> = changes.iter().map(|change| change["job"].as_u64().unwrap()).collect();
+    jobs.sort_unstable();
+    jobs
 }
 
 #[test]
@@ -22,7 +24,7 @@ fn by_default_it_says_what_it_would_do_in_four_queries_and_changes_nothing() {
     assert!(String::from_utf8_lossy(&text.stdout).contains("Would set 2 of 2 factors"), "{text:?}");
     let calls =
         ["show config", "squeue", "sacct ", "sprio", "update"].map(|call| slurm.calls(call));
-    assert_eq!(calls, [1 + 2, 2, 2, 2, 0]);
+    assert_eq!(calls, [3 + 2, 2, 2, 2, 0], "three of those come before the first round");
 }
 
 #[test]
@@ -56,8 +58,8 @@ fn it_updates_an_array_once_and_only_where_the_order_changes_and_takes_it_back()
 fn the_updates_of_a_round_are_bounded() {
     let slurm = Slurm::new();
     let round = slurm.round("--apply --max-updates 1");
-    assert_eq!((changed(&round), &round["priorities"]["changes_needed"]), (vec![4], &json!(2)));
-    assert_eq!(slurm.calls("JobId=5"), 0);
+    assert_eq!((changed(&round).len(), &round["priorities"]["changes_needed"]), (1, &json!(2)));
+    assert_eq!(slurm.calls("update") - slurm.calls("SiteFactor=0"), 1);
 }
 
 #[test]

@@ -26,9 +26,10 @@ pub(super) struct Tracked {
     /// submission's own times are on the predictor's clock.
     pub(super) submitted: Seconds,
     pub(super) reported: Seconds,
-    /// The runtime that was forecast at its submission, which is the one that is scored.
+    /// The runtime and the wait that were forecast at its submission. These are scored.
     pub(super) first: Option<Forecast>,
-    /// The last that was forecast while it waited, and when. It is not saved.
+    pub(super) first_wait: Option<Forecast>,
+    /// The last runtime that was forecast while it waited, and when. It is not saved.
     pub(super) latest: Option<Forecast>,
     pub(super) refreshed: Seconds,
 }

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 
 use predict_core::RuntimePredictor;
-use predict_core::jobs::{Forecast, JobId, Seconds, Submission};
+use predict_core::jobs::{Forecast, JobId, Seconds, Submission, Wait, WaitPredictor};
 
+use super::clock::Clock;
 use super::ledger::{Stage, Tracked};
 use super::{EventError, Live, Tally};
 
@@ -80,6 +81,29 @@ impl Live {
             }
             _ => self.predictor.refresh(&job.submission, now).or(job.latest),
         })
+    }
+
+    /// How long a job has still to wait at `time`, which is not at all once it runs.
+    ///
+    /// # Errors
+    /// An unknown job, and a time out of range.
+    pub fn wait(&self, id: &str, time: Seconds) -> Result<Wait, EventError> {
+        let (job, now) = (self.job(id)?, self.clock.after(time)?.now());
+        Ok(self.reported_wait(&job.submission, now))
+    }
+
+    /// How long `job` would wait if it were submitted at its time. Nothing changes.
+    pub fn wait_if_submitted(&self, job: &Submission) -> Wait {
+        let mut trial = self.on_own_clock(job.clone(), JobId(self.submissions.wrapping_add(1)));
+        trial.time = self.clock.after(job.time).map_or(trial.time, Clock::now);
+        self.reported_wait(&trial, trial.time)
+    }
+
+    fn reported_wait(&self, job: &Submission, now: Seconds) -> Wait {
+        match self.predictor.wait(job, now) {
+            Wait::NotBefore(time) => Wait::NotBefore(time - self.clock.lead),
+            wait => wait,
+        }
     }
 
     /// Refreshes up to `most` of the eligible jobs, beginning with those whose forecasts are the

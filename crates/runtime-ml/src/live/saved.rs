@@ -104,6 +104,7 @@ impl Tracked {
             reported: self.reported.as_millis(),
             submitted: Some(self.submitted.as_millis()),
             first: self.first.and_then(save_forecast),
+            first_wait: self.first_wait.and_then(save_forecast),
         }
     }
 
@@ -119,6 +120,7 @@ impl Tracked {
             },
             reported: Seconds::from_millis(saved.reported),
             first,
+            first_wait: saved.first_wait.and_then(load_forecast),
             latest: first,
             refreshed: Seconds::ZERO,
         }

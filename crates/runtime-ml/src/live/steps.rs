@@ -2,7 +2,7 @@
 //! clock moved. Times given here are the scheduler's.
 
 use predict_core::RuntimePredictor;
-use predict_core::jobs::{Forecast, JobId, Outcome, Seconds, Submission};
+use predict_core::jobs::{Forecast, JobId, Outcome, Seconds, Submission, WaitPredictor};
 
 use super::Live;
 use super::ledger::{Stage, Tracked};
@@ -11,14 +11,22 @@ use super::tally::count;
 impl Live {
     /// Puts `job` in the queue, in place of any other with that id.
     pub(super) fn admit(&mut self, id: &str, job: Submission, stage: Stage) -> Option<Forecast> {
-        // Other jobs may depend on one that is requeued.
-        let number = self.withdraw(id).map_or_else(|| self.next_id(), |old| old.submission.id);
+        // It replaces the other in the predictor too, so jobs that depend on that go on waiting.
+        let number = self.ledger.remove(id).map_or_else(|| self.next_id(), |old| old.submission.id);
         let (submitted, refreshed) = (job.time, self.clock.now());
         let submission = self.on_own_clock(job, number);
         let first = self.predictor.on_submit(&submission);
-        let reported = submitted;
-        let job =
-            Tracked { submission, stage, submitted, reported, first, latest: first, refreshed };
+        let (reported, first_wait) = (submitted, self.first_wait(&submission));
+        let job = Tracked {
+            submission,
+            stage,
+            submitted,
+            reported,
+            first,
+            first_wait,
+            latest: first,
+            refreshed,
+        };
         self.ledger.insert(id, job);
         first
     }
@@ -30,8 +38,8 @@ impl Live {
         if job.stage == Stage::Running {
             request.time = job.submission.time;
         } else {
-            self.predictor.on_withdraw(&job.submission, request.time);
             job.first = self.predictor.on_submit(&request);
+            job.first_wait = self.first_wait(&request);
             (job.latest, job.refreshed) = (job.first, request.time);
         }
         self.ledger.insert(id, Tracked { submission: request, ..job });
@@ -42,6 +50,8 @@ impl Live {
         let reported = time.max(job.reported);
         let wait = reported - self.eligible(&job);
         self.tally.longest_wait = self.tally.longest_wait.max(wait);
+        let since_forecast = self.clock.now() - job.submission.time;
+        self.tally.waits.score(job.first_wait, since_forecast, Seconds::MINUTE);
         self.predictor.on_start(&job.submission, self.clock.now());
         self.ledger.insert(id, Tracked { stage: Stage::Running, reported, ..job });
     }
@@ -94,6 +104,10 @@ impl Live {
         (job.id, job.time) = (id, self.clock.now());
         job.eligible = job.eligible.map(|time| time + self.clock.lead);
         job
+    }
+
+    fn first_wait(&self, job: &Submission) -> Option<Forecast> {
+        self.predictor.wait(job, job.time).forecast()
     }
 
     fn next_id(&mut self) -> JobId {

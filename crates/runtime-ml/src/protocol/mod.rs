@@ -11,7 +11,7 @@
 //! let mut server = Server::new(Live::default(), TimeZone::UTC, Refits::AtOnce);
 //! let line = br#"{"event":"submit","id":7,"user":"ada","requested_time":3600}"#;
 //! let reply = server.answer(line, Seconds::new(1_700_000_000));
-//! assert_eq!(reply.to_string(), r#"{"id":7,"mean":3600.0,"median":3600.0,"upper":3600.0}"#);
+//! assert!(reply.to_string().starts_with(r#"{"id":7,"mean":3600.0,"median":3600.0,"upper":3600.0"#));
 //! ```
 
 mod fields;

@@ -2,7 +2,7 @@ use std::borrow::Cow;
 use std::fmt::{self, Display};
 
 use predict_core::Probability;
-use predict_core::jobs::Forecast;
+use predict_core::jobs::{Forecast, Wait};
 use serde::Serialize;
 
 use crate::live::{Accuracy, Live};
@@ -59,10 +59,34 @@ pub(super) struct Figures {
     quantiles: Option<Vec<Option<f64>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     chance: Option<Option<f64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    wait: Option<Waiting>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
+enum Waiting {
+    Expected { mean: f64, median: f64, upper: Option<f64> },
+    Blocked { blocked: &'static str },
+    Until { blocked: &'static str, until: f64 },
+}
+
+impl Waiting {
+    fn of(wait: Wait) -> Option<Self> {
+        Some(match wait {
+            Wait::Expected(wait) => {
+                Self::Expected { mean: wait.mean(), median: wait.median(), upper: wait.upper() }
+            }
+            Wait::Held => Self::Blocked { blocked: "held" },
+            Wait::After(_) => Self::Blocked { blocked: "dependency" },
+            Wait::NotBefore(time) => Self::Until { blocked: "eligible", until: time.as_f64() },
+            _ => return None,
+        })
+    }
 }
 
 impl Wanted {
-    pub(super) fn of(&self, forecast: Option<Forecast>) -> Figures {
+    pub(super) fn of(&self, forecast: Option<Forecast>, wait: Option<Wait>) -> Figures {
         let to_millis = |seconds: f64| libm::round(seconds * 1e3) / 1e3;
         let quantile = |&level| forecast.map(|forecast| to_millis(forecast.quantile(level)));
         Figures {
@@ -71,6 +95,7 @@ impl Wanted {
             upper: forecast.and_then(|forecast| forecast.upper()),
             quantiles: self.quantiles.as_ref().map(|levels| levels.iter().map(quantile).collect()),
             chance: self.within.map(|time| forecast.map(|forecast| forecast.chance_within(time))),
+            wait: wait.and_then(Waiting::of),
         }
     }
 }

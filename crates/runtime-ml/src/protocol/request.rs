@@ -77,14 +77,22 @@ impl<'a> Request<'a> {
         let (wanted, time) = (self.wanted()?, self.time);
         let standing = self.id.as_ref().and_then(|id| live.standing(id).ok());
         let is_id_alone = self.id.is_some() && !self.fields.describes_job();
-        let runtime = match (self.event, standing) {
-            (Event::Submit, _) => live.submit(self.id()?, self.new_job(time, live)?)?,
-            (Event::Revise, _) | (_, Some(Standing::Running)) => live.revise(self.id()?, time)?,
-            _ if is_id_alone => live.revise(self.id()?, time)?,
-            (_, Some(_)) => live.predictor().forecast(&self.changed_job(live)?),
-            (_, None) => live.predictor().forecast(&self.new_job(time, live)?),
+        let of_new = |live: &Live, job| {
+            (live.predictor().forecast(&job), Some(live.wait_if_submitted(&job)))
         };
-        Ok(Answer::Forecast(wanted.of(runtime)))
+        let (runtime, wait) = match (self.event, standing) {
+            (Event::Submit, _) => {
+                let runtime = live.submit(self.id()?, self.new_job(time, live)?)?;
+                (runtime, live.wait(self.id()?, time).ok())
+            }
+            (_, Some(Standing::Running)) => (live.revise(self.id()?, time)?, None),
+            (event, _) if is_id_alone || matches!(event, Event::Revise) => {
+                (live.revise(self.id()?, time)?, Some(live.wait(self.id()?, time)?))
+            }
+            (_, Some(_)) => of_new(live, self.changed_job(live)?),
+            (_, None) => of_new(live, self.new_job(time, live)?),
+        };
+        Ok(Answer::Forecast(wanted.of(runtime, wait)))
     }
 
     fn finish(&self, live: &mut Live, status: Status) -> Result<()> {

@@ -62,7 +62,7 @@ impl Server {
             Ok(answer) => Reply::new(id, answer),
             Err(refusal) => Reply::refusal(id, refusal),
         };
-        if self.refits == Refits::AtOnce
+        while self.refits == Refits::AtOnce
             && let Some(task) = self.take_refit_task()
         {
             self.finish_refit(task.run(&mut Unwatched));

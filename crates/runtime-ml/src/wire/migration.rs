@@ -180,5 +180,5 @@ fn tracked(v1::Tracked { submission: job, stage, reported, .. }: v1::Tracked) ->
         v1::Stage::Requeued => v2_live::Stage::Requeued,
         v1::Stage::Running => v2_live::Stage::Running,
     };
-    v2_live::Tracked { submission, stage, reported, submitted: None, first: None }
+    v2_live::Tracked { submission, stage, reported, submitted: None, first: None, first_wait: None }
 }

@@ -33,6 +33,8 @@ pub(crate) struct Tracked {
     pub(crate) submitted: Option<i64>,
     /// The mean, the median and the bound of its runtime, in seconds, as forecast at its submission.
     pub(crate) first: Option<[f64; 3]>,
+    /// The same of its wait.
+    pub(crate) first_wait: Option<[f64; 3]>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -66,7 +66,7 @@ fn a_server_that_refits_at_once_leaves_the_caller_nothing() {
     let server = &mut server(Refits::AtOnce);
     run_jobs(server, 0..250);
     assert!(server.take_refit_task().is_none());
-    assert_eq!(server.revision(), 3 * 250 + 1);
+    assert!(server.revision() > 3 * 250, "a refit was installed");
 }
 
 fn ask(server: &mut Server, line: Value) -> Value {
@@ -201,4 +201,46 @@ fn a_request_can_ask_for_quantiles_and_a_chance() {
     assert!(reply["quantiles"][0].as_f64() < usual["median"].as_f64(), "{reply}");
     assert_eq!(reply["quantiles"][1], usual["median"]);
     assert!((0.5..0.9).contains(&reply["chance"].as_f64().unwrap()), "{reply}");
+}
+
+#[test]
+fn a_waiting_job_is_revised_by_what_has_ended_since() {
+    let server = &mut server(Refits::AtOnce);
+    let first =
+        ask(server, json!({"event": "submit", "id": "late", "time": 0, "requested_time": 3_600}));
+    run_jobs(server, 0..5);
+    let revised = ask(server, json!({"event": "revise", "id": "late"}));
+    assert_eq!(first["median"], 3_600.0);
+    assert!(revised["median"].as_f64().unwrap() < 400.0, "{revised}");
+}
+
+#[test]
+fn a_job_that_has_not_started_is_told_its_wait_or_what_blocks_it() {
+    let server = &mut server(Refits::AtOnce);
+    for id in 0..9 {
+        for (event, delay) in [("submit", 0), ("start", 600), ("finish", 900)] {
+            tell(server, json!({"event": event, "id": id, "time": 1_000 * id + delay}));
+        }
+    }
+    let mut wait = |line| ask(server, line)["wait"].clone();
+    for line in [
+        json!({"event": "forecast"}),
+        json!({"event": "submit", "id": "a"}),
+        json!({"event": "revise", "id": "a"}),
+    ] {
+        let wait = wait(line);
+        assert!((300.0..1_200.0).contains(&wait["median"].as_f64().unwrap()), "{wait}");
+    }
+    assert_eq!(wait(json!({"event": "forecast", "held": true})), json!({"blocked": "held"}));
+    let later = json!({"blocked": "eligible", "until": 20_000.0});
+    assert_eq!(wait(json!({"event": "forecast", "eligible": 20_000})), later);
+    wait(json!({"event": "submit", "id": "b", "dependencies": ["a"]}));
+    for event in ["update", "start", "requeue", "start"] {
+        wait(json!({"event": event, "id": "a"}));
+        assert_eq!(wait(json!({"event": "revise", "id": "b"})), json!({"blocked": "dependency"}));
+    }
+    assert_eq!(wait(json!({"event": "revise", "id": "a"})), Value::Null);
+    wait(json!({"event": "finish", "id": "a", "runtime": 5}));
+    assert!(wait(json!({"event": "revise", "id": "b"}))["median"].is_f64());
+    assert!(ask(server, json!({"event": "status"}))["waits"]["jobs"].as_u64() >= Some(8));
 }

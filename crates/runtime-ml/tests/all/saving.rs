@@ -86,9 +86,9 @@ fn saving_gives_version_2_and_the_same_bytes_each_time() {
 fn a_field_that_a_later_release_adds_is_passed_over() {
     let bytes = Live::from_bytes(VERSION_1_STATE).unwrap().to_bytes();
     let mut later = bytes[..bytes.len() - 4].to_vec();
-    // The body is a MessagePack map whose first byte holds its length: add `"waits": [1, 2]`.
+    // The body is a MessagePack map whose first byte holds its length: add `"later": [1, 2]`.
     later[20] += 1;
-    later.extend(b"\xa5waits\x92\x01\x02");
+    later.extend(b"\xa5later\x92\x01\x02");
     let length = later.len() as u64 + 4;
     later[12..20].copy_from_slice(&length.to_le_bytes());
     later.extend(crc32fast::hash(&later).to_le_bytes());

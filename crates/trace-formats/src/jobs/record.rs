@@ -95,6 +95,14 @@ pub(crate) fn archive_status(code: u32) -> Status {
     }
 }
 
+#[cfg(feature = "table")]
+impl crate::timestamp::Zone {
+    /// What its clocks showed at a Unix time, as a submission's local time counts that.
+    pub fn wall_clock(&self, unix: Seconds) -> Seconds {
+        wall_clock(unix, Some(&self.0))
+    }
+}
+
 /// What the clocks of `zone` showed at a Unix time.
 #[inline]
 pub(crate) fn wall_clock(unix: Seconds, zone: Option<&TimeZone>) -> Seconds {

@@ -9,7 +9,6 @@ use predict_core::jobs::{
 };
 
 use crate::jobs::columns::slurm::{Clock, tres};
-use crate::jobs::wall_clock;
 use crate::timestamp::Zone;
 use crate::{Error, ErrorKind};
 
@@ -87,7 +86,7 @@ impl Request<'_> {
         let mut resources = tres(self.resources);
         resources.set(Resource::CPUS, resources.procs().max(1).into());
         let mut job = Submission::new(JobId(0), time, 1).with_resources(resources);
-        job.local_time = wall_clock(time, zone.map(|zone| &zone.0));
+        job.local_time = zone.map_or(time, |zone| zone.wall_clock(time));
         job.eligible = instant(self.eligible).filter(|&eligible| eligible > time);
         job.requested_time = length(self.limit).and_then(time_limit);
         let [partition, qos] =

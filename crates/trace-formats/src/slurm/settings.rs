@@ -65,6 +65,12 @@ impl Settings {
         self.priority_type == "priority/multifactor"
     }
 
+    /// Whether `PrivateData` lets a user, who may be unknown, see the job of an `owner`. Slurm also
+    /// shows it to operators and coordinators, of whom these settings say nothing.
+    pub fn shows_job(&self, owner: u32, user_id: Option<u32>) -> bool {
+        !self.jobs_are_private || user_id.is_some_and(|id| id == owner || self.is_administrator(id))
+    }
+
     /// Whether the user with this number is root or `SlurmUser`.
     pub fn is_administrator(&self, user_id: u32) -> bool {
         user_id == 0 || self.slurm_user_id == Some(user_id)

@@ -52,6 +52,8 @@ pub struct Listing {
     pub number: u32,
     /// The number by which one update reaches its whole array or heterogeneous job; else its own.
     pub whole: u32,
+    /// Its priority, which is 0 if it is held.
+    pub priority: u32,
     /// Its owner's number.
     pub user_id: u32,
     /// Its owner's name.
@@ -138,6 +140,7 @@ fn job(fields: [&str; 21], zone: Option<&Zone>) -> Result<(JobRecord, Listing), 
     let listing = Listing {
         number: own,
         whole: whole.unwrap_or(own),
+        priority: number("PriorityLong", priority)?,
         user_id: number("UserID", user_id)?,
         user: user.into(),
         partitions: partitions.into(),

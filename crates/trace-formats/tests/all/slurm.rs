@@ -111,6 +111,8 @@ fn settings_that_do_not_say_what_is_private_are_refused() {
     let settings = Settings::read(&format!("{text}PrivateData = accounts,jobs\n")).unwrap();
     assert!(settings.jobs_are_private && !settings.has_accounting);
     assert_eq!([0, 640, 641].map(|user| settings.is_administrator(user)), [true, true, false]);
+    let sees = [None, Some(0), Some(7), Some(8)].map(|user| settings.shows_job(7, user));
+    assert_eq!(sees, [false, true, true, false]);
 }
 
 #[test]

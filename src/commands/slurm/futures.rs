@@ -1,0 +1,73 @@
+//! Waits by simulating the queue forward, where the site can be described and the queue is small.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use predict_core::Cancelled;
+use predict_core::jobs::{Forecast, JobId, Phase, Seconds};
+use sched_sim::policy::SitePolicy;
+use sched_sim::site::Weights;
+use sched_sim::{Futures, Machine, Running, Settings, Snapshot};
+
+use super::cluster::Cluster;
+use super::controller::Controller;
+use crate::context::note;
+
+const MAX_JOBS: usize = 2_000;
+const PATIENCE: Duration = Duration::from_secs(2);
+/// A job that waits for anything else, such as a reservation or a licence, is not simulated.
+const REASONS: [&str; 3] = ["Priority", "Resources", "None"];
+
+/// The site without its weights. Slurm's own priorities stand in for them, as those have fair share
+/// and site factors in them already.
+pub(super) fn describe(controller: &Controller) -> Option<Machine> {
+    let machine = controller.configuration().and_then(|config| {
+        let mut site = config.finish()?.site().clone();
+        site.priority = Weights::default();
+        // They are taken to stay as they are, so there is nothing to recompute.
+        site.priority.period = Seconds::DAY * 7;
+        Ok(Machine::new(&site)?)
+    });
+    machine.inspect_err(|error| note(format_args!("{error:#}; so no start is simulated"))).ok()
+}
+
+impl Cluster {
+    /// By the job's id. It is empty if the queue cannot be simulated, or not quickly.
+    pub(super) fn simulated_waits(&self) -> HashMap<&str, Forecast> {
+        let Some(machine) = &self.machine else { return HashMap::new() };
+        let active = self.queue.jobs().filter(|(record, listing)| match record.phase {
+            Phase::Waiting => REASONS.contains(&&*listing.reason),
+            phase => phase == Phase::Running,
+        });
+        let mut active: Vec<_> = active.take(MAX_JOBS + 1).collect();
+        if active.len() > MAX_JOBS {
+            return HashMap::new();
+        }
+        active.sort_by_key(|(record, _)| record.submission.time);
+
+        let (mut jobs, mut snapshot) = (Vec::new(), Snapshot::at(self.time));
+        for (number, (record, _)) in (0..).zip(&active) {
+            let mut job = record.submission.clone();
+            job.id = JobId(number);
+            let runtime = match record.start {
+                Some(start) => {
+                    snapshot.running.push(Running::new(job.id, self.time - start.min(self.time)));
+                    (job.time, job.eligible) = (job.time.min(self.time), None);
+                    self.live.revise(&record.id, self.time).ok().flatten()
+                }
+                None => self.live.latest_forecast(&record.id),
+            };
+            jobs.push((job, runtime));
+        }
+        snapshot.running.sort_by_key(|job| std::cmp::Reverse(job.age));
+        let priorities: Vec<f64> = active.iter().map(|(_, job)| job.priority.into()).collect();
+        let policy = SitePolicy::default()
+            .with_site_factor(move |job, _| priorities[job.submission.id.0 as usize]);
+
+        let deadline = Instant::now() + PATIENCE;
+        let in_time = &mut |_, _| if Instant::now() < deadline { Ok(()) } else { Err(Cancelled) };
+        let futures = Futures::new(Settings::on(machine.clone()), policy);
+        let waits = futures.waits(&jobs, &snapshot, in_time).unwrap_or_default();
+        active.iter().zip(waits).filter_map(|((job, _), wait)| Some((&*job.id, wait?))).collect()
+    }
+}

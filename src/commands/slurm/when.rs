@@ -1,0 +1,202 @@
+//! When waiting jobs will start, or one that is not yet submitted would.
+
+use std::fmt::{self, Display};
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result, ensure};
+use nix::unistd::{User, geteuid};
+use runtime_ml::live::Refits;
+
+use super::cluster::{Answers, Cluster, with_history};
+use super::controller::Controller;
+use super::desk::Address;
+use super::futures;
+use super::new_job::NewJob;
+use super::starts::{Answer, Prospect, Question, Times, Waiting};
+use crate::context::{Context, note, now, usage};
+use crate::model_file;
+use crate::progress::Bar;
+use crate::table::Table;
+use crate::units::{count, duration, or_dash};
+
+/// The days of accounting that are learned from where no `watch` answers.
+const HISTORY: u16 = 7;
+const TIMES: [&str; 4] = ["Likely start", "Latest start", "Likely end", "Latest end"];
+
+const EXAMPLES: &str = "Examples:
+  foresched slurm when --me
+  foresched slurm when --job 4711
+  foresched slurm when -n 64 -t 4:00:00 -J ocean     which partition would be done first?";
+
+/// Say when waiting jobs will start and end, or compare partitions for a new job
+///
+/// It asks a running `watch`. With none, or with a MODEL, it looks at Slurm itself.
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct When {
+    /// A model saved by `train`, which is left as it is
+    #[arg(conflicts_with = "socket")]
+    model: Option<PathBuf>,
+    /// Only these jobs or arrays
+    #[arg(short, long, alias = "job", value_name = "IDS", value_delimiter = ',')]
+    jobs: Vec<String>,
+    /// Only these users' jobs
+    #[arg(short, long, value_name = "NAMES", value_delimiter = ',')]
+    user: Vec<String>,
+    /// Only your own jobs
+    #[arg(long, conflicts_with = "user")]
+    me: bool,
+    #[command(flatten)]
+    address: Address,
+    #[command(flatten)]
+    controller: Controller,
+    #[command(flatten)]
+    new_job: NewJob,
+}
+
+impl When {
+    pub(super) fn run(self, context: &mut Context) -> Result<()> {
+        let me = || {
+            Ok::<_, anyhow::Error>(
+                User::from_uid(geteuid())?.context("this user has no name")?.name,
+            )
+        };
+        let (question, refusals) = if self.new_job.is_given() {
+            let user = match &self.user[..] {
+                [] => me()?,
+                [user] => user.clone(),
+                _ => return Err(usage("a job that is not yet submitted has one user")),
+            };
+            self.new_job.question(&user, &self.controller)?
+        } else {
+            let users = if self.me { vec![me()?] } else { self.user.clone() };
+            (Question::Waiting { ids: self.jobs.clone(), users }, Vec::new())
+        };
+        let asked =
+            self.model.is_none().then(|| self.address.ask(&question, self.controller.timeout()));
+        let mut answer = match asked.transpose()?.flatten() {
+            Some(answer) => answer,
+            None => self.work_out(question, context)?,
+        };
+        if let Some(partitions) = &mut answer.partitions {
+            partitions.sort_by_key(|it| {
+                [it.times.end_median, it.times.median].map(|time| time.unwrap_or(i64::MAX))
+            });
+            partitions.extend(refusals);
+        }
+        let found = answer.jobs.as_deref().unwrap_or_default();
+        ensure!(
+            self.jobs.is_empty() || !found.is_empty(),
+            "no job {} was waiting when the queue was looked at, {} ago",
+            self.jobs.join(" or "),
+            answer.age()
+        );
+        context.print(&answer)
+    }
+
+    fn work_out(&self, question: Question, context: &mut Context) -> Result<Answer> {
+        let model = self.model.as_ref().map(|path| model_file::load(context, path)).transpose()?;
+        let settings = self.controller.settings()?;
+        if model.is_none() {
+            let path = self.address.path();
+            note(format_args!(
+                "no `slurm watch` is at {}, so learning from the last week",
+                path.display()
+            ));
+        }
+        let sees_all = !settings.jobs_are_private || settings.is_administrator(geteuid().as_raw());
+        if !sees_all {
+            note(
+                "PrivateData may hide the jobs ahead of yours, which a `slurm watch` would know of",
+            );
+        }
+        let simulates = sees_all && matches!(question, Question::Waiting { .. });
+        let machine = simulates.then(|| futures::describe(&self.controller)).flatten();
+        let mut cluster = Cluster::new(with_history(model, HISTORY), settings.clone(), machine)?;
+        let since = cluster.live.known_until;
+        let answers = Answers::fetch(&self.controller, settings, since, cluster.zone.as_ref())?;
+        cluster.follow(answers, Refits::AtOnce, &mut Bar::new("learning"))?;
+        let mut answer = cluster.empty_answer();
+        match question {
+            Question::Waiting { ids, users } => {
+                let all = cluster.waiting();
+                answer.jobs = Some(all.iter().filter_map(|job| job.among(&ids, &users)).collect());
+            }
+            Question::New { job, choices } => {
+                answer.partitions = Some(cluster.prospects(&job, choices))
+            }
+        }
+        Ok(answer)
+    }
+}
+
+impl Answer {
+    fn age(&self) -> String {
+        duration(now().whole().saturating_sub(self.time).max(0) as f64)
+    }
+}
+
+impl Display for Answer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let table = match (&self.jobs, &self.partitions) {
+            (_, Some(partitions)) => partitions_table(partitions),
+            (Some(jobs), _) if !jobs.is_empty() => jobs_table(jobs),
+            _ => return f.write_str("No jobs are waiting."),
+        };
+        let cluster = trace_formats::text::printable(&self.cluster);
+        write!(f, "{table}\n\nFrom now, by the queue of {cluster} as it was {} ago.", self.age())?;
+        let jobs = self.jobs.iter().flatten().filter(|job| !job.held).map(|job| job.times);
+        let partitions = self.partitions.iter().flatten().filter(|it| it.refused.is_none());
+        if jobs.chain(partitions.map(|it| it.times)).any(|times| times.median.is_none()) {
+            f.write_str(" Too few jobs have started yet to give every time.")?;
+        }
+        Ok(())
+    }
+}
+
+fn cells(Times { median, upper, end_median, end_upper }: Times) -> [String; 4] {
+    let from_now = |time: i64| match time.saturating_sub(now().whole()) {
+        ..=0 => "now".into(),
+        seconds => duration(seconds as f64),
+    };
+    [median, upper, end_median, end_upper].map(|time| or_dash(time, from_now))
+}
+
+/// An array is one row, from the likely start of its first task to the latest end of its last.
+fn jobs_table(jobs: &[Waiting]) -> Table {
+    let mut table =
+        Table::new(5, ["Job", "User", "Name", "Partition", "Reason"].iter().chain(&TIMES));
+    for tasks in
+        jobs.chunk_by(|a, b| a.array().is_some() && (a.array(), a.held) == (b.array(), b.held))
+    {
+        let (first, all) = (&tasks[0], || tasks.iter().map(|task| task.times));
+        let id = match first.array().filter(|_| tasks.len() > 1) {
+            Some(array) => format!("{array} ({} tasks)", count(tasks.len())),
+            None => first.id.clone(),
+        };
+        let times = Times {
+            median: all().filter_map(|times| times.median).min(),
+            upper: all().filter_map(|times| times.upper).max(),
+            end_median: all().filter_map(|times| times.end_median).max(),
+            end_upper: all().filter_map(|times| times.end_upper).max(),
+        };
+        let name = first.name.chars().take(24).collect();
+        table.row(
+            [&id, &first.user, &name, &first.partition, &first.reason]
+                .into_iter()
+                .chain(&cells(times)),
+        );
+    }
+    table
+}
+
+fn partitions_table(partitions: &[Prospect]) -> Table {
+    let mut table = Table::new(2, ["Partition", "Can run", "Limit"].iter().chain(&TIMES));
+    for Prospect { partition, limit, refused, times } in partitions {
+        let can_run = refused.as_ref().map_or("yes".into(), |reason| format!("no: {reason}"));
+        table.row(
+            [partition, &can_run, &or_dash(*limit, duration)].into_iter().chain(&cells(*times)),
+        );
+    }
+    table
+}
