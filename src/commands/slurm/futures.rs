@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use predict_core::Cancelled;
-use predict_core::jobs::{Forecast, JobId, Phase, Seconds};
+use predict_core::jobs::{Forecast, JobId, Phase, Seconds, Submission, Wait};
 use sched_sim::policy::SitePolicy;
 use sched_sim::site::Weights;
 use sched_sim::{Futures, Machine, Running, Settings, Snapshot};
@@ -14,7 +14,8 @@ use super::controller::Controller;
 use crate::context::note;
 
 const MAX_JOBS: usize = 2_000;
-const PATIENCE: Duration = Duration::from_secs(2);
+/// How long one question may spend on simulating.
+pub(super) const PATIENCE: Duration = Duration::from_secs(2);
 /// A job that waits for anything else, such as a reservation or a licence, is not simulated.
 const REASONS: [&str; 3] = ["Priority", "Resources", "None"];
 
@@ -32,8 +33,13 @@ pub(super) fn describe(controller: &Controller) -> Option<Machine> {
 }
 
 impl Cluster {
-    /// By the job's id. It is empty if the queue cannot be simulated, or not quickly.
-    pub(super) fn simulated_waits(&self) -> HashMap<&str, Forecast> {
+    /// By the job's id, which is empty for a `new` job at the end of the queue. There are none if
+    /// the queue cannot be simulated by the `deadline`.
+    pub(super) fn simulated_waits(
+        &self,
+        new: Option<(Submission, Option<Forecast>)>,
+        deadline: Instant,
+    ) -> HashMap<&str, Forecast> {
         let Some(machine) = &self.machine else { return HashMap::new() };
         let active = self.queue.jobs().filter(|(record, listing)| match record.phase {
             Phase::Waiting => REASONS.contains(&&*listing.reason),
@@ -59,15 +65,28 @@ impl Cluster {
             };
             jobs.push((job, runtime));
         }
+        if let Some((mut job, runtime)) = new {
+            job.id = JobId(jobs.len() as u64);
+            jobs.push((job, runtime));
+        }
         snapshot.running.sort_by_key(|job| std::cmp::Reverse(job.age));
         let priorities: Vec<f64> = active.iter().map(|(_, job)| job.priority.into()).collect();
-        let policy = SitePolicy::default()
-            .with_site_factor(move |job, _| priorities[job.submission.id.0 as usize]);
+        let policy = SitePolicy::default().with_site_factor(move |job, _| {
+            priorities.get(job.submission.id.0 as usize).copied().unwrap_or(0.0)
+        });
 
-        let deadline = Instant::now() + PATIENCE;
         let in_time = &mut |_, _| if Instant::now() < deadline { Ok(()) } else { Err(Cancelled) };
         let futures = Futures::new(Settings::on(machine.clone()), policy);
         let waits = futures.waits(&jobs, &snapshot, in_time).unwrap_or_default();
-        active.iter().zip(waits).filter_map(|((job, _), wait)| Some((&*job.id, wait?))).collect()
+        let ids = active.iter().map(|(job, _)| &*job.id).chain([""]);
+        ids.zip(waits).filter_map(|(id, wait)| Some((id, wait?))).collect()
+    }
+}
+
+/// A simulation has the better median, but foresees no new job that will overtake.
+pub(super) fn combined(learned: Wait, simulated: Option<&Forecast>) -> Wait {
+    match (learned, simulated) {
+        (Wait::Expected(learned), Some(wait)) => Wait::Expected(wait.with_later_bound(&learned)),
+        _ => learned,
     }
 }

@@ -1,12 +1,14 @@
 //! The question that `when` asks, and its answer, whether a `watch` gives that or `when` itself.
 
 use std::cell::OnceCell;
+use std::time::Instant;
 
 use predict_core::RuntimePredictor;
 use predict_core::jobs::{Forecast, Label, Resource, Seconds, Submission, Wait};
 use serde::{Deserialize, Serialize};
 
 use super::cluster::Cluster;
+use super::futures::{PATIENCE, combined};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -126,7 +128,7 @@ impl Waiting {
 
 impl Cluster {
     pub(super) fn waiting(&self) -> Vec<Entry> {
-        let simulated = self.simulated_waits();
+        let simulated = self.simulated_waits(None, Instant::now() + PATIENCE);
         let jobs = self.queue.waiting().map(|(record, listing)| {
             let (from, wait) = match self.live.wait(&record.id, self.time) {
                 // The queue of that time is not known, so today's stands in for it.
@@ -135,11 +137,9 @@ impl Cluster {
                     (job.time, job.eligible) = (self.time, None);
                     (time, self.live.wait_if_submitted(&job))
                 }
-                // A simulation has the better median, but foresees no new job that will overtake.
-                Ok(Wait::Expected(learned)) if let Some(wait) = simulated.get(&*record.id) => {
-                    (self.time, Wait::Expected(wait.with_later_bound(&learned)))
+                wait => {
+                    (self.time, combined(wait.unwrap_or(Wait::Unknown), simulated.get(&*record.id)))
                 }
-                wait => (self.time, wait.unwrap_or(Wait::Unknown)),
             };
             let runtime = self.live.latest_forecast(&record.id);
             let job = Waiting {
@@ -158,12 +158,14 @@ impl Cluster {
     }
 
     pub(super) fn prospects(&self, job: &Submission, choices: Vec<Choice>) -> Vec<Prospect> {
+        let deadline = Instant::now() + PATIENCE;
         let prospect = |Choice { partition, limit, memory }| {
             let mut job = job.clone().with_amount(Resource::MEMORY, memory);
             (job.queue, job.requested_time) = (Some(Label::new(&partition)), limit);
             (job.time, job.local_time) = (self.time, self.local_time());
             let (wait, runtime) =
                 (self.live.wait_if_submitted(&job), self.live.predictor().forecast(&job));
+            let wait = combined(wait, self.simulated_waits(Some((job, runtime)), deadline).get(""));
             let times = Forecasts { from: self.time, wait, runtime, limit }.times();
             Prospect { partition, limit: limit.map(Seconds::as_f64), refused: None, times }
         };

@@ -110,8 +110,7 @@ impl When {
                 "PrivateData may hide the jobs ahead of yours, which a `slurm watch` would know of",
             );
         }
-        let simulates = sees_all && matches!(question, Question::Waiting { .. });
-        let machine = simulates.then(|| futures::describe(&self.controller)).flatten();
+        let machine = sees_all.then(|| futures::describe(&self.controller)).flatten();
         let mut cluster = Cluster::new(with_history(model, HISTORY), settings.clone(), machine)?;
         let since = cluster.live.known_until;
         let answers = Answers::fetch(&self.controller, settings, since, cluster.zone.as_ref())?;

@@ -87,4 +87,7 @@ fn starts_are_simulated_in_the_order_of_slurms_priorities() {
     let jobs = &slurm.json("slurm when")["jobs"];
     let [first, second] = [0, 1].map(|job| jobs[job]["median"].as_u64().unwrap());
     assert!(first > second + 3_600, "{jobs}");
+    let places = &slurm.json("slurm when -u ada -t 60")["partitions"];
+    assert_eq!([&places[0]["partition"], &places[1]["partition"]], ["gpu", "batch"]);
+    assert!(places[1]["median"].as_u64().unwrap() > first, "{places}");
 }
