@@ -67,4 +67,5 @@ test_pages! {
     Series: "../docs/series.md",
     Simulator: "../docs/simulator.md",
     Sites: "../docs/sites.md",
+    Waits: "../docs/waits.md",
 }

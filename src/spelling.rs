@@ -60,6 +60,9 @@ impl Spelling {
 /// What to do about a fault that any table can have, if an option settles it.
 pub(crate) fn table_remedy(error: &trace_formats::Error) -> Option<String> {
     let option = match Problem::of(error)? {
+        Problem::MissingColumn { role: "attribute", .. }
+        | Problem::AmbiguousColumn { role: "attribute", .. } => "--attribute NAME or NUMBER".into(),
+        Problem::AmbiguousClock(_) => "--time-unit s or serial".into(),
         Problem::MissingColumn { role, .. } | Problem::AmbiguousColumn { role, .. } => {
             format!("--column {role}=NAME")
         }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use trace_formats::series::{self, NamedSeries, Options, Series};
-use trace_formats::table::Problem;
+use trace_formats::table::{Problem, Unit};
 
 use crate::context::{Context, input_name, note, usage};
 use crate::progress::Bar;
@@ -24,6 +24,9 @@ pub(super) struct InputOptions {
     /// Name a column, such as value=cpu. The roles are timestamp, site and value
     #[arg(long, value_name = "ROLE=NAME", value_parser = parse_column)]
     column: Vec<(Role, String)>,
+    /// The unit of timestamps that are bare numbers, such as s, ms or h; serial for a spreadsheet's dates
+    #[arg(long, value_name = "UNIT", value_parser = parse_time_unit)]
+    time_unit: Option<Unit>,
     #[command(flatten)]
     spelling: Spelling,
 }
@@ -43,6 +46,11 @@ fn parse_column(text: &str) -> Result<(Role, String), &'static str> {
     text.split_once('=').and_then(parse).ok_or("expected timestamp=NAME, site=NAME or value=NAME")
 }
 
+fn parse_time_unit(name: &str) -> Result<Unit, &'static str> {
+    let unit = Unit::named(name).filter(|unit| unit.suits(trace_formats::jobs::Field::Submit));
+    unit.ok_or("expected ns, us, ms, s, min, h, d or serial")
+}
+
 impl InputOptions {
     pub(super) fn read(&self, context: &mut Context) -> Result<Series> {
         let [path] = &self.series[..] else { return Err(usage("several files need --each")) };
@@ -60,7 +68,6 @@ impl InputOptions {
             }
             None => {}
         }
-        note_spreadsheet_dates(series.points().map(|point| point.time));
         if series.remarks() > 0 {
             note(format_args!(
                 "rows skipped as titles, units or totals: {}",
@@ -114,7 +121,6 @@ impl InputOptions {
                 "values in several units were converted: those of {name:?} to {unit:?}"
             ));
         }
-        note_spreadsheet_dates(all.iter().flat_map(|one| one.points().map(|(time, _)| time)));
         Ok(all)
     }
 
@@ -126,20 +132,11 @@ impl InputOptions {
         options.time_column = column(Role::Timestamp);
         options.site_column = column(Role::Site);
         options.value_column = column(Role::Value);
+        options.time_unit = self.time_unit;
         options.date_order = self.spelling.date_order();
         options.decimal_mark = self.spelling.decimal_mark();
         options.zone = self.spelling.zone().unwrap_or_default();
         options
-    }
-}
-
-/// A spreadsheet counts days from 1900, and these are those of 1990 to 2100.
-fn note_spreadsheet_dates(times: impl Iterator<Item = f64>) {
-    let mut times = times.peekable();
-    if times.peek().is_some() && times.all(|time| (32_874.0..73_051.0).contains(&time)) {
-        note(
-            "the times were taken as seconds; if they are a spreadsheet's days, format them as dates",
-        );
     }
 }
 

@@ -56,7 +56,7 @@ impl Active {
 /// It keeps at most [`window`](LearnedParams::window) examples of 0.6 KB (1 KB with
 /// attributes), 100,000 summaries, the latest jobs of 8,000 users and of 8,000 categories, and
 /// 200,000 waiting or running jobs; the longest idle go first. With the defaults that is under
-/// 100 MB (200 MB with attributes), and about 1 KB more for each waiting or running job.
+/// 110 MB (300 MB with attributes), and about 1 KB more for each waiting or running job.
 #[derive(Clone, Debug, Default)]
 pub struct Learned {
     pub(super) params: LearnedParams,

@@ -195,7 +195,8 @@ impl LearnedWaits {
         if let Some(job) = self.active.remove(&id) {
             self.unqueue(id, &job, now, learn);
         }
-        for dependent in self.dependents.remove(&id).unwrap_or_default() {
+        // One that was submitted again is listed again.
+        for dependent in BTreeSet::from_iter(self.dependents.remove(&id).unwrap_or_default()) {
             if let Some(job) = self.active.get_mut(&dependent).filter(|job| job.blockers > 0) {
                 (job.blockers, job.eligible) = (job.blockers - 1, job.eligible.max(now));
                 job.alarm = Some(job.eligible).filter(|_| job.blockers == 0);

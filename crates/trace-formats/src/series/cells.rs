@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::columns::Columns;
+use super::columns::{Columns, Options};
 use crate::ErrorKind;
 use crate::table::{Export, Notation, Problem, Row, Unit, is_summary_label, numbers, split_unit};
-use crate::timestamp::{Instant, is_timestamp};
+use crate::timestamp::{Instant, is_timestamp, spreadsheet_date};
 
 /// The cells of `columns` as one text.
 pub(super) fn joined<'a>(row: &'a Row, columns: &[usize], separator: &str) -> Cow<'a, str> {
@@ -19,6 +19,7 @@ pub(super) fn joined<'a>(row: &'a Row, columns: &[usize], separator: &str) -> Co
 pub(super) fn time(
     export: &Export<Columns>,
     row: &Row,
+    unit: Option<Unit>,
     notation: &mut Notation,
 ) -> Result<Option<Instant>, ErrorKind> {
     let (columns, expected, found) = (&export.columns, export.cell_count, row.cell_count());
@@ -37,10 +38,29 @@ pub(super) fn time(
     let text = joined(row, &columns.time, " ");
     let name = || columns.names.cell(column).unwrap_or("timestamp");
     let fault = |expected| ErrorKind::field(name(), expected, text.as_bytes());
-    Ok(Some(match bare_number(&text).map(|number| to_seconds(number, columns.time_unit)) {
-        Some(seconds) if seconds.is_finite() => seconds.into(),
-        _ => notation.instant(&text).map_err(fault)?,
-    }))
+    let instant = bare_number(&text).and_then(|number| match unit.or(columns.time_unit) {
+        Some(Unit::SpreadsheetDays) => spreadsheet_date(number, &notation.zone),
+        unit => {
+            Some(to_seconds(number, unit)).filter(|seconds| seconds.is_finite()).map(Instant::from)
+        }
+    });
+    instant.map_or_else(|| notation.instant(&text).map_err(fault), Ok).map(Some)
+}
+
+/// Refuses bare `times` of no stated unit that could all be a spreadsheet's days from 1990 to 2100.
+/// Steps in tens are taken for seconds.
+pub(super) fn check_clock(
+    options: &Options,
+    columns: Option<&Columns>,
+    times: impl Iterator<Item = f64> + Clone,
+) -> Result<(), ErrorKind> {
+    let is_open = options.time_unit.or(columns.and_then(|columns| columns.time_unit)).is_none();
+    let Some(first) = times.clone().next().filter(|_| is_open) else { return Ok(()) };
+    let may_be_days = times.clone().all(|time| (32_874.0..73_051.0).contains(&time));
+    if may_be_days && times.into_iter().any(|time| (time - first) % 10.0 != 0.0) {
+        return Err(Problem::AmbiguousClock(first.to_string()).into());
+    }
+    Ok(())
 }
 
 /// A timestamp that is a number and not a date.

@@ -23,6 +23,8 @@ pub struct Options {
     pub site_column: Option<String>,
     /// The name of the column of values.
     pub value_column: Option<String>,
+    /// The unit of timestamps that are bare numbers, in place of the one that the header gives.
+    pub time_unit: Option<Unit>,
     /// How to read `01/02/2024`.
     pub date_order: Option<DateOrder>,
     /// How to read `1,234`.

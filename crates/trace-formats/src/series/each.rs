@@ -35,13 +35,15 @@ pub fn read_each(input: impl Read, options: &Options) -> Result<Vec<NamedSeries>
         return prometheus::read(input);
     }
     let reader = Reader { options: options.clone(), ..Reader::default() };
-    let Reader { mut collection, repeated, first_and_last, .. } =
+    let Reader { mut collection, repeated, first_and_last, first, .. } =
         table::read(input, reader, options.notation())?;
     let is_newest_first = first_and_last.is_some_and(|(first, last)| first > last);
     for (series, row, time) in repeated.second_passes(is_newest_first) {
         collection.series[series as usize].points[row].0 = time;
     }
     let all = collection.finish()?;
+    let times = all.iter().flat_map(|series| series.points.iter().map(|point| point.0));
+    cells::check_clock(options, first.as_ref(), times)?;
     match all.iter().find(|series| options.site_column.is_none() && is_blend(series)) {
         Some(series) => Err(ErrorKind::from(Problem::RepeatedTimes(excerpt(&series.name))).into()),
         None => Ok(all),
@@ -129,7 +131,8 @@ impl Mapping for Reader {
         row: &mut Row,
         notation: &mut Notation,
     ) -> Result<Self::Record, ErrorKind> {
-        let (columns, time) = (&export.columns, cells::time(export, row, notation)?);
+        let (columns, time) =
+            (&export.columns, cells::time(export, row, self.options.time_unit, notation)?);
         let settle = || Roles::new(columns, row, &self.options);
         let values = self.roles.entry(export.number).or_insert_with(settle).values.iter();
         let values = values.map(|&at| cells::value(columns, at, row, notation));

@@ -29,11 +29,12 @@ pub fn read(input: impl Read, options: &Options) -> Result<Series, Error> {
         return Err(ErrorKind::from(Problem::Json).into());
     }
     let reader = Reader { options: options.clone(), ..Reader::default() };
-    let Reader { mut series, conversion, labels, repeated, .. } =
+    let Reader { mut series, conversion, labels, repeated, first, .. } =
         table::read(input, reader, options.notation())?;
     if series.rows.is_empty() {
         return Err(ErrorKind::Empty(Reader::RECORDS).into());
     }
+    cells::check_clock(options, first.as_ref(), series.rows.iter().map(|row| row.time))?;
     let is_newest_first = series.rows[0].time > series.rows[series.rows.len() - 1].time;
     for (_, row, time) in repeated.second_passes(is_newest_first) {
         series.rows[row].time = time;
@@ -119,7 +120,8 @@ impl Mapping for Reader {
         row: &mut Row,
         notation: &mut Notation,
     ) -> Result<Self::Record, ErrorKind> {
-        let (columns, time) = (&export.columns, cells::time(export, row, notation)?);
+        let (columns, time) =
+            (&export.columns, cells::time(export, row, self.options.time_unit, notation)?);
         Ok((time, cells::value(columns, columns.value, row, notation)?))
     }
 

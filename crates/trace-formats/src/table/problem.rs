@@ -75,6 +75,9 @@ pub enum Problem {
     /// The input ends inside a quoted cell.
     #[error("a quote is opened and never closed")]
     UnclosedQuote,
+    /// Every timestamp is a number like 45355.33, which is how spreadsheets store a date.
+    #[error("cannot tell whether the time {0} is in seconds or a spreadsheet's date")]
+    AmbiguousClock(String),
 }
 
 fn unit_name(unit: &str) -> String {

@@ -288,3 +288,20 @@ fn mounts_that_are_read_a_moment_apart_are_not_blended() {
     let error = refusal(&format!("time,mount,value\n{}", rows.collect::<String>()));
     assert!(matches!(Problem::of(&error), Some(Problem::SeveralSeries { .. })), "{error}");
 }
+
+#[test]
+fn a_spreadsheets_day_numbers_are_refused_until_their_unit_is_given() {
+    use trace_formats::series::{Options, read, read_each};
+
+    let (days, mut options) = ("date,value\n45355,1\n45355.5,2\n", Options::default());
+    assert!(read(days.as_bytes(), &options).unwrap_err().to_string().contains("spreadsheet"));
+    assert!(read_each(days.as_bytes(), &options).is_err());
+    assert!(read("t,value\n45000,1\n45060,2\n".as_bytes(), &options).is_ok());
+    options.time_unit = Some(trace_formats::table::Unit::SpreadsheetDays);
+    let series = read(days.as_bytes(), &options).unwrap();
+    // 2024-03-04 at midnight and at noon.
+    assert_eq!(
+        series.points().map(|point| point.time).collect::<Vec<_>>(),
+        [1_709_510_400.0, 1_709_553_600.0]
+    );
+}
