@@ -28,7 +28,7 @@ fn fit(task: &RefitTask, progress: &mut dyn Progress) -> Result<QuantileTrees, E
         levels: levels(task.params.level),
         targets: examples
             .iter()
-            .map(|example| [example.target - anchor(&example.row); 8])
+            .map(|example| [example.target - ANCHOR_SHARE * anchor(&example.row); 8])
             .collect(),
         weights: &task
             .sample
@@ -48,7 +48,7 @@ pub(super) fn forecast(
     margin: f32,
 ) -> Option<Forecast> {
     let mut logs: Lanes = match trees {
-        Some(trees) => trees.predict(row).map(|learned| anchor(row) + learned),
+        Some(trees) => trees.predict(row).map(|learned| ANCHOR_SHARE * anchor(row) + learned),
         // The logistic distribution is near the normal, and has quantiles in closed form.
         None => levels(level)
             .map(|level| anchor(row) + 0.55 * UNFITTED_SPREAD * libm::logf(level / (1.0 - level))),

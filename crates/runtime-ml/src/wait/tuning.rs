@@ -26,7 +26,9 @@ pub(super) const LOOKED_AT: f32 = 0.25;
 /// A larger burst is sampled as if it had this many jobs.
 pub(super) const LARGEST_CROWD: f32 = 256.0;
 /// The jobs of a burst tend to wait alike, so each weighs as its size to minus this power.
-pub(super) const CROWDING: f32 = 0.15;
+pub(super) const CROWDING: f32 = 0.3;
+/// Log waits are learned relative to this share of that of the latest like jobs.
+pub(super) const ANCHOR_SHARE: f32 = 0.6;
 /// Trees fitted to fewer examples do worse than the latest waits alone.
 pub(super) const MIN_EXAMPLES: usize = 100;
 /// A refit is due when one in this many of the window's examples is new.
