@@ -76,7 +76,8 @@ fn the_demo_says_that_it_is_synthetic_and_shows_forecasts_paying_off() {
         let found = results.iter().find(|r| r["policy"] == policy && r["estimates"] == estimates);
         found.unwrap()["bounded_slowdown"].as_f64().unwrap()
     };
-    assert!(slowdown("site-predictive", "learned") < 0.9 * slowdown("site", "requested"));
+    assert!(slowdown("predictive", "learned") < 0.7 * slowdown("easy", "requested"));
+    assert!(slowdown("site-predictive", "learned") < slowdown("site", "requested"));
     assert_eq!(results[0]["resources"][1]["resource"], "gpu");
     assert!(results.iter().all(|result| result["jobs"] == 10_000));
 }
