@@ -93,7 +93,8 @@ impl QuantileTrees {
         let mut trees = Vec::with_capacity(params.trees);
         for index in 0..params.trees {
             progress.report(index, params.trees)?;
-            let is_due = (index as u64).wrapping_add(self.generation) % params.renewal as u64 == 0;
+            let is_due =
+                (index as u64).wrapping_add(self.generation).is_multiple_of(params.renewal as u64);
             let kept = self.trees.get(index).filter(|_| !is_due).and_then(|tree| tree.on(binned));
             let splits = kept.unwrap_or_else(|| {
                 let scale = fit.update_gradients(params.says[index % params.says.len()]);

@@ -99,7 +99,8 @@ impl Row<'_> {
     /// factor of e or more, or are too few to say.
     pub(super) fn doubt(self) -> f32 {
         let [low, high, weight] = votes::LONG_SPREAD.map(|feature| self.get(OWN.len() + feature));
-        (high - low + (3.0 - weight).max(0.0) / 2.0).min(1.0).max(0.0)
+        let doubt = high - low + (3.0 - weight).max(0.0) / 2.0;
+        if doubt.is_nan() { 1.0 } else { doubt.clamp(0.0, 1.0) }
     }
 
     /// The size of its burst: itself, and the identical jobs that were waiting or running.

@@ -77,6 +77,13 @@ pub(super) fn crowd(row: &[f32]) -> f32 {
     row.get(1).copied().unwrap_or(f32::NAN)
 }
 
+/// If other jobs wait in its queue, the seconds that they and the running ones would fill it for.
+pub(super) fn backlog(row: &[f32]) -> Option<f32> {
+    let of_queue = &row[OWN.len() + OF_GROUP.len() + OF_BOUNDED_GROUP.len()..][..OF_GROUP.len()];
+    let [waiting, .., drain_all] = *of_queue else { return None };
+    Some(drain_all).filter(|drain| waiting > 0.0 && drain.is_finite())
+}
+
 /// A job whose wait is asked for.
 pub(super) struct Subject<'a> {
     pub(super) id: JobId,

@@ -3,7 +3,7 @@
 use predict_core::jobs::Forecast;
 use predict_core::{Probability, Progress};
 
-use super::features::{anchor, crowd};
+use super::features::{anchor, backlog, crowd};
 use super::tuning::*;
 use crate::Error;
 use crate::boost::{Lanes, QuantileData, QuantileTrees};
@@ -49,9 +49,13 @@ pub(super) fn forecast(
 ) -> Option<Forecast> {
     let mut logs: Lanes = match trees {
         Some(trees) => trees.predict(row).map(|learned| ANCHOR_SHARE * anchor(row) + learned),
-        // The logistic distribution is near the normal, and has quantiles in closed form.
-        None => levels(level)
-            .map(|level| anchor(row) + 0.55 * UNFITTED_SPREAD * libm::logf(level / (1.0 - level))),
+        None => {
+            let centre =
+                backlog(row).map_or(anchor(row), |backlog| anchor(row).midpoint(log_wait(backlog)));
+            // The logistic distribution is near the normal, and has quantiles in closed form.
+            levels(level)
+                .map(|level| centre + 0.55 * UNFITTED_SPREAD * libm::logf(level / (1.0 - level)))
+        }
     };
     logs[BOUND] = logs[BOUND].max(logs[MEDIAN]) + margin;
     let [quantiles @ .., upper, _] = logs.map(seconds);

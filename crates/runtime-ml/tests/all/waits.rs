@@ -148,3 +148,13 @@ fn a_reloaded_queue_goes_on_with_the_same_bits() {
     assert!(play(&mut live, &events[1_500..]) == play(&mut reloaded, &events[1_500..]));
     assert!(live.to_bytes() == reloaded.to_bytes());
 }
+
+#[test]
+fn before_any_trees_a_job_behind_others_is_not_told_that_it_starts_now() {
+    let mut predictor = LearnedWaits::default();
+    let jobs = [0, 1, 2, 3].map(|id| job(id, "ada", 0, 1).submission);
+    jobs[..3].iter().for_each(|job| _ = predictor.on_submit(job));
+    predictor.on_start(&jobs[0], Seconds::ZERO);
+    let wait = predictor.wait(&jobs[3], Seconds::ZERO).forecast().unwrap();
+    assert!(wait.median() > 3_600.0, "{wait:?}");
+}
