@@ -79,6 +79,8 @@ fn with_conditions(mut job: Submission, fields: &Fields, live: &Live) -> Result<
     let was_held = job.eligible == Some(Seconds::NEVER);
     job.eligible = match (fields.flag("held")?, fields.seconds("eligible")?) {
         (Some(true), _) => Some(Seconds::NEVER),
+        // A hook may send a begin time with every update, which is no release.
+        (None, _) if was_held => Some(Seconds::NEVER),
         (_, Some(time)) => Some(time).filter(|&time| time > job.time),
         (Some(false), None) if was_held => Some(job.time),
         _ => job.eligible,

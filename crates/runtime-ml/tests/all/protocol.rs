@@ -131,6 +131,9 @@ fn an_update_changes_only_what_it_names() {
         json!({"event": "submit", "id": 1, "user": "ada", "requested_time": 60, "held": true}),
     );
     tell(server, json!({"event": "update", "id": 1, "requested_time": 600}));
+    for time in [0, 9_000] {
+        tell(server, json!({"event": "update", "id": 1, "begin_time": time}));
+    }
     assert_eq!(state(server), "held");
     assert_eq!(ask(server, json!({"event": "forecast", "id": 1}))["median"], 600.0);
     tell(server, json!({"event": "update", "id": 1, "held": false}));
