@@ -4,15 +4,16 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 use predict_core::Progress;
-use predict_core::jobs::{JobRecord, Seconds};
+use predict_core::jobs::Seconds;
 use runtime_ml::live::{Live, Look, Refits};
 use sched_sim::Machine;
 use trace_formats::slurm::Settings;
 use trace_formats::slurm::squeue::Queue;
 use trace_formats::timestamp::Zone;
 
+use super::accounting::{Accounting, Fetched};
 use super::controller::Controller;
-use crate::context::{now, tell, usage};
+use crate::context::{now, usage};
 
 /// How many waiting jobs or arrays get a new forecast at each look.
 const REFRESHES: usize = 10_000;
@@ -23,7 +24,7 @@ pub(super) struct Cluster {
     pub(super) live: Live,
     pub(super) zone: Option<Zone>,
     pub(super) settings: Settings,
-    /// The site as it was at our start, if it could be described.
+    /// The site as it was last described, if it could be.
     pub(super) machine: Option<Machine>,
     pub(super) queue: Queue,
     /// When the queue was asked for.
@@ -40,13 +41,14 @@ pub(super) struct Answers {
     settings: Settings,
     queue: Queue,
     /// `None` if it could not be had.
-    accounting: Option<Vec<JobRecord>>,
+    accounting: Option<Fetched>,
 }
 
 impl Answers {
     /// Asks for the queue, and then for the jobs that have run `since` a time.
     pub(super) fn fetch(
         controller: &Controller,
+        accounting: &mut Accounting,
         settings: Settings,
         since: Option<Seconds>,
         zone: Option<&Zone>,
@@ -56,17 +58,10 @@ impl Answers {
         let queue = controller.queue(zone)?;
         let since = since.unwrap_or(time).clamp(time - LONGEST_ABSENCE, time);
         let accounting = match settings.has_accounting {
-            true => controller.accounting(since, time, zone),
-            false => Ok(Vec::new()),
+            true => accounting.fetch(controller, since, time, zone)?,
+            false => Some(Fetched::default()),
         };
-        controller.stop.check()?;
-        let warn = |error: &_| tell("warning", format_args!("{error:#}; going by the queue alone"));
-        let accounting = accounting.inspect_err(warn).ok();
         Ok(Self { time, settings, queue, accounting })
-    }
-
-    pub(super) fn lack_accounting(&self) -> bool {
-        self.accounting.is_none()
     }
 }
 
@@ -87,7 +82,12 @@ impl Cluster {
         refits: Refits,
         progress: &mut dyn Progress,
     ) -> Result<()> {
-        let look = Look { time, queue: &queue.records, accounting: accounting.as_deref() };
+        let look = Look {
+            time,
+            queue: &queue.records,
+            accounting: accounting.as_ref().map(|it| &*it.records),
+            accounted_until: accounting.as_ref().and_then(|it| it.until),
+        };
         self.live.follow(look, refits, progress)?;
         self.live.refresh_oldest(REFRESHES);
         (self.time, self.settings, self.queue) = (time, settings, queue);

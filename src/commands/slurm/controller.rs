@@ -13,9 +13,6 @@ use trace_formats::timestamp::Zone;
 
 use super::program::{self, Stop};
 
-/// The accounting is asked for this much at a time, so that no one query burdens its database.
-const ACCOUNTING_STEP: Seconds = Seconds::DAY;
-
 #[derive(Clone, Debug, clap::Args)]
 pub(super) struct Controller {
     /// How long to wait for one of Slurm's commands
@@ -79,23 +76,16 @@ impl Controller {
         sprio::read(&text).context("cannot read the output of sprio")
     }
 
-    /// The jobs that have run `since` a time. It takes one query for each day up to `now`.
+    /// The jobs that have run `since` a time, `until` another or now.
     pub(super) fn accounting(
         &self,
-        mut since: Seconds,
-        now: Seconds,
+        since: Seconds,
+        until: Option<Seconds>,
         zone: Option<&Zone>,
     ) -> Result<Vec<JobRecord>> {
-        let mut records = Vec::new();
-        loop {
-            let until = Some(since + ACCOUNTING_STEP).filter(|&until| until < now);
-            let delimiter = new_delimiter();
-            let text = self.ask("sacct", &accounting::arguments(since, until, delimiter))?;
-            let found = accounting::read(&text, delimiter, zone);
-            records.extend(found.context("cannot read the output of sacct")?);
-            let Some(until) = until else { return Ok(records) };
-            since = until;
-        }
+        let delimiter = new_delimiter();
+        let text = self.ask("sacct", &accounting::arguments(since, until, delimiter))?;
+        accounting::read(&text, delimiter, zone).context("cannot read the output of sacct")
     }
 
     /// The settings, the nodes and the partitions.

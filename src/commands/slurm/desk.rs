@@ -11,11 +11,11 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow};
-use nix::unistd::User;
-use predict_core::jobs::{Label, Seconds};
+use predict_core::jobs::Seconds;
 
 use super::cluster::{Cluster, lock};
-use super::starts::{Answer, Entry, Question};
+use super::question::Question;
+use super::starts::{Answer, Entry};
 use crate::context::tell;
 use crate::json;
 use crate::socket::{Access, Answerer, Listener, Socket, Stopper};
@@ -95,25 +95,24 @@ struct Clerk {
 
 impl Clerk {
     fn reply(&mut self, asker: Option<u32>, line: &[u8]) -> Result<Answer> {
-        match serde_json::from_slice(line)? {
+        let question: Question = serde_json::from_slice(line)?;
+        // Looking a user up may be slow, so it is not done under the lock.
+        let settings = lock(&self.cluster).settings.clone();
+        question.check(asker, &settings)?;
+        match question {
             Question::Waiting { ids, users } => {
                 let cluster = lock(&self.cluster);
                 self.waiting.take_if(|(time, _)| *time != cluster.time);
                 let (_, all) =
                     self.waiting.get_or_insert_with(|| (cluster.time, cluster.waiting()));
-                let (settings, answer) = (cluster.settings.clone(), cluster.empty_answer());
+                let answer = cluster.empty_answer();
                 drop(cluster);
                 let seen = all.iter().filter(|job| settings.shows_job(job.user_id, asker));
                 let chosen = seen.filter_map(|job| job.among(&ids, &users));
                 Ok(Answer { jobs: Some(chosen.collect()), ..answer })
             }
-            Question::New { mut job, choices } => {
-                // Another user's forecasts would tell of that user's jobs.
-                let user = asker.map(|id| User::from_uid(id.into())).transpose()?.flatten();
+            Question::New { job, choices } => {
                 let cluster = lock(&self.cluster);
-                if !asker.is_some_and(|asker| cluster.settings.is_administrator(asker)) {
-                    job.user = user.map(|user| Label::new(user.name));
-                }
                 Ok(Answer {
                     partitions: Some(cluster.prospects(&job, choices)),
                     ..cluster.empty_answer()

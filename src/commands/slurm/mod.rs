@@ -1,5 +1,6 @@
 //! Beside a running Slurm, through its own commands.
 
+mod accounting;
 mod cluster;
 mod controller;
 mod desk;
@@ -8,6 +9,8 @@ mod futures;
 mod metrics;
 mod new_job;
 mod program;
+mod question;
+mod reasons;
 mod round;
 mod starts;
 mod state;

@@ -1,12 +1,13 @@
 //! A job that is not yet submitted, as the options of `sbatch` describe it.
 
 use anyhow::{Context as _, Result};
-use predict_core::jobs::{Job, JobId, Label, Outcome, Resource, Seconds, Status, Submission};
-use sched_sim::Machine;
+use predict_core::jobs::{Job, Outcome, Resource, Resources, Seconds, Status, time_limit};
+use sched_sim::{Machine, Rejection};
 use trace_formats::slurm::sbatch::{self, Size};
 
 use super::controller::Controller;
-use super::starts::{Choice, Prospect, Question, Times};
+use super::question::{Choice, Question, Request};
+use super::starts::{Prospect, Times};
 use crate::context::{note, usage};
 
 /// Each option is as `sbatch` takes it.
@@ -20,7 +21,7 @@ pub(super) struct NewJob {
     /// Its time limit [default: the partition's longest]
     #[arg(short, long)]
     time: Option<String>,
-    /// The nodes that it needs
+    /// The nodes that it needs [default: the fewest that fit]
     #[arg(short = 'N', long, value_name = "N")]
     nodes: Option<String>,
     /// Its tasks in all
@@ -72,7 +73,9 @@ impl NewJob {
         user: &str,
         controller: &Controller,
     ) -> Result<(Question, Vec<Prospect>)> {
-        let job = self.submission(user, controller)?;
+        self.size().resources().map_err(usage)?;
+        let limit = self.time.as_deref().map(sbatch::time).transpose().map_err(usage)?;
+        let job = self.request(user, controller);
         let machine = match controller.hardware().and_then(|config| Ok(config.finish()?)) {
             // PrivateData may hide the nodes.
             Err(error) if !self.partition.is_empty() => {
@@ -86,19 +89,20 @@ impl NewJob {
             if self.partition.is_empty() { all.collect() } else { Vec::from_iter(&self.partition) };
         let (mut choices, mut refusals) = (Vec::new(), Vec::new());
         for name in names {
-            match choice(&job, name, machine.as_ref()) {
+            match self.choice(&job, name, limit.and_then(time_limit), machine.as_ref())? {
                 (choice, None) => choices.push(choice),
                 (Choice { partition, limit, .. }, refused) => {
                     let limit = limit.map(Seconds::as_f64);
+                    let refused = refused.map(|reason| reason.to_string());
                     refusals.push(Prospect { partition, limit, refused, times: Times::default() });
                 }
             }
         }
-        Ok((Question::New { job: job.into(), choices }, refusals))
+        Ok((Question::New { job, choices }, refusals))
     }
 
-    fn submission(&self, user: &str, controller: &Controller) -> Result<Submission> {
-        let size = Size {
+    fn size(&self) -> Size<'_> {
+        Size {
             nodes: self.nodes.as_deref(),
             ntasks: self.ntasks,
             ntasks_per_node: self.ntasks_per_node,
@@ -108,41 +112,81 @@ impl NewJob {
             gres: self.gres.as_deref(),
             gpus: self.gpus.as_deref(),
             gpus_per_node: self.gpus_per_node.as_deref(),
-        };
-        let mut job = Submission::new(JobId(0), Seconds::ZERO, 1)
-            .with_resources(size.resources().map_err(usage)?)
-            .with_exclusive(self.exclusive)
-            .with_user(user);
-        let limit = self.time.as_deref().map(sbatch::time).transpose().map_err(usage)?;
-        job.requested_time = limit.and_then(predict_core::jobs::time_limit);
+        }
+    }
 
+    fn request(&self, user: &str, controller: &Controller) -> Request {
         // A site without accounting has no accounts or QOS to fill in.
         let rows = controller.user(user, "DefaultAccount,Account,DefaultQOS").unwrap_or_default();
         let account = self.account.as_ref().or_else(|| rows.first()?.first());
         let own = rows.iter().find(|row| row.get(1) == account).and_then(|row| row.get(2));
         let usual = own.map(|qos| if qos.is_empty() { "normal" } else { qos });
-        (job.group, job.qos) =
-            (account.map(Label::new), self.qos.as_deref().or(usual).map(Label::new));
-        Ok(self.job_name.iter().fold(job, |job, name| job.with_name(name)))
+        Request {
+            user: user.into(),
+            account: account.cloned(),
+            qos: self.qos.as_deref().or(usual).map(String::from),
+            name: self.job_name.clone(),
+            exclusive: self.exclusive,
+        }
+    }
+
+    /// What the job would get in a partition, and why it could not run there if it could not.
+    fn choice(
+        &self,
+        job: &Request,
+        name: &str,
+        limit: Option<Seconds>,
+        machine: Option<&Machine>,
+    ) -> Result<(Choice, Option<Rejection>)> {
+        let mut partitions = machine.iter().flat_map(|machine| &machine.site().partitions);
+        let rules = partitions.find(|partition| partition.name == name);
+        let limit = limit.or(rules.and_then(|rules| time_limit(rules.max_time?)));
+        let choice = |resources| Choice { partition: name.into(), limit, resources };
+        let size = self.size();
+        let (mut resources, refused) = match machine {
+            Some(machine) => fewest_nodes(&size, machine, |resources| {
+                let submission = job.submission(&choice(resources), Seconds::ZERO);
+                Job { submission, outcome: Outcome::new(Seconds::ONE, Status::Unknown) }
+            })?,
+            None if size.most_nodes().is_some() => (size.resources()?.on_nodes(0), None),
+            None => (size.resources()?, None),
+        };
+        if let Some(rules) = rules.filter(|_| resources.amount(Resource::MEMORY) == 0) {
+            let total = |each: Option<u64>, count: u32| Some(each?.saturating_mul(count.into()));
+            let usual = total(rules.memory_per_cpu, resources.procs())
+                .or(total(rules.memory_per_node, resources.nodes().unwrap_or(1)));
+            resources.set(Resource::MEMORY, usual.unwrap_or(0));
+        }
+        Ok((choice(resources), refused))
     }
 }
 
-/// What the job would get in a partition, and why it could not run there if it could not.
-fn choice(job: &Submission, name: &str, machine: Option<&Machine>) -> (Choice, Option<String>) {
-    let partitions = machine.iter().flat_map(|machine| &machine.site().partitions);
-    let rules = partitions.into_iter().find(|partition| partition.name == name);
-    let usual_memory = rules.and_then(|rules| {
-        let by_cpu = rules.memory_per_cpu.map(|bytes| bytes.saturating_mul(job.procs.into()));
-        by_cpu.or(rules
-            .memory_per_node
-            .map(|bytes| bytes.saturating_mul(job.nodes().unwrap_or(1).into())))
-    });
-    let memory = Some(job.amount(Resource::MEMORY)).filter(|&bytes| bytes > 0).or(usual_memory);
-    let limit = job.limit().or(rules.and_then(|rules| rules.max_time));
-    let mut submission = job.clone();
-    submission.queue = Some(Label::new(name));
-    let trial = [Job { submission, outcome: Outcome::new(Seconds::ONE, Status::Unknown) }];
-    let refused = machine.and_then(|machine| machine.rejections(&trial).next().flatten());
-    let choice = Choice { partition: name.into(), limit, memory: memory.unwrap_or(0) };
-    (choice, refused.map(|reason| reason.to_string()))
+/// The job's totals on the fewest nodes that hold it, and why it could not run if it could not.
+fn fewest_nodes(
+    size: &Size<'_>,
+    machine: &Machine,
+    trial: impl Fn(Resources) -> Job,
+) -> Result<(Resources, Option<Rejection>)> {
+    let most = size.most_nodes().unwrap_or(1).min(machine.node_count());
+    let totals = (1..=most).map(|nodes| size.resources_over(nodes));
+    let totals = totals.collect::<Result<Vec<_>, _>>()?;
+    // A task is never split, so some node must hold this many CPUs.
+    let fullest = |total: &Resources| {
+        let each = size.cpus_per_task.unwrap_or(1).max(1);
+        let tasks = (total.procs() / each).div_ceil(total.nodes().unwrap_or(1));
+        Resources::cpus(tasks.max(1) * each).on_nodes(1)
+    };
+    let wholes: Vec<_> = totals.iter().cloned().map(&trial).collect();
+    let parts: Vec<_> = totals.iter().map(fullest).map(&trial).collect();
+    let verdicts = machine.rejections(&wholes).zip(machine.rejections(&parts));
+    let mut reason = Rejection::TooLarge;
+    for (total, verdict) in totals.into_iter().zip(verdicts) {
+        match verdict {
+            (Some(lack @ Rejection::Lacks(_)), _) => reason = lack,
+            (Some(Rejection::TooLarge), _) | (_, Some(Rejection::TooLarge)) => {}
+            (Some(Rejection::Outage), _) => reason = Rejection::Outage,
+            (refused, _) => return Ok((total, refused)),
+        }
+    }
+    Ok((size.resources()?, Some(reason)))
 }

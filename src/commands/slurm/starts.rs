@@ -1,31 +1,16 @@
-//! The question that `when` asks, and its answer, whether a `watch` gives that or `when` itself.
+//! The answer to a question of `when`, whether a `watch` gives that or `when` itself.
 
 use std::cell::OnceCell;
 use std::time::Instant;
 
 use predict_core::RuntimePredictor;
-use predict_core::jobs::{Forecast, Label, Resource, Seconds, Submission, Wait};
+use predict_core::jobs::{Forecast, Seconds, Wait};
 use serde::{Deserialize, Serialize};
 
 use super::cluster::Cluster;
 use super::futures::{PATIENCE, combined};
-
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Question {
-    /// The waiting jobs with these ids and of these users. An empty list allows any.
-    Waiting { ids: Vec<String>, users: Vec<String> },
-    /// A job that is not yet submitted, in each of some partitions.
-    New { job: Box<Submission>, choices: Vec<Choice> },
-}
-
-/// A partition, with what the job would get there if it leaves that open.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Choice {
-    pub(super) partition: String,
-    pub(super) limit: Option<Seconds>,
-    pub(super) memory: u64,
-}
+use super::question::{Choice, Request};
+use super::reasons;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Answer {
@@ -44,7 +29,7 @@ pub(super) struct Waiting {
     pub(super) user: String,
     pub(super) name: String,
     pub(super) partition: String,
-    /// Whether it is held or waits for another job, and so has no times.
+    /// Whether it is held, waits for another job or cannot start as things are, and so has no times.
     pub(super) held: bool,
     pub(super) reason: String,
     #[serde(flatten)]
@@ -130,7 +115,10 @@ impl Cluster {
     pub(super) fn waiting(&self) -> Vec<Entry> {
         let simulated = self.simulated_waits(None, Instant::now() + PATIENCE);
         let jobs = self.queue.waiting().map(|(record, listing)| {
+            let held = record.submission.eligible == Some(Seconds::NEVER)
+                || reasons::is_lasting(&listing.reason);
             let (from, wait) = match self.live.wait(&record.id, self.time) {
+                _ if held => (self.time, Wait::Held),
                 // The queue of that time is not known, so today's stands in for it.
                 Ok(Wait::NotBefore(time)) => {
                     let mut job = record.submission.clone();
@@ -147,7 +135,7 @@ impl Cluster {
                 user: listing.user.clone(),
                 name: listing.name.clone(),
                 partition: listing.partitions.clone(),
-                held: record.submission.eligible == Some(Seconds::NEVER),
+                held,
                 reason: listing.reason.clone(),
                 times: Times::default(),
             };
@@ -157,12 +145,12 @@ impl Cluster {
         jobs.collect()
     }
 
-    pub(super) fn prospects(&self, job: &Submission, choices: Vec<Choice>) -> Vec<Prospect> {
+    pub(super) fn prospects(&self, job: &Request, choices: Vec<Choice>) -> Vec<Prospect> {
         let deadline = Instant::now() + PATIENCE;
-        let prospect = |Choice { partition, limit, memory }| {
-            let mut job = job.clone().with_amount(Resource::MEMORY, memory);
-            (job.queue, job.requested_time) = (Some(Label::new(&partition)), limit);
-            (job.time, job.local_time) = (self.time, self.local_time());
+        let prospect = |choice: Choice| {
+            let mut job = job.submission(&choice, self.time);
+            job.local_time = self.local_time();
+            let Choice { partition, limit, .. } = choice;
             let (wait, runtime) =
                 (self.live.wait_if_submitted(&job), self.live.predictor().forecast(&job));
             let wait = combined(wait, self.simulated_waits(Some((job, runtime)), deadline).get(""));

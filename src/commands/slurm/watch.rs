@@ -14,6 +14,7 @@ use rustix::time::{ClockId, clock_gettime};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use trace_formats::slurm::Settings;
 
+use super::accounting::Accounting;
 use super::cluster::{Answers, Cluster, lock};
 use super::controller::{Controller, NotAllowed};
 use super::desk::{Address, Desk};
@@ -32,6 +33,8 @@ use crate::units::count;
 const LONGEST_PAUSE: Duration = Duration::from_secs(900);
 /// What a crash loses of this is learned again from the accounting.
 const SAVE_EVERY: Duration = Duration::from_secs(600);
+/// Nodes go down and come back.
+const DESCRIBE_EVERY: Duration = Duration::from_secs(900);
 
 const EXAMPLES: &str = "Examples:
   foresched slurm watch --rounds 1     how accurate is it here, and what would it do?
@@ -83,6 +86,9 @@ struct Watcher<'a> {
     state: State,
     journal: Journal,
     cluster: Arc<Mutex<Cluster>>,
+    accounting: Accounting,
+    /// When to describe the site again, if it could be at the start.
+    next_description: Option<Instant>,
     metrics: Metrics,
     desk: Option<Desk>,
     /// When to save the state. Until it has caught up, there is nothing to save.
@@ -106,6 +112,7 @@ impl Watch {
         live.time_zone = self.timezone.clone().or(live.time_zone);
         self.metrics.iter().try_for_each(|path| context.check_output(path))?;
         let cluster = Cluster::new(live, settings, futures::describe(controller))?;
+        let next_description = cluster.machine.as_ref().map(|_| Instant::now() + DESCRIBE_EVERY);
         let cluster = Arc::new(Mutex::new(cluster));
         for (signal, flag) in
             [(SIGTERM, &controller.stop.0), (SIGINT, &controller.stop.0), (SIGHUP, &must_save)]
@@ -119,6 +126,8 @@ impl Watch {
             state,
             journal,
             cluster,
+            accounting: Accounting::patient(),
+            next_description,
             metrics,
             desk: None,
             next_save: None,
@@ -212,8 +221,15 @@ impl Watcher<'_> {
             let cluster = lock(&self.cluster);
             (cluster.live.known_until, cluster.zone.clone())
         };
-        let answers = Answers::fetch(controller, settings, since, zone.as_ref())?;
-        self.metrics.accounting_failures += u64::from(answers.lack_accounting());
+        let answers =
+            Answers::fetch(controller, &mut self.accounting, settings, since, zone.as_ref());
+        self.metrics.accounting_failures = self.accounting.failed_rounds;
+        let answers = answers?;
+        if self.next_description.is_some_and(|due| due <= Instant::now()) {
+            let machine = futures::describe(controller);
+            lock(&self.cluster).machine = machine;
+            self.next_description = Some(Instant::now() + DESCRIBE_EVERY);
+        }
         // While it catches up it refits as it goes, as it would have if it had been there.
         let mut bar = self.next_save.is_none().then(|| Bar::new("learning"));
         let refits = if bar.is_some() { Refits::AtOnce } else { Refits::ByCaller };

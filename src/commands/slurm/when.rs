@@ -7,12 +7,14 @@ use anyhow::{Context as _, Result, ensure};
 use nix::unistd::{User, geteuid};
 use runtime_ml::live::Refits;
 
+use super::accounting::Accounting;
 use super::cluster::{Answers, Cluster, with_history};
 use super::controller::Controller;
 use super::desk::Address;
 use super::futures;
 use super::new_job::NewJob;
-use super::starts::{Answer, Prospect, Question, Times, Waiting};
+use super::question::Question;
+use super::starts::{Answer, Prospect, Times, Waiting};
 use crate::context::{Context, note, now, usage};
 use crate::model_file;
 use crate::progress::Bar;
@@ -97,6 +99,7 @@ impl When {
     fn work_out(&self, question: Question, context: &mut Context) -> Result<Answer> {
         let model = self.model.as_ref().map(|path| model_file::load(context, path)).transpose()?;
         let settings = self.controller.settings()?;
+        question.check(Some(geteuid().as_raw()), &settings)?;
         if model.is_none() {
             let path = self.address.path();
             note(format_args!(
@@ -113,7 +116,13 @@ impl When {
         let machine = sees_all.then(|| futures::describe(&self.controller)).flatten();
         let mut cluster = Cluster::new(with_history(model, HISTORY), settings.clone(), machine)?;
         let since = cluster.live.known_until;
-        let answers = Answers::fetch(&self.controller, settings, since, cluster.zone.as_ref())?;
+        let answers = Answers::fetch(
+            &self.controller,
+            &mut Accounting::hasty(),
+            settings,
+            since,
+            cluster.zone.as_ref(),
+        )?;
         cluster.follow(answers, Refits::AtOnce, &mut Bar::new("learning"))?;
         let mut answer = cluster.empty_answer();
         match question {

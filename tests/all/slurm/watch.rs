@@ -126,9 +126,46 @@ fn it_backs_off_from_a_controller_that_fails_or_hangs() {
 fn the_history_is_learned_once_the_accounting_is_back() {
     let slurm = Slurm::new();
     slurm.folder.write("sacct.error", "Problem talking to the database");
-    assert_eq!(slurm.round("")["finished"], 0);
+    slurm.assert_refused("slurm watch --rounds 1 --history 1", "cannot read the history");
+    fs::remove_file(slurm.folder.path("sacct.error")).unwrap();
+    let (round, unhindered) = (slurm.round(""), Slurm::new().round(""));
+    assert_eq!(round["finished"], 40);
+    assert!(round["waits"]["jobs"].as_u64() > Some(0), "{round}");
+    assert_eq!(round["waits"]["jobs"], unhindered["waits"]["jobs"]);
+}
+
+#[test]
+fn an_accounting_that_stays_down_is_asked_less_often_and_no_day_is_given_up() {
+    let slurm = Slurm::new();
+    slurm.folder.write("sacct.error", "Problem talking to the database");
+    let output = slurm.run("slurm watch --rounds 5 --every 1 --history 3");
+    assert!(output.status.success() && !said(&output).contains("skipping"), "{output:?}");
+    assert_eq!(slurm.calls("sacct "), 3 + 1, "three tries, and one to see if any day works");
     fs::remove_file(slurm.folder.path("sacct.error")).unwrap();
     assert_eq!(slurm.round("")["finished"], 40);
+}
+
+#[test]
+fn a_site_without_accounting_is_followed_from_the_first_round() {
+    let slurm = Slurm::new();
+    slurm.folder.write("config", CONFIG.replace("storage/slurmdbd", "storage/none"));
+    assert_eq!((&slurm.round("")["waiting"], slurm.calls("sacct ")), (&json!(7), 0));
+}
+
+#[test]
+fn a_day_that_keeps_failing_is_skipped_and_the_others_are_asked_for_once() {
+    let slurm = Slurm::new();
+    let [good, bad] = [5, 3].map(|days| {
+        let time = jiff::Timestamp::from_second((slurm.now - days * 86_400) as i64).unwrap();
+        format!("--starttime={}", time.strftime("%Y-%m-%d"))
+    });
+    slurm.folder.write("failing", &bad);
+    let output = slurm.run("slurm watch --rounds 3 --every 1 --history 6 --json");
+    assert_eq!(said(&output).matches("skipping the day").count(), 1, "{output:?}");
+    assert_eq!([slurm.calls(&good), slurm.calls(&bad)], [1, 3]);
+    let round: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert!(round["finished"] == 40 && round["waits"]["jobs"].as_u64() > Some(0), "{round}");
+    assert!(said(&slurm.run("slurm when")).contains("skipping the day"));
 }
 
 #[test]

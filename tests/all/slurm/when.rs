@@ -1,9 +1,13 @@
+use std::fs::{self, Permissions};
 use std::io::{Read, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::{Slurm, said};
+use super::{CONFIG, NODES, PARTITIONS, Slurm, said};
 
 fn ids(answer: &Value) -> Vec<&str> {
     answer["jobs"].as_array().unwrap().iter().map(|job| job["id"].as_str().unwrap()).collect()
@@ -90,4 +94,142 @@ fn starts_are_simulated_in_the_order_of_slurms_priorities() {
     let places = &slurm.json("slurm when -u ada -t 60")["partitions"];
     assert_eq!([&places[0]["partition"], &places[1]["partition"]], ["gpu", "batch"]);
     assert!(places[1]["median"].as_u64().unwrap() > first, "{places}");
+}
+
+#[test]
+fn a_job_is_spread_over_the_fewest_nodes_that_hold_it() {
+    let slurm = Slurm::new();
+    slurm.folder.write("nodes", NODES.replace("=n1", "=n[1-3]").replace("=g1", "=g[1-2]"));
+    slurm
+        .folder
+        .write("partitions", PARTITIONS.replace("=n1", "=n[1-3]").replace("=g1", "=g[1-2]"));
+    for (options, can_run) in [
+        ("batch -n 12 --mem 3G", true),
+        ("batch -n 13", false),
+        ("batch -n 8 --mem 5G", false),
+        ("batch -n 8 -N 1", false),
+        ("batch -c 8", false),
+        ("batch -n 3 -c 3", true),
+        ("batch -n 4 -c 3", false),
+        ("gpu -G 8", true),
+        ("gpu -G 9", false),
+        ("gpu -G 8 -n 1", false),
+        ("gpu -n 16 --gres gpu:4", true),
+    ] {
+        let place = &slurm.json(&format!("slurm when -t 5 -p {options}"))["partitions"][0];
+        assert_eq!(place["refused"].is_null(), can_run, "{options}: {place}");
+    }
+}
+
+/// How long the first job of this queue is likely to wait.
+fn likely_wait(slurm: &Slurm, queue: &str) -> u64 {
+    slurm.folder.write("queue", queue);
+    let answer = slurm.json("slurm when");
+    answer["jobs"][0]["median"].as_u64().unwrap() - answer["time"].as_u64().unwrap()
+}
+
+#[test]
+fn nodes_that_are_down_or_drained_start_no_jobs() {
+    let slurm = Slurm::new();
+    let partitions = PARTITIONS.replace("=n1", "=n0,n1") + "\nPartitionName=small Nodes=n0\n";
+    slurm.folder.write("partitions", partitions);
+    let whole_node = |id| slurm.waiting(id, "N/A", "slow").replace("cpu=1", "cpu=4");
+    let running = whole_node(2)
+        .replace("PENDING|Priority", "RUNNING|None")
+        .replace("N/A|N/A|0:00", &format!("{}|N/A|0:20", slurm.now - 20));
+    let ahead = whole_node(2).replace("|9|", "|50|");
+    for (state, other, waits) in [
+        ("IDLE", &running, false),
+        ("IDLE+DRAIN", &running, true),
+        ("DOWN*", &running, true),
+        ("MIXED+DRAIN", &ahead, true),
+    ] {
+        let node = format!("\nNodeName=n0 CPUTot=4 RealMemory=4000 State={state}\n");
+        slurm.folder.write("nodes", NODES.to_owned() + &node);
+        assert_eq!(likely_wait(&slurm, &(whole_node(1) + other)) > 3_600, waits, "{state}");
+    }
+}
+
+#[test]
+fn a_job_that_slurm_keeps_back_beside_idle_nodes_gets_the_learned_wait() {
+    let slurm = Slurm::new();
+    let fresh = slurm.waiting(1, "N/A", "slow");
+    let old = fresh.replace(&(slurm.now - 30).to_string(), &(slurm.now - 3_000).to_string());
+    let waits = [fresh, old].map(|queue| likely_wait(&slurm, &queue));
+    assert!(waits[0] <= 1 && waits[1] > 10, "{waits:?}");
+}
+
+#[test]
+fn a_job_that_can_never_start_has_its_reason_and_no_times() {
+    let slurm = Slurm::new();
+    let lasting = "PartitionTimeLimit PartitionConfig BadConstraints PartitionNodeLimit \
+        PartitionDown PartitionInactive InvalidAccount InvalidQOS QOSMaxWallDurationPerJobLimit \
+        AssocMaxCpuPerJobLimit QOSMaxGRESPerNode QOSMinCpuNotSatisfied";
+    let passing = ["QOSMaxJobsPerUserLimit", "AssocGrpCpuLimit", "Licenses"];
+    let reasons = (1..).zip(lasting.split(' ').chain(passing));
+    let jobs = reasons.map(|(id, why)| slurm.waiting(id, "N/A", "slow").replace("Priority", why));
+    slurm.folder.write("queue", jobs.collect::<String>());
+    let answer = slurm.json("slurm when");
+    assert_eq!(ids(&answer).len(), 15);
+    for job in answer["jobs"].as_array().unwrap() {
+        let will_start = passing.contains(&job["reason"].as_str().unwrap());
+        assert_eq!([job["median"].is_u64(), job["held"] == false], [will_start; 2], "{job}");
+    }
+}
+
+#[test]
+fn a_bad_question_is_refused_and_the_next_one_answered() {
+    let slurm = Slurm::new();
+    let _watch = slurm.watch("");
+    let ask = |limit: i64, cpus: u32, memory: u64, count: usize| {
+        let resources = json!({"cpus": cpus, "nodes": 1, "memory": memory, "others": []});
+        let choice = json!({"partition": "batch", "limit": limit, "resources": resources});
+        let job = json!({"user": "ada", "exclusive": false});
+        let question = json!({"new": {"job": job, "choices": vec![choice; count]}});
+        let mut client = UnixStream::connect(slurm.folder.path("socket")).unwrap();
+        client.write_all(format!("{question}\n").as_bytes()).unwrap();
+        serde_json::from_reader::<_, Value>(client).unwrap()
+    };
+    for (reply, fault) in [
+        (ask(-60, 1, 0, 1), "a limit"),
+        (ask(i64::MAX, 1, 0, 1), "a limit"),
+        (ask(60_000, 0, 0, 1), "one CPU"),
+        (ask(60_000, u32::MAX, 0, 1), "a size"),
+        (ask(60_000, 1, u64::MAX, 1), "a size"),
+        (ask(60_000, 1, 0, 300), "partitions"),
+    ] {
+        assert!(reply["Err"].as_str().is_some_and(|said| said.contains(fault)), "{reply}");
+    }
+    assert!(ask(60_000, 1, 0, 1)["Ok"]["partitions"][0]["median"].is_u64());
+}
+
+#[test]
+fn another_users_new_job_is_answered_for_that_user_unless_jobs_are_private() {
+    let slurm = Slurm::new();
+    // Root may ask anything, so it asks as nobody, who may not reach the build's folder.
+    let program = slurm.folder.path("client");
+    let built = slurm.process("").get_program().to_owned();
+    fs::hard_link(&built, &program).or_else(|_| fs::copy(&built, &program).map(drop)).unwrap();
+    fs::set_permissions(slurm.folder.path(""), Permissions::from_mode(0o755)).unwrap();
+    let ask = |user: &str| {
+        let options = &format!("slurm when -u {user} -p batch -t 600 -J quick --json");
+        let (mut client, usual) = (Command::new(&program), slurm.process(options));
+        client.args(usual.get_args()).current_dir(slurm.folder.path(""));
+        client.envs(usual.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        if rustix::process::geteuid().is_root() {
+            client.uid(65_534);
+        }
+        client.output().unwrap()
+    };
+    let watch = slurm.watch("");
+    let [ada, bob] = ["ada", "bob"].map(|user| {
+        let answer: Value = serde_json::from_slice(&ask(user).stdout).unwrap();
+        answer["partitions"][0]["end_median"].as_u64().unwrap()
+    });
+    assert!(ada < bob, "only ada's `quick` is known to be quick: {ada}, {bob}");
+    assert!(watch.stop());
+
+    slurm.folder.write("config", CONFIG.replace("= none", "= jobs"));
+    let _watch = slurm.watch("");
+    assert!(said(&ask("ada")).contains("jobs are private"));
 }

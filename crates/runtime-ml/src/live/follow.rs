@@ -24,6 +24,8 @@ pub struct Look<'a> {
     /// Every job that has run since [`Live::known_until`], in any order and perhaps more than once.
     /// `None` if that could not be had; it is then made up for later.
     pub accounting: Option<&'a [JobRecord]>,
+    /// How far the accounting goes, if it stops short of `time`. The rest is made up for later.
+    pub accounted_until: Option<Seconds>,
 }
 
 /// In the order in which those of one second are taken.
@@ -77,7 +79,8 @@ impl Live {
             self.ledger.iter().map(|(id, _)| id).filter(is_gone).map(String::from).collect();
         gone.iter().for_each(|id| drop(self.withdraw(id)));
 
-        let settled = look.accounting.map(|_| look.time - ACCOUNTING_LAG).max(self.known_until);
+        let reached = look.accounted_until.unwrap_or(look.time).min(look.time - ACCOUNTING_LAG);
+        let settled = look.accounting.map(|_| reached).max(self.known_until);
         let forgotten = self.ended.trim(settled.unwrap_or(Seconds::ZERO), MAX_ENDED);
         self.known_until = settled.max(forgotten.map(|end| end + Seconds::from_millis(1)));
         Ok(())

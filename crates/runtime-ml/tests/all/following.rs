@@ -25,7 +25,7 @@ fn record(id: usize, (submit, start, end): Life, now: i64) -> Option<JobRecord> 
 }
 
 fn look(live: &mut Live, now: i64, queue: &[JobRecord], accounting: Option<&[JobRecord]>) {
-    let look = Look { time: Seconds::new(now), queue, accounting };
+    let look = Look { time: Seconds::new(now), queue, accounting, accounted_until: None };
     live.follow(look, Refits::ByCaller, &mut Unwatched).unwrap();
 }
 

@@ -51,6 +51,12 @@ impl SlurmConfig {
         Ok(())
     }
 
+    /// The host lists of the nodes that are down, drained or failing, each with whether jobs still
+    /// run there. The machine has them in service, as a state is that of one moment.
+    pub fn down_nodes(&self) -> Vec<(String, bool)> {
+        hardware::down_nodes(&self.statements)
+    }
+
     /// The machine that the files describe.
     ///
     /// # Errors

@@ -120,13 +120,9 @@ fn nodes(
         for feature in features.into_iter().flat_map(|features| features.split(',')) {
             featured.entry(feature.into()).or_default().push(list);
         }
-        let state = statement.get("State").unwrap_or_default().to_lowercase();
-        if ["down", "drain", "fail"]
-            .iter()
-            .any(|word| state.split('+').any(|part| part.starts_with(word)))
-        {
+        if is_down(statement) {
             down.extend(expand(statement, "NodeName")?);
-        } else if state == "future" {
+        } else if statement.get("State").is_some_and(|state| state.eq_ignore_ascii_case("future")) {
             site.outages.push(Outage::new(list, Seconds::ZERO..Seconds::NEVER, OutageKind::Drain));
         }
     }
@@ -167,6 +163,22 @@ fn nodes(
         )
     });
     Ok(sets.collect())
+}
+
+/// The host lists of the nodes that take no new jobs, each with whether jobs still run there.
+pub(super) fn down_nodes(statements: &Statements) -> Vec<(String, bool)> {
+    let listed = |node: Statement| {
+        let state = node.get("State").unwrap_or_default().to_lowercase();
+        let is_busy = ["alloc", "mix", "draining"].iter().any(|word| state.contains(word));
+        (node.pairs[0].1.clone(), is_busy)
+    };
+    with_defaults(statements, "NodeName").filter(is_down).map(listed).collect()
+}
+
+fn is_down(node: &Statement) -> bool {
+    let state = node.get("State").unwrap_or_default().to_lowercase();
+    let is_out = |part: &str| ["down", "drain", "fail"].iter().any(|word| part.starts_with(word));
+    state.split('+').any(is_out)
 }
 
 /// A name with each run of digits padded, so that `n9` comes before `n10`.

@@ -21,15 +21,31 @@ pub struct Size<'a> {
 }
 
 impl Size<'_> {
-    /// The totals for the whole job, on at least one node.
+    /// The most nodes that Slurm may spread it over, unless the options fix their number.
+    pub fn most_nodes(&self) -> Option<u32> {
+        let gpus = || self.gpus?.rsplit(':').next()?.parse().ok();
+        let is_open = self.nodes.is_none() && self.ntasks_per_node.is_none();
+        self.ntasks.or_else(gpus).filter(|&most| is_open && most > 1)
+    }
+
+    /// The totals for the whole job, on the nodes that the options fix, or else on one.
     ///
     /// # Errors
     /// A value that `sbatch` would not take.
     pub fn resources(&self) -> Result<Resources, Error> {
+        self.resources_over(1)
+    }
+
+    /// The same on so many nodes, unless the options fix their number.
+    ///
+    /// # Errors
+    /// A value that `sbatch` would not take.
+    pub fn resources_over(&self, nodes: u32) -> Result<Resources, Error> {
         let tasks_over_nodes = self.ntasks.zip(self.ntasks_per_node.filter(|&tasks| tasks > 0));
         let nodes = read("--nodes", "a number, or a range", self.nodes, count)?
             .or(tasks_over_nodes.map(|(tasks, each)| tasks.div_ceil(each)))
-            .map_or(1, |nodes| nodes.max(1));
+            .unwrap_or(nodes)
+            .max(1);
         let tasks = self.ntasks.unwrap_or(nodes.saturating_mul(self.ntasks_per_node.unwrap_or(1)));
         let cpus = tasks.saturating_mul(self.cpus_per_task.unwrap_or(1)).max(1);
         let mut resources = Resources::cpus(cpus).on_nodes(nodes);

@@ -1,0 +1,100 @@
+//! What `when` asks. Any user can send one to `watch`, so it is checked before it is answered.
+
+use anyhow::{Result, ensure};
+use nix::unistd::User;
+use predict_core::jobs::{JobId, Label, Resource, Resources, Seconds, Submission, time_limit};
+use serde::{Deserialize, Serialize};
+use trace_formats::slurm::Settings;
+
+/// Of ids, and of users.
+const MOST_LISTED: usize = 1_000;
+const MOST_CHOICES: usize = 256;
+const MOST_RESOURCES: usize = 16;
+/// These are beyond any machine, and far from overflowing.
+const MOST_UNITS: u64 = 100_000_000;
+const MOST_BYTES: u64 = 1 << 56;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Question {
+    /// The waiting jobs with these ids and of these users. An empty list allows any.
+    Waiting { ids: Vec<String>, users: Vec<String> },
+    /// A job that is not yet submitted, in each of some partitions.
+    New { job: Request, choices: Vec<Choice> },
+}
+
+/// What is the same of a new job in every partition.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Request {
+    pub(super) user: String,
+    pub(super) account: Option<String>,
+    pub(super) qos: Option<String>,
+    pub(super) name: Option<String>,
+    pub(super) exclusive: bool,
+}
+
+/// A partition, with what the job would get there.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Choice {
+    pub(super) partition: String,
+    pub(super) limit: Option<Seconds>,
+    pub(super) resources: Resources,
+}
+
+impl Question {
+    /// Fails unless it makes sense, and the user with this number may ask it.
+    pub(super) fn check(&self, asker: Option<u32>, settings: &Settings) -> Result<()> {
+        match self {
+            Self::Waiting { ids, users } => {
+                let longest = ids.len().max(users.len());
+                ensure!(longest <= MOST_LISTED, "expected at most {MOST_LISTED} jobs or users");
+                Ok(())
+            }
+            Self::New { job, choices } => {
+                // Another user's forecasts would tell of that user's jobs.
+                let is_own = |id: u32| {
+                    User::from_uid(id.into()).ok().flatten().is_some_and(|it| it.name == job.user)
+                };
+                ensure!(
+                    !settings.jobs_are_private
+                        || asker.is_some_and(|id| settings.is_administrator(id) || is_own(id)),
+                    "jobs are private here, so you can ask only about a job of your own"
+                );
+                ensure!(
+                    choices.len() <= MOST_CHOICES,
+                    "expected at most {MOST_CHOICES} partitions"
+                );
+                choices.iter().try_for_each(Choice::check)
+            }
+        }
+    }
+}
+
+impl Request {
+    pub(super) fn submission(&self, choice: &Choice, time: Seconds) -> Submission {
+        let mut job = Submission::new(JobId(0), time, 1)
+            .with_resources(choice.resources.clone())
+            .with_exclusive(self.exclusive)
+            .with_user(&self.user);
+        (job.queue, job.requested_time) = (Some(Label::new(&choice.partition)), choice.limit);
+        [job.group, job.qos] = [&self.account, &self.qos].map(|it| it.as_ref().map(Label::new));
+        self.name.iter().fold(job, |job, name| job.with_name(name))
+    }
+}
+
+impl Choice {
+    fn check(&self) -> Result<()> {
+        let Self { limit, resources, .. } = self;
+        ensure!(limit.and_then(time_limit) == *limit, "expected a limit above 0 and below a year");
+        ensure!(resources.procs() > 0, "expected at least one CPU");
+        let kinds = resources.iter().count();
+        ensure!(kinds <= MOST_RESOURCES, "expected at most {MOST_RESOURCES} kinds of resource");
+        let most = |resource| if resource == Resource::MEMORY { MOST_BYTES } else { MOST_UNITS };
+        ensure!(
+            resources.iter().all(|(resource, amount)| amount <= most(resource))
+                && u64::from(resources.nodes().unwrap_or(1)) <= MOST_UNITS,
+            "expected a size that some machine could have"
+        );
+        Ok(())
+    }
+}
