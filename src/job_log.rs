@@ -109,6 +109,11 @@ impl LogOptions {
         let log = log.with_context(|| format!("cannot read {}", self.name()))?;
         drop(bar);
         self.check_attributes(&log)?;
+        for (name, job) in &log.mostly_numeric_categories {
+            note(format_args!(
+                "{name:?} is taken as a category and not as a number, since its value for job {job:?} is not one"
+            ));
+        }
         if log.counts_nodes {
             note("the log counts no processors, so each node counts as one");
         }

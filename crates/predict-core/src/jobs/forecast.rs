@@ -1,3 +1,4 @@
+use super::Seconds;
 use super::quantile_curve::{KNOTS, MEDIAN, QuantileCurve};
 use crate::Probability;
 
@@ -109,6 +110,19 @@ impl Forecast {
         sums.sort_unstable_by(f64::total_cmp);
         let at = |level: f64| sums[(level * POINTS as f64) as usize];
         Self::fitted(self.mean + next.mean, Self::LEVELS.map(at), (level, at(level.get())), LONGEST)
+    }
+
+    /// The same distribution, `elapsed` later: the time that is left gives the whole.
+    #[must_use]
+    pub fn after(self, elapsed: Seconds) -> Self {
+        let by = elapsed.as_f64().max(0.0);
+        let [mean, median, upper] =
+            [self.mean, self.median, self.upper].map(|figure| to_millisecond(figure + by));
+        let mut knots = self.knots.map(|knot| (f64::from(knot) + by).min(LONGEST) as f32);
+        if self.knots[MEDIAN] == 0.0 {
+            knots[MEDIAN] = 0.0;
+        }
+        Self { mean, median, upper, knots, ..self }
     }
 
     /// The same median, with the bound of `other` if that is later.

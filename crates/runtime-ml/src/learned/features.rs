@@ -103,6 +103,13 @@ impl Row<'_> {
         if doubt.is_nan() { 1.0 } else { doubt.clamp(0.0, 1.0) }
     }
 
+    /// From 0, if twenty or so jobs just like it all ran within a tenth of each other, to 1.
+    pub(super) fn irregularity(self) -> f32 {
+        let [low, high, weight] = votes::LONG_SPREAD.map(|feature| self.get(OWN.len() + feature));
+        let irregularity = 5.0 * (high - low - 0.1).max(0.0) + (10.0 - weight).max(0.0) / 2.0;
+        if weight.is_nan() { 1.0 } else { irregularity.min(1.0) }
+    }
+
     /// The size of its burst: itself, and the identical jobs that were waiting or running.
     pub(super) fn crowd(self) -> f32 {
         let waiting = COMMON - history::FEATURES + history::ACTIVE_IDENTICAL;

@@ -36,11 +36,11 @@ pub(super) struct Evidence<'a> {
 impl Outlook {
     /// No figure is below `age`.
     pub(super) fn in_seconds(&self, params: &LearnedParams, age: Seconds) -> Option<Forecast> {
-        let seconds = |log| seconds(log).max(age.as_f64());
+        let seconds = |log| (seconds(log) - age.as_f64()).max(0.0);
         let [quantiles @ .., upper, _] = self.quantiles.map(seconds);
         let (mean, bound) = (seconds(self.mean), (params.bound_level(), upper));
         let forecast = Forecast::from_quantiles(mean, quantiles, bound, seconds(self.longest))?;
-        Some(forecast.leaning_to(params.centre()))
+        Some(forecast.after(age).leaning_to(params.centre()))
     }
 }
 
@@ -71,7 +71,10 @@ impl Evidence<'_> {
         let median = quantiles[MEDIAN].min(limit);
         let upper = quantiles[BOUND].max(median) + self.margin;
         let capped = |log: f32| log.min(ceiling) + PACE_PAST_REQUEST * (log - ceiling).max(0.0);
-        let upper = capped(upper);
+        // The trees are too coarse for a job whose runtimes all lie close together.
+        let finest =
+            if row.irregularity() < 1.0 { voted(Memory::Long, levels[BOUND]) } else { median };
+        let upper = capped(upper).max(finest);
         quantiles = quantiles.map(capped);
         (quantiles[MEDIAN], quantiles[BOUND]) = (median, upper.max(median));
 

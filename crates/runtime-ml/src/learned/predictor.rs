@@ -36,9 +36,13 @@ pub(super) struct Active {
 }
 
 impl Active {
+    fn bound(&self) -> Option<Seconds> {
+        Seconds::from_f64(seconds(self.forecast?.upper))
+    }
+
     /// When it will pass its bound, once it runs.
     fn deadline(&self) -> Option<Seconds> {
-        Some(self.started? + Seconds::from_f64(seconds(self.forecast?.upper))?)
+        Some(self.started? + self.bound()?)
     }
 }
 
@@ -218,7 +222,8 @@ impl RuntimePredictor for Learned {
     }
 
     fn on_finish(&mut self, job: &Submission, outcome: &Outcome, now: Seconds) {
-        if !self.overruns.believe(job, outcome.runtime) {
+        let bound = self.active.get(&job.id).and_then(|active| active.bound());
+        if !self.overruns.believe(job, bound, outcome.runtime) {
             return self
                 .leave(job.id, now)
                 .into_iter()

@@ -9,9 +9,10 @@ use crate::boost::{Lanes, MEAN, QuantileData, QuantileTrees};
 use crate::online::{Recipe, RefitTask, Target, levels};
 
 /// What each quantile is learned relative to: the anchor, drawn towards the request for the higher
-/// ones. Where the neighbours agree the median is not drawn at all, so no stray split can move it.
+/// ones. Where the neighbours agree the median is not drawn at all, so no stray split can move it,
+/// and for a job that is quite regular no quantile is.
 fn bases(row: Row<'_>, levels: Lanes) -> Lanes {
-    let slack = row.request().map_or(0.0, |request| request - row.anchor());
+    let slack = row.request().map_or(0.0, |request| row.irregularity() * (request - row.anchor()));
     let from = 0.5 - row.doubt() * (0.5 - LEVEL_OF_ANCHOR);
     levels.map(|level| {
         row.anchor() + slack * REQUEST_IN_BOUND * ((level - from) / (0.9 - from)).clamp(0.0, 1.0)

@@ -3,7 +3,8 @@
 //! *Identical* jobs have one user and one request. A *log time* is ln(seconds).
 //!
 //! Changing how a feature is computed changes what saved examples mean, so give such a feature a
-//! new name as well.
+//! new name as well. So it is with saved trees and what they are learned relative to: have
+//! `Columns::trees` drop the old ones, and they are fitted anew on loading.
 
 /// How a user's latest jobs vote on a new one's runtime.
 pub(super) mod neighbours {
@@ -49,7 +50,7 @@ pub(super) mod attributes {
     /// The weight of the latest job in what is known of an attribute.
     pub(crate) const RATE: f32 = 0.01;
     /// A number's scale is logarithmic down to this share of the first value that was seen.
-    pub(crate) const ZERO_BELOW: f64 = 1e-4;
+    pub(crate) const ZERO_BELOW: f64 = 1e-8;
     /// Two jobs whose numbers are a standard deviation apart are 1 / (1 + this) as alike.
     pub(crate) const DISTANCE_COST: f32 = 1.0;
     /// How much the effect of a standard deviation is expected to vary between kinds of job.
@@ -134,8 +135,9 @@ pub(super) mod blend {
 pub(super) mod overruns {
     use predict_core::jobs::Seconds;
 
-    /// A runtime is absurd beyond this many times the request, and this much more.
-    pub(crate) const ABSURD_FACTOR: i64 = 4;
+    /// A runtime is absurd beyond this many times the request or, with none, the bound, and a grace.
+    pub(crate) const PAST_REQUEST: i64 = 4;
+    pub(crate) const PAST_BOUND: i64 = 200;
     pub(crate) const ABSURD_GRACE: Seconds = Seconds::new(600);
     /// After an absurd runtime, another is believed for this many of the user's jobs.
     pub(crate) const TRUSTED_JOBS: u8 = 32;

@@ -45,10 +45,16 @@ impl Live {
         saved.ledger.into_iter().for_each(|(id, job)| ledger.insert(&id, Tracked::load(job)));
         let mut ended = Ended::default();
         saved.ended.iter().for_each(|(id, &end)| ended.insert(id, Seconds::from_millis(end)));
+        let (clock, knows_queue) = (Clock::load(&saved.clock), saved.waits.is_some());
+        let mut predictor = LearnedWaits::load(Learned::load(saved.predictor)?, saved.waits)?;
+        for (_, job) in ledger.iter().filter(|_| !knows_queue) {
+            let started = (job.stage == Stage::Running).then_some(job.reported + clock.lead);
+            predictor.adopt(&job.submission, started);
+        }
         Ok(Self {
-            predictor: LearnedWaits::load(Learned::load(saved.predictor)?, saved.waits)?,
+            predictor,
             ledger,
-            clock: Clock::load(&saved.clock),
+            clock,
             ended,
             known_until: saved.known_until.map(Seconds::from_millis),
             tally: Tally::load(&saved.tally),

@@ -205,7 +205,7 @@ impl LearnedWaits {
         }
     }
 
-    fn keep(&mut self, id: JobId, job: Active, now: Seconds) {
+    pub(super) fn keep(&mut self, id: JobId, job: Active, now: Seconds) {
         let mut lost: Vec<_> = self.active.make_room(&id).into_iter().collect();
         lost.sort_unstable_by_key(|&(id, _)| id);
         for (id, job) in lost {

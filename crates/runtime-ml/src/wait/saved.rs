@@ -1,7 +1,7 @@
 //! A [`LearnedWaits`] as the saved-model format holds it. The queue's sums follow from its jobs.
 
-use predict_core::Unwatched;
-use predict_core::jobs::{JobId, Label, Seconds};
+use predict_core::jobs::{JobId, Label, Seconds, Submission};
+use predict_core::{RuntimePredictor, Unwatched};
 
 use super::active::{Active, Look};
 use super::features::{self, anchor, crowd};
@@ -41,6 +41,14 @@ impl LearnedWaits {
             calibration: self.calibration.save(),
             now: self.now.as_millis(),
         }
+    }
+
+    /// Takes in a job that only the predictor of runtimes has heard of, as in a model of version 1.
+    pub(crate) fn adopt(&mut self, job: &Submission, started: Option<Seconds>) {
+        let place = started.map_or(Place::WaitingSince(job.time), Place::RunningSince);
+        let active = Active { place: Some(place), ..Active::new(job, self.runtimes.forecast(job)) };
+        self.queue.insert(job.id, &active.demand, place);
+        self.keep(job.id, active, job.time);
     }
 
     /// A model of version 1 has nothing of waits.

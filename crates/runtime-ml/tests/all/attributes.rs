@@ -41,7 +41,10 @@ fn build(job: Submission, random: &mut Pcg64Mcg) -> (Submission, f64) {
 
 #[test]
 fn runtimes_that_follow_a_category_and_a_number_are_learned_among_useless_ones() {
-    assert!(miss(&farm(1_200, build)) < 1.08);
+    let mut plain = farm(1_200, build);
+    // The first value sets the scale, and may be far from the rest.
+    plain[0].submission = plain[0].submission.clone().with_attribute("gigabytes", 1e5);
+    assert!(miss(&plain) < 1.08);
     let cluttered = farm(1_200, |job, random| {
         let job = job
             .with_attribute("commit", &*random.random::<u64>().to_string())

@@ -111,6 +111,25 @@ fn a_job_that_is_stopped_at_its_request_as_forecast_is_not_too_short() {
 }
 
 #[test]
+fn a_regular_job_gets_a_tight_bound_and_mean_from_the_first_trees_on() {
+    let regular = |id: u64| {
+        job(
+            id,
+            ["ada", "bob"][id as usize % 2],
+            9_000 * id as i64,
+            [600, 7_000][id as usize % 2] + id as i64 * 7 % 20,
+        )
+    };
+    let jobs: Vec<Job> = (0..260).map(regular).collect();
+    let predictor = Learned::train(LearnedParams::default(), &jobs, &mut Unwatched).unwrap();
+    let forecast = predictor.forecast(&regular(260).submission).unwrap();
+    assert!(
+        (614.0..700.0).contains(&forecast.upper().unwrap()) && forecast.mean() < 700.0,
+        "{forecast:?}"
+    );
+}
+
+#[test]
 fn job_names_tell_a_users_programs_apart() {
     let named = |id: u64| {
         let (name, runtime) = [("prepare", 40), ("solve", 7_000), ("plot", 300)][id as usize % 3];
@@ -149,6 +168,7 @@ fn a_job_that_outlives_its_forecast_gets_a_longer_one() {
     assert!(predictor.forecast(&next).unwrap().median() < 200.0);
     let revised = predictor.revise(&next, Seconds::new(600)).unwrap();
     assert!((5_000.0..10_000.0).contains(&revised.median()), "{revised:?}");
+    assert_eq!(revised.chance_within(599.0), 0.0);
     assert!(predictor.revise(&next, Seconds::DAY * 2).unwrap().median() >= 172_800.0);
 }
 

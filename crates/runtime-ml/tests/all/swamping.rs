@@ -53,4 +53,13 @@ fn one_absurd_runtime_is_not_learned_but_a_habit_of_them_is() {
     assert_eq!((after(1).median(), after(1).upper()), (after(0).median(), after(0).upper()));
     assert!(after(1).mean() < 1.1 * after(0).mean());
     assert_eq!(after(5).median(), 600_000.0);
+
+    let mut jobs: Vec<Job> =
+        (0..31).map(|id| hour(id, if id < 30 { 100 } else { 600_000 })).collect();
+    jobs.iter_mut().for_each(|job| job.submission.requested_time = None);
+    let predictor = Learned::train(LearnedParams::default(), &jobs, &mut Unwatched).unwrap();
+    assert!(
+        predictor.forecast(&jobs[30].submission).unwrap().mean() < 200.0,
+        "with no request either"
+    );
 }

@@ -30,6 +30,9 @@ pub struct JobLog {
     pub counts_nodes: bool,
     /// The names of the clusters that the jobs were submitted to, sorted; empty if the log has none.
     pub clusters: Vec<String>,
+    /// Each attribute that is a category though most of its values are numbers, with the id of the
+    /// first job whose value is not.
+    pub mostly_numeric_categories: Vec<(String, String)>,
     /// Every job's id, end to end: a string apiece would add a third to the log's memory.
     id_text: String,
     id_ends: Vec<usize>,

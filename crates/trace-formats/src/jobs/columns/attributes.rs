@@ -1,6 +1,6 @@
 //! The columns that a user names as attributes of the jobs.
 
-use predict_core::jobs::{Attribute, Job, Label, Submission};
+use predict_core::jobs::{Attribute, Job, JobId, Label, Submission};
 
 use super::cells::{Cells, is_unknown};
 use crate::ErrorKind;
@@ -25,16 +25,19 @@ impl Cells<'_> {
     }
 }
 
-/// Makes the numbers of a column categories too, if it holds anything else.
-pub(super) fn settle_kind(jobs: &mut [Job], name: &str) {
+/// Makes the numbers of a column categories too, if it holds anything else. If they were most of it,
+/// returns the first job that has something else.
+pub(super) fn settle_kind(jobs: &mut [Job], name: &str) -> Option<JobId> {
     let name = Label::new(name);
-    if jobs.iter().any(|job| job.submission.attribute(name).and_then(Attribute::category).is_some())
-    {
-        for Job { submission, .. } in jobs {
-            if let Some(number) = submission.attribute(name).and_then(Attribute::number) {
-                *submission =
-                    submission.clone().with_attribute(name, Label::new(number.to_string()));
-            }
+    let has_text =
+        |job: &&Job| job.submission.attribute(name).and_then(Attribute::category).is_some();
+    let first = jobs.iter().find(has_text)?.submission.id;
+    let (texts, mut numbers) = (jobs.iter().filter(has_text).count(), 0);
+    for Job { submission, .. } in jobs {
+        if let Some(number) = submission.attribute(name).and_then(Attribute::number) {
+            *submission = submission.clone().with_attribute(name, Label::new(number.to_string()));
+            numbers += 1;
         }
     }
+    (numbers > texts).then_some(first)
 }

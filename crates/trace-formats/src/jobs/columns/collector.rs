@@ -140,10 +140,11 @@ impl Collector {
             None => {}
         }
         log.remove(duplicates::find(&log, &self.exports), SkipReason::Duplicate);
-        self.options
-            .attributes
-            .iter()
-            .for_each(|name| attributes::settle_kind(&mut log.jobs, name));
+        for name in &self.options.attributes {
+            let odd = attributes::settle_kind(&mut log.jobs, name);
+            let id = odd.and_then(|job| log.id(job)).map(String::from);
+            log.mostly_numeric_categories.extend(id.map(|id| (name.clone(), id)));
+        }
         if self.lacks_procs {
             settle_sizes(&mut log);
         }

@@ -194,6 +194,7 @@ fn a_column_of_numbers_is_a_numeric_attribute_and_any_other_a_category() {
         [Some(Attribute::Number(2.5)), None, Some(Attribute::Number(1_024.5))]
     );
     assert_eq!(column("branch"), ["7", "main", "7"].map(|name| Some(name.into())));
+    assert_eq!(log.mostly_numeric_categories, [("branch".into(), "2".into())]);
 
     let refused = |name| jobs::read(text.as_bytes(), &naming(&[name])).unwrap_err().to_string();
     assert!(refused("size").contains("Input MB"), "{}", refused("size"));
