@@ -19,6 +19,11 @@ const VERSION_1: &[u8] = include_bytes!("version-1.model");
 /// "requeued". Its users ask for GPUs and memory.
 const VERSION_1_STATE: &[u8] = include_bytes!("version-1.state");
 
+/// Written by `predict --state` as version 2 was fixed, after 270 jobs on a machine that runs one at
+/// a time. It has trees of runtimes and of waits, and the jobs "running", "waiting", "held" and
+/// "after". The runtimes of the user "cy" follow an attribute.
+const VERSION_2_STATE: &[u8] = include_bytes!("version-2.state");
+
 fn habits(ids: std::ops::Range<u64>) -> Vec<Job> {
     let habit = |id: u64| {
         let (user, runtime) = [("ada", 300), ("bob", 7_000)][id as usize % 2];
@@ -38,6 +43,9 @@ fn a_model_of_version_1_opens_whole() {
         let figures = [forecast.mean(), forecast.median(), forecast.upper().unwrap()];
         assert!(figures.iter().all(|figure| (figure / then - 1.0).abs() < 0.06), "{figures:?}");
     }
+    let running = predict_core::jobs::Dependency::after_end(live.job_id("7").unwrap());
+    let dependent = job(0, "ada", 1_056_000, 1).submission.with_dependency(running);
+    assert_eq!(live.wait_if_submitted(&dependent), predict_core::jobs::Wait::After(running.job));
     live.finish("7", Seconds::new(1_057_000), Status::Completed, None).unwrap();
     assert!(live.into_predictor().refit_task().is_some(), "its examples are kept");
 }
@@ -73,6 +81,31 @@ fn a_state_of_version_1_goes_on_as_the_first_release_did() {
         }
         assert_eq!(server.live().active_jobs(), 1);
     }
+}
+
+#[test]
+fn a_state_of_version_2_opens_whole() {
+    use predict_core::jobs::{JobId, Submission, Wait};
+
+    let mut live = Live::from_bytes(VERSION_2_STATE).unwrap();
+    let now = Seconds::new(1_700_408_100);
+    assert_eq!(
+        (live.active_jobs(), live.running_jobs(), live.predictor().params().window),
+        (4, 1, 500)
+    );
+    assert_eq!(live.tally().finished, 270);
+    assert_eq!(live.wait("held", now), Ok(Wait::Held));
+    assert_eq!(live.wait("after", now), Ok(Wait::After(live.job_id("running").unwrap())));
+    let wait = live.wait("waiting", now).unwrap().forecast().unwrap();
+    assert!((250.0..700.0).contains(&wait.median()), "{wait:?}");
+    for size in [1.0, 8.0] {
+        let build = Submission::new(JobId(0), now, 1).with_user("cy").with_name("build");
+        let build = build.with_attribute("size", size).with_attribute("compiler", "cc");
+        assert!((live.predictor().forecast(&build).unwrap().median() / size - 0.25).abs() < 0.02);
+    }
+    live.finish("running", now, Status::Completed, None).unwrap();
+    assert!(live.wait("after", now).unwrap().forecast().is_some());
+    assert!(live.into_predictor().refit_task().is_some(), "its examples are kept");
 }
 
 #[test]
