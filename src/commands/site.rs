@@ -5,6 +5,7 @@ use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use predict_core::jobs::Job;
 use sched_sim::fit::{Agreement, Fit, Obstacle};
 use sched_sim::site::Weights;
 use sched_sim::{Machine, infer_requests};
@@ -16,7 +17,7 @@ use trace_formats::text::printable;
 use crate::context::{Context, input_name};
 use crate::job_log::LogOptions;
 use crate::progress::Bar;
-use crate::units::{count, duration, whole_percent};
+use crate::units::{count, duration, percent, whole_percent};
 
 const EXAMPLES: &str = "Examples:
   foresched site sacct.psv --out site.toml
@@ -80,11 +81,13 @@ impl Site {
         for reason in machine.rejections(&log.jobs).flatten() {
             *misfits.entry(reason.to_string()).or_default() += 1;
         }
+        let agreement = fitted.agreement.clone().unwrap_or_default();
+        let obstacle = self.known.obstacle(&log.jobs, machine, &agreement)?;
         context.write(&self.out, |output| Ok(site::write(output, machine.site())?))?;
         context.print(&Described {
             jobs: log.jobs.len(),
             rejected: misfits,
-            obstacle: Obstacle::of(&log.jobs, &fitted.agreement.clone().unwrap_or_default()),
+            obstacle,
             agreement: fitted.agreement,
             ..Described::of(machine)
         })
@@ -104,6 +107,19 @@ impl Known {
         fit = configured.into_iter().fold(fit, Fit::with_configuration);
         fit = self.procs.into_iter().map(NonZeroU32::get).fold(fit, Fit::with_procs);
         work(log.procs.into_iter().fold(fit, Fit::with_stated_procs))
+    }
+
+    /// Why a site that starts from what is known can give no verdict.
+    pub(crate) fn obstacle(
+        &self,
+        jobs: &[Job],
+        machine: &Machine,
+        agreement: &Agreement,
+    ) -> Result<Option<Obstacle>> {
+        Ok(match Obstacle::of(jobs, agreement) {
+            None if self.procs.is_some() => Obstacle::of_given_size(jobs, machine)?,
+            found => found,
+        })
     }
 
     /// The site that the configuration describes, if one was given.
@@ -159,9 +175,30 @@ pub(crate) fn closeness(agreement: &Agreement) -> String {
         [agreement.simulated_wait, agreement.logged_wait, agreement.period].map(duration);
     format!(
         "the simulated mean wait is {simulated} against a logged {logged} (×{:.2}), and over periods \
-         of {period} the waiting is off by {}.",
+         of {period} the waiting is off by {}.{}",
         agreement.ratio(),
-        whole_percent(agreement.error_by_period)
+        whole_percent(agreement.error_by_period),
+        rejections(agreement)
+    )
+}
+
+/// A sentence to add if a simulation rejected too many jobs, since its waits leave them out.
+pub(crate) fn rejections(agreement: &Agreement) -> String {
+    match agreement.rejected_share() {
+        share if share > Agreement::REJECTED => {
+            format!(" That leaves out {} of the jobs, which the site rejects.", percent(share))
+        }
+        _ => String::new(),
+    }
+}
+
+/// The cause of [`Obstacle::Oversized`], and its remedy.
+pub(crate) fn oversized(procs: u32, peak: u64) -> String {
+    format!(
+        "--procs {procs} is far above the {} CPUs that the log's jobs ever held at once, and the simulation \
+         matches only by limits on users that were fitted to make up for it. Leave --procs out, or give the real \
+         limits with --slurm-conf, --associations and --qos.",
+        count(peak)
     )
 }
 
@@ -274,8 +311,15 @@ impl Display for Described<'_> {
                         "The log is too short for that to mean much; export a longer time."
                     )?;
                 }
+                if let Some(Obstacle::Oversized { procs, peak }) = self.obstacle {
+                    writeln!(f, "Do not rely on that: {}", oversized(procs, peak))?;
+                }
             }
             None if self.jobs == 0 => {}
+            None if self.obstacle == Some(Obstacle::NoWaits) => writeln!(
+                f,
+                "The log does not say when its jobs started, so nothing was fitted to their waits."
+            )?,
             None => writeln!(f, "The log has next to no waits, so nothing was fitted to them.")?,
         }
         if !self.not_modelled.is_empty() {

@@ -8,7 +8,7 @@ use sched_sim::metrics::Change;
 use super::gains::Gains;
 use super::matching::Matching;
 use crate::commands::simulate::{ClassChange, relative};
-use crate::commands::site::closeness;
+use crate::commands::site::{closeness, oversized};
 use crate::units::{count, duration, whole_percent};
 
 /// Which way a wait changes, where that is beyond chance and large enough to print.
@@ -24,7 +24,7 @@ fn movement(change: Change) -> String {
     let (before, after, by) = (duration(change.before), duration(change.after), relative(change));
     match direction(change) {
         Ordering::Less => format!("falls from {before} to {after} ({by})"),
-        Ordering::Equal => format!("shows no clear change from {before} ({by})"),
+        Ordering::Equal => format!("shows no clear change, from {before} to {after} ({by})"),
         Ordering::Greater => format!("rises from {before} to {after} ({by})"),
     }
 }
@@ -73,16 +73,20 @@ pub(super) fn findings(gains: &Gains) -> Vec<String> {
             .map(|one| format!("{} ({})", one.class, relative(one.mean_wait)));
         named.collect::<Vec<_>>().join(", ")
     };
+    // A single run cannot tell a change from chance.
+    let is_one_run = gains.site_predictive.mean_wait.by.margin.is_none();
+    let clearly = if is_one_run { "" } else { "clearly " };
     let sentence = |verb: &str, way| {
         let kinds = [("of", &gains.by_size), ("that run", &gains.by_length)];
-        // Short jobs gain by design, so runtimes are named only for those who pay.
-        let kinds = kinds.iter().take(if way == Ordering::Less { 1 } else { 2 });
         let lists = kinds
+            .iter()
             .map(|(link, classes)| (link, named(classes, way)))
             .filter(|list| !list.1.is_empty());
+        // Short jobs gain by design, so they are named only if no size of job gains.
+        let lists = lists.take(if way == Ordering::Less { 1 } else { 2 });
         let lists: Vec<_> = lists.map(|(link, list)| format!("jobs {link} {list}")).collect();
         if lists.is_empty() {
-            format!("The mean wait clearly {verb} for no class of job.")
+            format!("The mean wait {clearly}{verb} for no size or runtime of job.")
         } else {
             format!("The mean wait {verb} for {}.", lists.join(", and for "))
         }
@@ -93,7 +97,10 @@ pub(super) fn findings(gains: &Gains) -> Vec<String> {
         let users = |way| count(gains.by_user.iter().filter(going(way)).count());
         let (all, less, more) =
             (count(gains.by_user.len()), users(Ordering::Less), users(Ordering::Greater));
-        who += &format!(" Of {all} users, {less} clearly wait less and {more} longer.");
+        who += &format!(" Of {all} users, {less} {clearly}wait less and {more} longer.");
+    }
+    if is_one_run {
+        who += " That is from one run, and may be chance.";
     }
     let runs = if gains.predictive.mean_wait.by.margin.is_none() { " in one run" } else { "" };
     let beyond = format!(
@@ -111,7 +118,7 @@ pub(super) fn no_verdict(matching: &Matching) -> String {
             Export the starts too, or use “foresched simulate” to rank policies on a machine that you describe."
             .into(),
         Some(Obstacle::HardlyWaiting { mean_wait }) => {
-            format!("jobs hardly wait here. The mean logged wait is {}, so there is nothing to shorten.", duration(mean_wait))
+            format!("jobs hardly wait here. The mean logged wait, once eligible, is {}, so there is nothing to shorten.", duration(mean_wait))
         }
         Some(Obstacle::TooFewJobs { jobs, needed }) => {
             format!("the export is too short to judge. It needs {} jobs at least, and has {}.", count(needed), count(jobs))
@@ -122,6 +129,7 @@ pub(super) fn no_verdict(matching: &Matching) -> String {
             duration(length),
             duration(needed)
         ),
+        Some(Obstacle::Oversized { procs, peak }) => oversized(procs, peak),
         _ => format!(
             "the simulated site does not match the log: {} A verdict needs ×{:.2} to ×{:.2}, at most {} off, and at \
              most {} of the jobs rejected. The likeliest causes follow.",

@@ -1,15 +1,17 @@
 //! The report's part on whether the simulated site is the real one.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use predict_core::jobs::{Job, Seconds};
-use sched_sim::Machine;
 use sched_sim::fit::{Agreement, Obstacle, Suspect, Waits};
 use sched_sim::logged::Waited;
+use sched_sim::{Machine, Schedule};
 use serde::Serialize;
-use trace_formats::jobs::JobLog;
+use trace_formats::jobs::{JobLog, SkipReason};
 
 use crate::commands::simulate::{Contender, Rules};
-use crate::commands::site::{closeness, summary};
+use crate::commands::site::{Known, closeness, rejections, summary};
 use crate::page::{Axis, Chart, Colour, Section};
 use crate::table::Table;
 use crate::units::{count, duration, percent, whole_percent};
@@ -18,6 +20,10 @@ use crate::units::{count, duration, percent, whole_percent};
 const LIKELIEST: usize = 3;
 /// A log that is shorter has too few weekends and deadlines to be typical.
 const TYPICAL: f64 = 28.0 * 86_400.0;
+/// A larger share of jobs that never ran is a queue that the simulation lacks.
+const FEW_UNRUN: f64 = 0.03;
+const GUESSED: &str = "The site's priorities were guessed from the log. Other weights match it as well, and the gain \
+                       depends on the real ones, so pass --slurm-conf.";
 
 #[derive(Serialize)]
 pub(super) struct Matching {
@@ -31,15 +37,20 @@ pub(super) struct Matching {
     /// What is worth a warning even where there is a verdict.
     #[serde(skip)]
     warnings: Vec<String>,
+    /// A warning of jobs that never ran, which holds with or without a verdict.
+    #[serde(skip)]
+    unrun: Option<String>,
 }
 
 impl Matching {
     pub(super) fn simulate(
         jobs: &[Job],
         log: &JobLog,
+        machine: &Machine,
         rules: &Rules,
         waited: &[Waited],
         held_out: Option<Agreement>,
+        known: &Known,
     ) -> Result<Self> {
         let schedule = rules.run(Contender::SITE, jobs)?;
         let agreement = Agreement::of(&schedule);
@@ -50,20 +61,24 @@ impl Matching {
                 Suspect::NoLimits(_) | Suspect::Rejected(_) | Suspect::LittleUsable(..0.75)
             )
         };
+        let explain = |suspect| explain(suspect, log, &schedule);
         Ok(Self {
-            obstacle: Obstacle::of(jobs, &agreement),
+            obstacle: known.obstacle(jobs, machine, &agreement)?,
             agreement,
             held_out: held_out.filter(|held_out| held_out.jobs > 0),
-            suspects: found.iter().filter_map(|suspect| explain(suspect, log)).collect(),
-            warnings: found
-                .iter()
-                .filter(is_grave)
-                .filter_map(|suspect| explain(suspect, log))
-                .collect(),
+            suspects: found.iter().filter_map(explain).collect(),
+            warnings: found.iter().filter(is_grave).filter_map(explain).collect(),
+            unrun: unrun(log),
         })
     }
 
-    pub(super) fn caveats(&self) -> Vec<String> {
+    /// `is_guessed` says that the site's priorities were fitted to the log.
+    pub(super) fn caveats(&self, is_guessed: bool) -> Vec<String> {
+        let guessed = (is_guessed && self.obstacle.is_none()).then(|| GUESSED.into());
+        guessed.into_iter().chain(self.unrun.clone()).chain(self.doubts()).collect()
+    }
+
+    fn doubts(&self) -> Vec<String> {
         match self.obstacle {
             Some(Obstacle::Mismatch) => {
                 let remedy = "The site's rules may be ones that a log does not show. Give them with --slurm-conf, \
@@ -81,9 +96,10 @@ impl Matching {
                 caveats.extend(self.held_out.as_ref().filter(|later| !later.is_close()).map(|later| {
                     format!(
                         "Read this as what would have happened, and not as next year's waits: a site fitted to the \
-                         first half of the log gives ×{:.2} of the second half's mean wait, and is off by {} period by period.",
+                         first half of the log gives ×{:.2} of the second half's mean wait, and is off by {} period by period.{}",
                         later.ratio(),
-                        whole_percent(later.error_by_period)
+                        whole_percent(later.error_by_period),
+rejections(later)
                     )
                 }));
                 let length = self.agreement.period * self.agreement.periods.len() as f64;
@@ -199,11 +215,34 @@ fn wall_clock_offset(log: &JobLog) -> Seconds {
     log.jobs.first().map_or(Seconds::ZERO, |job| job.submission.local_time - job.submission.time)
 }
 
-fn explain(suspect: &Suspect, log: &JobLog) -> Option<String> {
+fn unrun(log: &JobLog) -> Option<String> {
+    let reasons = [SkipReason::Unfinished, SkipReason::NoRuntime];
+    let jobs: u64 = reasons.iter().filter_map(|reason| log.skipped.get(reason)).sum();
+    let share = jobs as f64 / (jobs as f64 + log.jobs.len() as f64);
+    (share > FEW_UNRUN).then(|| {
+        format!(
+            "{} jobs ({}) never started or had not finished when the log was exported, and are left out. The real \
+             queue and its waits may be longer than those here.",
+            count(jobs),
+            whole_percent(share)
+        )
+    })
+}
+
+fn commonest_rejection(schedule: &Schedule<'_>) -> Option<String> {
+    let mut reasons = BTreeMap::<String, usize>::new();
+    for (_, reason) in schedule.rejections() {
+        *reasons.entry(reason.to_string()).or_default() += 1;
+    }
+    reasons.into_iter().max_by_key(|reason| reason.1).map(|reason| reason.0)
+}
+
+fn explain(suspect: &Suspect, log: &JobLog, schedule: &Schedule<'_>) -> Option<String> {
     Some(match *suspect {
         Suspect::Rejected(share) => format!(
-            "{} of the jobs cannot run on the site as it is described. “foresched site” says why.",
-            percent(share)
+            "{} of the jobs cannot run on the site as it is described. The commonest reason for a job is that {}.",
+            percent(share),
+            commonest_rejection(schedule)?
         ),
         Suspect::RoomLeftIdle(share) => format!(
             "For {} of the logged waiting there was room for the job. Reservations, node features, drained nodes or \

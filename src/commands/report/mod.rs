@@ -69,6 +69,7 @@ impl Report {
         let setup =
             Setup { learned: LearnedOptions::default().predictor(seed)?, encoding: None, seed };
 
+        let is_guessed = described.is_none() && configured.is_none();
         let (machine, held_out) = match described {
             Some(machine) => (machine, None),
             None => self.known.with_fit(&log, configured.as_ref(), |fit| {
@@ -89,7 +90,8 @@ impl Report {
         drop(bar);
 
         let rules = Rules::new(Settings::on(machine.clone()), setup.learned.clone());
-        let matching = Matching::simulate(&jobs, &log, &rules, &waited, held_out)?;
+        let matching =
+            Matching::simulate(&jobs, &log, &machine, &rules, &waited, held_out, &self.known)?;
         let simulate = || Gains::simulate(&jobs, &log, &rules, self.repeats, seed);
         let gains = matching.obstacle.is_none().then(simulate).transpose()?;
         let forecasts = Forecasts::score(&log.jobs, &setup)?;
@@ -117,7 +119,7 @@ impl Report {
             title: "What would runtime prediction do for this cluster?".into(),
             source: format!("{}: {jobs} jobs, and {skipped} records skipped", context.source()),
             answer: gains.as_ref().map_or_else(|| answer::no_verdict(&matching), answer::verdict),
-            caveats: matching.caveats(),
+            caveats: matching.caveats(is_guessed),
             sections,
         };
         page.save(context, &self.out)?;

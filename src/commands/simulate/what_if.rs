@@ -1,15 +1,15 @@
 //! Descriptions of a site, compared with the first.
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::collections::HashSet;
 use std::fmt::{self, Display};
 use std::num::NonZeroUsize;
-use std::sync::OnceLock;
 
 use anyhow::{Result, ensure};
 use predict_core::jobs::Job;
 use sched_sim::Machine;
-use sched_sim::fit::Agreement;
+use sched_sim::fit::{Agreement, pools_grown_in_gpus_alone};
 use sched_sim::metrics::compare;
 use serde::Serialize;
 use trace_formats::text::printable;
@@ -40,6 +40,8 @@ struct Alternative {
     #[serde(flatten)]
     contender: Contender,
     rejected: usize,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    grown_in_gpus_alone: Vec<String>,
     #[serde(flatten)]
     changes: Changes,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -65,27 +67,30 @@ impl WhatIf {
             left_out.len() < jobs.len(),
             "no job can run on all of these sites; simulate each alone to see why"
         );
-        let is_scored =
-            |job: &Job| plan.rules.is_scored(job) && !left_out.contains(&job.submission.id);
+        // Nor may those jobs load the sites that can run them.
+        let mut common = Cow::Borrowed(jobs);
+        if !left_out.is_empty() {
+            common.to_mut().retain(|job| !left_out.contains(&job.submission.id));
+        }
+
+        let settings = |site: usize| {
+            let mut settings = plan.rules.settings.clone();
+            settings.machine = Some(sites[site].1.clone());
+            settings
+        };
+        let is_checked = is_as_logged
+            && plan.contenders.contains(&Contender::SITE)
+            && jobs.iter().any(|job| job.outcome.wait.is_some());
+        let whole = is_checked.then(|| plan.rules.run_on(settings(0), Contender::SITE, jobs));
+        let agreement = whole.transpose()?.map(|schedule| Agreement::of(&schedule));
 
         let on_each_site = |&contender| (0..sites.len()).map(move |site| (site, contender));
         let entrants: Vec<_> = plan.contenders.iter().flat_map(on_each_site).collect();
-        let agreement = OnceLock::new();
-        let runs = compare(
-            jobs,
-            &entrants,
-            plan.repeats,
-            plan.seed,
-            |&(site, contender), repeat, jobs| {
-                let mut settings = plan.rules.settings.clone();
-                settings.machine = Some(sites[site].1.clone());
-                let schedule = plan.rules.run_on(settings, contender, jobs)?;
-                if is_as_logged && (site, contender, repeat) == (0, Contender::SITE, 0) {
-                    agreement.get_or_init(|| Agreement::of(&schedule));
-                }
-                anyhow::Ok(Figures::of(&schedule, is_scored))
-            },
-        )?;
+        let runs =
+            compare(&common, &entrants, plan.repeats, plan.seed, |&(site, contender), _, jobs| {
+                let schedule = plan.rules.run_on(settings(site), contender, jobs)?;
+                anyhow::Ok(Figures::of(&schedule, |job: &Job| plan.rules.is_scored(job)))
+            })?;
 
         let others = entrants.iter().enumerate().filter(|(_, (site, _))| *site > 0);
         let changes = others.map(|(place, &(site, contender))| {
@@ -106,6 +111,10 @@ impl WhatIf {
                 site: sites[site].0.clone(),
                 contender,
                 rejected: rejected[site],
+                grown_in_gpus_alone: pools_grown_in_gpus_alone(
+                    sites[0].1.site(),
+                    sites[site].1.site(),
+                ),
                 changes: Changes::between(pair[0], pair[1]),
                 breakdown: breakdown.collect(),
             }
@@ -115,7 +124,7 @@ impl WhatIf {
             repeats: plan.repeats.get(),
             jobs: runs[0][0].metrics.jobs,
             rejected: rejected[0],
-            agreement: agreement.into_inner().filter(|agreement| agreement.jobs > 0),
+            agreement: agreement.filter(|agreement| agreement.jobs > 0),
             changes: changes.collect(),
         })
     }
@@ -140,13 +149,23 @@ impl Display for WhatIf {
                 )?;
             }
         }
-        for Alternative { site, contender, rejected, changes, breakdown } in &self.changes {
+        for Alternative { site, contender, rejected, grown_in_gpus_alone, changes, breakdown } in
+            &self.changes
+        {
             writeln!(f, "\nFrom {baseline} to {}, under {contender}", printable(site))?;
             if self.rejected + rejected > 0 {
                 let (before, after) = (count(self.rejected), count(*rejected));
                 writeln!(
                     f,
                     "Jobs rejected: {before} before, {after} after. They are left out of both."
+                )?;
+            }
+            for pool in grown_in_gpus_alone {
+                writeln!(
+                    f,
+                    "Pool {} has more GPUs but no more CPUs. A fitted pool has only the CPUs that were in use, \
+                     so they may hold the gain down; scale both.",
+                    printable(pool)
                 )?;
             }
             let mut table = Table::new(1, ["", "before", "after", "change", ""]);

@@ -31,6 +31,7 @@ fn a_site_that_matches_gets_a_verdict_and_users_text_stays_text() {
         assert!(page.replace("&#39;", "'").contains(said.as_str().unwrap()), "{said}");
     }
     assert!(found["obstacle"].is_null() && found["held_out"]["jobs"].as_u64() > Some(500));
+    assert!(found["caveats"][0].as_str().unwrap().contains("priorities were guessed"));
     let (gains, wait) = (&found["gains"], &found["gains"]["site_predictive"]["mean_wait"]);
     assert!(wait["after"].as_f64() < wait["before"].as_f64() && wait["by"]["margin"].is_f64());
     assert_eq!(gains["by_partition"][1]["class"], format!("{MARKUP}gpu"));
@@ -54,6 +55,40 @@ fn a_site_that_does_not_match_gets_causes_and_no_figure() {
         2,
         "--procs",
     );
+}
+
+/// Four users, each of whom submits three jobs every four hours, which run one after another.
+fn with_chained_jobs(pending: usize) -> Folder {
+    let ended = (0..600).map(|job| {
+        let (user, submit, wait) = (job % 4, job / 12 * 14_400, job / 4 % 3 * 3_000);
+        format!("u{user},{submit},{wait},3000,2,3600,COMPLETED\n")
+    });
+    let rows = ended.collect::<String>() + &"u0,700000,,,2,3600,PENDING\n".repeat(pending);
+    let folder = Folder::new();
+    let header = "user,submit,wait,runtime,procs,requested_time,state\n";
+    folder.write("jobs.csv", header.to_owned() + &rows);
+    folder
+}
+
+#[test]
+fn a_wrong_size_that_fitted_limits_make_up_for_gets_no_figure() {
+    let folder = with_chained_jobs(0);
+    let found = folder.json("report jobs.csv --procs 4096 --out page.html");
+    let expected = serde_json::json!({"kind": "oversized", "procs": 4096, "peak": 8});
+    assert_eq!((&found["obstacle"], found["gains"].is_null()), (&expected, true));
+    assert!(folder.output("site jobs.csv --procs 4096 --out site.toml").contains("Do not rely"));
+    let said = folder.output("report jobs.csv --procs 8 --repeats 1 --out page.html");
+    assert!(said.contains("from one run") && !said.contains("clearly"), "{said}");
+}
+
+#[test]
+fn pending_and_rejected_jobs_are_named() {
+    let folder = with_chained_jobs(200);
+    folder.write("small.toml", "[[nodes]]\nnames = 'main'\ncpus = 1\npool = true\n");
+    let said = folder.output("report jobs.csv --site small.toml --out page.html");
+    for words in ["200 jobs (25%) never started", "which the site rejects", "commonest reason"] {
+        assert!(said.contains(words), "{said}");
+    }
 }
 
 #[test]

@@ -95,3 +95,27 @@ fn jobs_that_one_site_rejects_are_compared_on_none() {
     let rejected = compared["changes"][0]["rejected"].as_u64().unwrap();
     assert!(rejected > 0 && compared["jobs"] == 700 - rejected && compared["agreement"].is_null());
 }
+
+#[test]
+fn a_site_gains_nothing_by_rejecting_jobs_and_gpus_without_cpus_are_noted() {
+    let folder = Folder::new();
+    folder.write(
+        "jobs.csv",
+        "submit,wait,runtime,procs,requested_time\n0,0,9000,4,9000\n100,8900,10,4,60\n",
+    );
+    let pool = "[[nodes]]\nnames = 'a'\ncpus = 4\npool = true\nresources = { gpu = 1 }\n";
+    folder.write("all.toml", pool);
+    let partition = "[[partitions]]\nname = 'p'\nnodes = 'a'\nmax_time = '1h'\n";
+    folder.write("short.toml", pool.replace("gpu = 1", "gpu = 2") + partition);
+    let command = "simulate jobs.csv --site all.toml --site short.toml --repeats 1";
+    let compared = folder.json(command);
+    assert_eq!((&compared["jobs"], &compared["agreement"]["jobs"]), (&1.into(), &2.into()));
+    assert_eq!(compared["changes"][0]["mean_wait"]["by"]["mean"], 0.0);
+    assert!(folder.output(command).contains("Pool a has more GPUs but no more CPUs"));
+}
+
+#[test]
+fn unknown_waits_are_not_called_short() {
+    let (folder, _) = described();
+    assert!(folder.output("site log.psv --out fitted.toml").contains("when its jobs started"));
+}

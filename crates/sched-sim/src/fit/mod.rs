@@ -34,6 +34,7 @@ use predict_core::jobs::{Job, Label, Requested, Seconds, submission_period};
 
 pub use self::agreement::{Agreement, Waits};
 use self::limits::Evidence;
+pub use self::pools::pools_grown_in_gpus_alone;
 use self::search::Search;
 pub use self::trust::{Obstacle, Suspect};
 use crate::policy::SitePolicy;
@@ -124,15 +125,19 @@ impl<'a> Fit<'a> {
         let has_waits = 2 * waits().count() > jobs.len();
         let mean_wait = waits().sum::<f64>() / waits().count().max(1) as f64;
         let log = Log { jobs, period, has_waits, names: self.names };
+        let shows_rules = has_waits && mean_wait >= HARDLY_WAITING;
         let machine = match self.configured {
             Some(machine) => machine.clone(),
             None => {
                 let mut site = pools::describe(&log, self.procs, self.stated_procs);
                 rules::set_usual(&mut site, mean_wait);
+                if shows_rules {
+                    site.priority.max_age = rules::max_age(waits().fold(0.0, f64::max));
+                }
                 Machine::new(&site)?
             }
         };
-        if !has_waits || mean_wait < HARDLY_WAITING {
+        if !shows_rules {
             return Ok(Fitted { machine, agreement: None });
         }
 

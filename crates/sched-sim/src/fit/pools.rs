@@ -133,6 +133,20 @@ pub(super) fn describe(log: &Log<'_>, procs: Option<u32>, stated: Option<u32>) -
     site
 }
 
+/// The names of the pools that have more GPUs `after` than `before`, and no more CPUs.
+///
+/// A fitted pool has only the CPUs that its jobs were seen to use, so they may keep new GPUs idle
+/// where the real nodes' would not.
+pub fn pools_grown_in_gpus_alone(before: &Site, after: &Site) -> Vec<String> {
+    let pools = before.nodes.iter().filter(|group| group.pool);
+    let pools: BTreeMap<_, _> = pools.map(|pool| (&pool.names, pool)).collect();
+    let gpus = |pool: &NodeGroup| pool.stated(Resource::GPUS);
+    let has_grown = |new: &&NodeGroup| {
+        pools.get(&new.names).is_some_and(|old| gpus(new) > gpus(old) && new.cpus <= old.cpus)
+    };
+    after.nodes.iter().filter(has_grown).map(|pool| pool.names.clone()).collect()
+}
+
 /// Adds the pool's GPUs, and its memory if that was ever what jobs waited for.
 fn sized(log: &Log<'_>, mut pool: NodeGroup, jobs: &[&Job]) -> NodeGroup {
     let (gpus, memory) = (log.peak(jobs, Resource::GPUS), log.peak(jobs, Resource::MEMORY));

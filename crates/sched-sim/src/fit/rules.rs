@@ -28,6 +28,16 @@ pub(super) fn set_usual(site: &mut Site, mean_wait: f64) {
     site.priority.period = within(mean_wait / 4.0, &[60, 300, 900, 1_800, 3_600]);
 }
 
+/// A round figure that no job's age comes near, and at most the default.
+///
+/// Any such figure matches the log equally. But beside one far above the waits, age counts for
+/// nothing against a site factor, which would overstate that factor's gain.
+pub(super) fn max_age(longest_wait: f64) -> Seconds {
+    let steps = [1, 2, 6, 12, 24, 48, 96].map(|halves| Seconds::MINUTE * (30 * halves));
+    let enough = steps.into_iter().find(|step| step.as_f64() >= 3.0 * longest_wait);
+    enough.unwrap_or(Weights::default().max_age)
+}
+
 /// Tries each kind of rule in turn, and keeps those that bring the simulation nearer to the log.
 pub(super) fn choose(search: &mut Search<'_>, evidence: &Evidence<'_>) -> Result<(), Error> {
     // A rule for all users comes first, since it also holds for those who are yet to come.
@@ -117,4 +127,15 @@ fn absences(log: &Log<'_>, pool: &Pool<'_>, machine: &Machine) -> Vec<Outage> {
             .then(|| Outage::new(hostlist::compress(&names), from..until, OutageKind::Drain))
     };
     eras.iter().zip(ends).filter_map(absence).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_age_limit_follows_the_longest_wait_up_to_a_week() {
+        let minutes = [386.0, 7_200.0, 86_400.0, 1e9].map(|wait| max_age(wait).whole() / 60);
+        assert_eq!(minutes, [30, 360, 10_080, 10_080]);
+    }
 }

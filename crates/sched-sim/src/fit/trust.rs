@@ -2,15 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use predict_core::jobs::{Job, Label, Seconds, submission_period};
+use predict_core::jobs::{Job, Label, Requested, Seconds, submission_period};
 
 use super::{Agreement, HARDLY_WAITING};
-use crate::Schedule;
-use crate::logged::{Reason, Waited};
+use crate::logged::{Holding, Reason, Waited};
+use crate::policy::SitePolicy;
+use crate::{Error, Machine, Schedule, Settings, Simulation, Unwatched};
 
 const LEAST_JOBS: usize = 500;
 /// A log must be this many times as long as its jobs stay on the machine.
 const TURNOVERS: f64 = 5.0;
+/// A machine of over this many times the log's peak use is probably not the log's.
+const OVERSIZE: u64 = 2;
 
 /// Why no simulation of a log can be trusted to judge a change.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,6 +47,13 @@ pub enum Obstacle {
     },
     /// The simulated waits are not [close](Agreement::is_close) to the logged ones.
     Mismatch,
+    /// The machine is far larger than the log shows, and matches only by fitted limits on users.
+    Oversized {
+        /// Its CPUs.
+        procs: u32,
+        /// The most that the log's jobs held at once.
+        peak: u64,
+    },
 }
 
 impl Obstacle {
@@ -71,6 +81,26 @@ impl Obstacle {
         } else {
             (!agreement.is_close()).then_some(Self::Mismatch)
         }
+    }
+
+    /// What stands in the way of a site that matches `jobs`, and was fitted to them
+    /// [with a given size](super::Fit::with_procs). Limits on users can make almost any size match.
+    ///
+    /// # Errors
+    /// Those of [`Simulation::new`].
+    pub fn of_given_size(jobs: &[Job], machine: &Machine) -> Result<Option<Self>, Error> {
+        let in_use = Holding::of(jobs, |job| job.held_procs().into());
+        let peak = jobs.iter().map(|job| in_use.at(job.start())).max().unwrap_or(0);
+        let (procs, mut unlimited) = (machine.procs(), machine.site().clone());
+        unlimited.users.iter_mut().for_each(|user| user.limits = Default::default());
+        unlimited.qos.iter_mut().for_each(|qos| qos.limits.per_user.clear());
+        if u64::from(procs) <= peak.saturating_mul(OVERSIZE) || unlimited == *machine.site() {
+            return Ok(None);
+        }
+        let settings = Settings::on(Machine::new(&unlimited)?);
+        let simulation = Simulation::new(jobs, settings, SitePolicy::default(), Requested)?;
+        let still_matches = Agreement::of(&simulation.run(&mut Unwatched)?).is_close();
+        Ok((!still_matches).then_some(Self::Oversized { procs, peak }))
     }
 }
 
