@@ -2,7 +2,7 @@
 //! clock moved. Times given here are the scheduler's.
 
 use predict_core::RuntimePredictor;
-use predict_core::jobs::{Forecast, JobId, Outcome, Seconds, Submission, WaitPredictor};
+use predict_core::jobs::{Forecast, JobId, Outcome, Seconds, Submission};
 
 use super::Live;
 use super::ledger::{Stage, Tracked};
@@ -15,8 +15,7 @@ impl Live {
         let number = self.ledger.remove(id).map_or_else(|| self.next_id(), |old| old.submission.id);
         let (submitted, refreshed) = (job.time, self.clock.now());
         let submission = self.on_own_clock(job, number);
-        let first = self.predictor.on_submit(&submission);
-        let (reported, first_wait) = (submitted, self.first_wait(&submission));
+        let ((first, first_wait), reported) = (self.predictor.submit(&submission), submitted);
         let job = Tracked {
             submission,
             stage,
@@ -38,8 +37,7 @@ impl Live {
         if job.stage == Stage::Running {
             request.time = job.submission.time;
         } else {
-            job.first = self.predictor.on_submit(&request);
-            job.first_wait = self.first_wait(&request);
+            (job.first, job.first_wait) = self.predictor.submit(&request);
             (job.latest, job.refreshed) = (job.first, request.time);
         }
         self.ledger.insert(id, Tracked { submission: request, ..job });
@@ -104,10 +102,6 @@ impl Live {
         (job.id, job.time) = (id, self.clock.now());
         job.eligible = job.eligible.map(|time| time + self.clock.lead);
         job
-    }
-
-    fn first_wait(&self, job: &Submission) -> Option<Forecast> {
-        self.predictor.wait(job, job.time).forecast()
     }
 
     fn next_id(&mut self) -> JobId {

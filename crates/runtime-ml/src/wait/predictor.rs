@@ -104,6 +104,24 @@ impl LearnedWaits {
         }
     }
 
+    /// Takes in a job. Returns the forecast of its runtime and, if it is free to start, of its wait.
+    pub(crate) fn submit(&mut self, job: &Submission) -> (Option<Forecast>, Option<Forecast>) {
+        self.advance(job.time);
+        if let Some(old) = self.active.remove(&job.id) {
+            self.unqueue(job.id, &old, job.time, None);
+        }
+        let runtime = self.runtimes.on_submit(job);
+        let mut active = Active::new(job, runtime);
+        for other in self.blockers(job).collect::<Vec<_>>() {
+            self.dependents.entry(other).or_default().push(job.id);
+            active.blockers += 1;
+        }
+        let is_free = active.blockers == 0 && active.eligible <= job.time;
+        active.alarm = Some(active.eligible).filter(|_| active.blockers == 0 && !is_free);
+        self.keep(job.id, active, job.time);
+        (runtime, is_free.then(|| self.attend(job.id, job.time)).flatten())
+    }
+
     pub(super) fn refit_task(&mut self) -> Option<RefitTask> {
         let params = *self.runtimes.params();
         let mut task = self.learner.task(RECIPE, params)?;
@@ -147,15 +165,15 @@ impl LearnedWaits {
         self.now = self.now.max(now);
     }
 
-    /// Lets a job join the queue, or looks at it again.
-    fn attend(&mut self, id: JobId, now: Seconds) {
-        let Some(mut job) = self.active.get(&id).map(|job| **job) else { return };
+    /// Lets a job join the queue and returns its wait, or looks at it again.
+    fn attend(&mut self, id: JobId, now: Seconds) -> Option<Forecast> {
+        let (mut job, mut wait) = (**self.active.get(&id)?, None);
         let (row, seed) = (self.features_of(id, &job, now), self.runtimes.params().seed);
         let next_look = if let Some(Place::WaitingSince(since)) = job.place {
             Some(since.as_f64() + (now - since).as_f64() * f64::from(LOOK_FACTOR))
         } else {
-            let bound =
-                self.forecast_from(&row, &job).and_then(|wait| Seconds::from_f64(wait.upper()?));
+            wait = self.forecast_from(&row, &job);
+            let bound = wait.and_then(|wait| Seconds::from_f64(wait.upper()?));
             job.deadline = bound.map(|bound| now + bound);
             job.deadline.map(|deadline| self.calibration.watch(id, job.demand.user, now, deadline));
             (job.turns, job.place) =
@@ -173,7 +191,8 @@ impl LearnedWaits {
             next_look.and_then(Seconds::from_f64).filter(|&next| next > now && looks.is_some());
         looks.into_iter().for_each(|looks| looks.push((now, RowWriter::trimmed(&row))));
         self.alarms.extend(job.alarm.map(|time| (time, id)));
-        self.active.get_mut(&id).into_iter().for_each(|kept| **kept = job);
+        **self.active.get_mut(&id)? = job;
+        wait
     }
 
     /// Takes a job out of the queue. With `learn`, its wait until `now` is learned.
@@ -260,20 +279,7 @@ impl RuntimePredictor for LearnedWaits {
     }
 
     fn on_submit(&mut self, job: &Submission) -> Option<Forecast> {
-        self.advance(job.time);
-        if let Some(old) = self.active.remove(&job.id) {
-            self.unqueue(job.id, &old, job.time, None);
-        }
-        let runtime = self.runtimes.on_submit(job);
-        let mut active = Active::new(job, runtime);
-        for other in self.blockers(job).collect::<Vec<_>>() {
-            self.dependents.entry(other).or_default().push(job.id);
-            active.blockers += 1;
-        }
-        active.alarm = Some(active.eligible).filter(|_| active.blockers == 0);
-        self.keep(job.id, active, job.time);
-        self.advance(job.time);
-        runtime
+        self.submit(job).0
     }
 
     fn on_start(&mut self, job: &Submission, now: Seconds) {
