@@ -17,7 +17,7 @@ struct Located {
 pub enum ErrorKind {
     /// The underlying reader or writer failed.
     #[error("{0}")]
-    Io(io::Error),
+    Io(#[from] io::Error),
     /// The input holds binary data.
     #[error("expected text, found binary data")]
     Binary,
@@ -35,6 +35,17 @@ pub enum ErrorKind {
     /// The memory cannot hold what has been read.
     #[error("out of memory: read a part of the input, or allow the program more memory")]
     OutOfMemory(#[from] TryReserveError),
+    /// The input ends within a document.
+    #[error("the input ends early: the file is cut short")]
+    CutShort,
+    /// The text is not JSON, or not of the format's shape.
+    #[error("at byte {offset}: {fault}")]
+    Json {
+        /// Bytes from the start of the decoded text.
+        offset: u64,
+        /// What is wrong there.
+        fault: String,
+    },
     /// A record ends early.
     #[error("expected {expected} fields, found {found}: the file is cut short or not {format}")]
     TooFewFields {
@@ -90,15 +101,16 @@ impl Error {
     }
 }
 
-impl From<ErrorKind> for Error {
-    fn from(kind: ErrorKind) -> Self {
-        Self(Box::new(Located { line: None, kind }))
+impl<K: Into<ErrorKind>> From<K> for Error {
+    fn from(kind: K) -> Self {
+        Self(Box::new(Located { line: None, kind: kind.into() }))
     }
 }
 
-impl From<io::Error> for Error {
-    fn from(error: io::Error) -> Self {
-        ErrorKind::Io(error).into()
+#[cfg(any(feature = "bif", feature = "spans", feature = "times", feature = "wfformat"))]
+impl From<bayes_net::Error> for ErrorKind {
+    fn from(error: bayes_net::Error) -> Self {
+        Self::Format(error.into())
     }
 }
 

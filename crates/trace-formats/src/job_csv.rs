@@ -9,6 +9,7 @@ use std::io::Read;
 use crate::Error;
 use crate::jobs::columns::Source;
 use crate::jobs::{Format, JobLog, Options};
+use crate::text::Lines;
 
 /// Reads a whole table. [`Options::format`] is not consulted.
 ///
@@ -29,5 +30,5 @@ use crate::jobs::{Format, JobLog, Options};
 /// in two ways, and input past the limits of [`text`](crate::text) or
 /// [`MAX_JOBS`](crate::jobs::MAX_JOBS).
 pub fn read(input: impl Read, options: &Options) -> Result<JobLog, Error> {
-    Source::read_one(input, Format::Csv, options, Source::read_table)
+    Source::read_one(Format::Csv, options, |source| source.read_table(Lines::new(input)))
 }

@@ -31,9 +31,9 @@ pub mod gwf;
 pub mod job_csv;
 #[cfg(feature = "jobs")]
 pub mod jobs;
+#[cfg(feature = "json")]
+mod json;
 mod limits;
-#[cfg(any(feature = "bif", feature = "spans", feature = "times", feature = "wfformat"))]
-mod model;
 #[cfg(feature = "pbs")]
 pub mod pbs;
 #[cfg(feature = "sacct")]

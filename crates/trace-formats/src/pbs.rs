@@ -7,7 +7,7 @@
 use std::io::Read;
 
 use predict_core::jobs::Label;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::jobs::columns::{Records, Source};
 use crate::jobs::{Field, Format, JobLog, Options, SkipReason};
@@ -28,7 +28,8 @@ use crate::{Error, ErrorKind};
 /// A record that is damaged or cut short, input with no jobs, and input past the limits of
 /// [`text`](crate::text) or [`MAX_JOBS`](crate::jobs::MAX_JOBS).
 pub fn read(input: impl Read, options: &Options) -> Result<JobLog, Error> {
-    Source::read_one(input, Format::Pbs, options, read_into)
+    let read = |source: &mut _| Parser::default().read_into(source, Lines::new(input));
+    Source::read_one(Format::Pbs, options, read)
 }
 
 /// The type, the job id and the text of a record.
@@ -39,50 +40,58 @@ pub(crate) fn split(line: &str) -> Option<(&str, &str, &str)> {
     is_record.then(|| (kind, id, parts.next().unwrap_or("")))
 }
 
-pub(crate) fn read_into<R: Read>(source: &mut Source, mut lines: Lines<R>) -> Result<(), Error> {
-    let (mut records, mut deleted) = (source.records(Format::Pbs), FxHashSet::default());
-    let mut suspended = FxHashSet::default();
-    while lines.advance()? {
-        let (line, number) = (String::from_utf8_lossy(lines.current()), lines.number());
-        let damaged =
-            || ErrorKind::field("record", "a whole accounting record", line.as_bytes()).at(number);
-        match split(&line) {
-            // An array has a record of its own beside those of its tasks.
-            Some(("E", id, _)) if id.contains("[]") => records.skip(SkipReason::PartOfJob),
-            Some((_, _, text)) if text.contains(";E;") => return Err(damaged()),
-            Some(("E", _, text)) if !lines.is_ended() && !text.contains("Exit_status=") => {
-                return Err(damaged());
-            }
-            Some(("E", id, text)) => {
-                let keys =
-                    Keys(text.split_whitespace().filter_map(|pair| pair.split_once('=')).collect());
-                let label = Label::new(id);
-                let history = History {
-                    was_deleted: deleted.remove(&label),
-                    was_suspended: suspended.remove(&label),
-                };
-                keys.add_job(&mut records, number, id, history)?;
-            }
-            Some((kind @ ("D" | "z" | "r"), id, _)) => {
-                let jobs = if kind == "D" { &mut deleted } else { &mut suspended };
-                jobs.try_reserve(1).map_err(ErrorKind::from)?;
-                jobs.insert(Label::new(id));
-            }
-            Some(("R", ..)) => records.skip(SkipReason::Requeued),
-            None if line.contains("ctime=") || line.contains("resources_used") => {
-                return Err(damaged());
-            }
-            None if !line.trim().is_empty() => records.skip(SkipReason::NotARecord),
-            _ => {}
-        }
-    }
-    Ok(())
-}
+/// What earlier records, which may be in an earlier day's file, said of the jobs yet to end.
+#[derive(Default)]
+pub(crate) struct Parser(FxHashMap<Label, History>);
 
-/// What earlier records said of a job.
+#[derive(Default)]
 struct History {
     was_deleted: bool,
     was_suspended: bool,
+}
+
+impl Parser {
+    pub(crate) fn read_into(
+        &mut self,
+        source: &mut Source,
+        mut lines: Lines<impl Read>,
+    ) -> Result<(), Error> {
+        let mut records = source.records(Format::Pbs);
+        while lines.advance()? {
+            let (line, number) = (String::from_utf8_lossy(lines.current()), lines.number());
+            let damaged = || {
+                ErrorKind::field("record", "a whole accounting record", line.as_bytes()).at(number)
+            };
+            match split(&line) {
+                // An array has a record of its own beside those of its tasks.
+                Some(("E", id, _)) if id.contains("[]") => records.skip(SkipReason::PartOfJob),
+                Some((_, _, text)) if text.contains(";E;") => return Err(damaged()),
+                Some(("E", _, text)) if !lines.is_ended() && !text.contains("Exit_status=") => {
+                    return Err(damaged());
+                }
+                Some(("E", id, text)) => {
+                    let keys = Keys(
+                        text.split_whitespace().filter_map(|pair| pair.split_once('=')).collect(),
+                    );
+                    let history = self.0.remove(&Label::new(id)).unwrap_or_default();
+                    keys.add_job(&mut records, number, id, history)?;
+                }
+                Some((kind @ ("D" | "z" | "r"), id, _)) => {
+                    self.0.try_reserve(1)?;
+                    let history = self.0.entry(Label::new(id)).or_default();
+                    history.was_deleted |= kind == "D";
+                    history.was_suspended |= kind != "D";
+                }
+                Some(("R", ..)) => records.skip(SkipReason::Requeued),
+                None if line.contains("ctime=") || line.contains("resources_used") => {
+                    return Err(damaged());
+                }
+                None if !line.trim().is_empty() => records.skip(SkipReason::NotARecord),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
 }
 
 struct Keys<'a>(FxHashMap<&'a str, &'a str>);

@@ -10,6 +10,7 @@ use std::io::Read;
 use crate::Error;
 use crate::jobs::columns::Source;
 use crate::jobs::{Format, JobLog, Options};
+use crate::text::Lines;
 
 /// A shell command that exports all that we use, given a first day in place of `YYYY-MM-DD`.
 ///
@@ -37,5 +38,5 @@ pub const COMMAND: &str = "SLURM_TIME_FORMAT=%s sacct --allusers --duplicates --
 /// A [`Problem`](crate::jobs::Problem) with the columns, a value that cannot be read, and input
 /// past the limits of [`text`](crate::text) or [`MAX_JOBS`](crate::jobs::MAX_JOBS).
 pub fn read(input: impl Read, options: &Options) -> Result<JobLog, Error> {
-    Source::read_one(input, Format::Sacct, options, Source::read_table)
+    Source::read_one(Format::Sacct, options, |source| source.read_table(Lines::new(input)))
 }

@@ -1,25 +1,21 @@
 //! The jobs that `sacct --json`, `squeue --json` and slurmrestd give, from Slurm 21.08 to 25.11.
 //!
 //! The input is one or more documents with a list of `jobs`, or bare lists. It is streamed, so only
-//! one job's text is in memory at a time.
+//! one job, and one of its steps, is in memory at a time.
 
-use std::cell::Cell;
-use std::fmt;
-use std::io::{self, BufReader, Read};
+use std::io::Read;
 
-use serde::Deserialize;
-use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
 use crate::jobs::columns::{Records, Source, slurm};
 use crate::jobs::{Field, Format, JobLog, Options, Problem};
+use crate::json::Cursor;
 use crate::limits::within;
 use crate::table::excerpt;
-use crate::text::{Lines, MAX_INPUT_BYTES};
 use crate::{Error, ErrorKind};
 
-/// The most text of one job, with its steps.
-pub const MAX_JOB_BYTES: u64 = 256 << 20;
+/// Slurm gives a job under 200.
+const MAX_KEYS: u64 = 1_000;
 
 /// Where a field is in a job of the accounting database, and in one of the queue.
 const PLACES: [(Field, &[&str]); 15] = [
@@ -51,131 +47,42 @@ const PLACES: [(Field, &[&str]); 15] = [
 /// ```
 ///
 /// # Errors
-/// Text that is not JSON or holds none of Slurm's jobs, and input past [`MAX_JOB_BYTES`],
-/// [`MAX_INPUT_BYTES`] or [`MAX_JOBS`](crate::jobs::MAX_JOBS).
+/// Text that is not JSON or holds none of Slurm's jobs, and input past the limits of
+/// [`text`](crate::text) or [`MAX_JOBS`](crate::jobs::MAX_JOBS).
 pub fn read(input: impl Read, options: &Options) -> Result<JobLog, Error> {
-    Source::read_one(input, Format::SlurmJson, options, read_into)
+    Source::read_one(Format::SlurmJson, options, |source| read_into(source, input))
 }
 
-pub(crate) fn read_into<R: Read>(source: &mut Source, lines: Lines<R>) -> Result<(), Error> {
-    let job_bytes = Cell::new(0);
-    let text = Counted { text: lines.into_text(), bytes: 0, job_bytes: &job_bytes };
-    let mut json = serde_json::Deserializer::from_reader(BufReader::new(text));
-    let mut jobs =
-        Jobs { records: source.records(Format::SlurmJson), job_bytes: &job_bytes, fault: None };
-    // `end` fails as long as another document follows.
-    while json.end().is_err() {
-        if let Err(error) = (&mut jobs).deserialize(&mut json) {
-            return Err(match jobs.fault {
-                Some(fault) => fault,
-                None if error.is_io() => {
-                    io::Error::from(error).downcast().unwrap_or_else(Error::from)
-                }
-                None => ErrorKind::Format(error.into()).into(),
-            });
+pub(crate) fn read_into(source: &mut Source, input: impl Read) -> Result<(), Error> {
+    let (mut json, mut records) = (Cursor::new(input), source.records(Format::SlurmJson));
+    let mut add_jobs =
+        |json: &mut Cursor<_>| json.list(|json| Job::read(json)?.add_to(&mut records));
+    while let Some(opening) = json.peek()? {
+        let mut has_jobs = opening == b'[';
+        if has_jobs {
+            add_jobs(&mut json)?;
+        } else {
+            json.object(|json, key| {
+                has_jobs |= key == "jobs";
+                if key == "jobs" { add_jobs(json) } else { json.skip() }
+            })?;
         }
+        has_jobs.then_some(()).ok_or_else(not_slurm)?;
     }
     Ok(())
 }
 
-/// Text that fails once it passes a limit.
-struct Counted<'a, R> {
-    text: R,
-    bytes: u64,
-    job_bytes: &'a Cell<u64>,
-}
-
-impl<R: Read> Read for Counted<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        within(self.bytes, MAX_INPUT_BYTES, "bytes of text")
-            .and(within(self.job_bytes.get(), MAX_JOB_BYTES, "bytes in one job"))
-            .map_err(|fault| io::Error::other(Error::from(fault)))?;
-        let read = self.text.read(buffer)?;
-        self.bytes += read as u64;
-        self.job_bytes.update(|bytes| bytes + read as u64);
-        Ok(read)
-    }
-}
-
-/// Adds the jobs of a document or a list as they are parsed.
-struct Jobs<'a> {
-    records: Records<'a>,
-    job_bytes: &'a Cell<u64>,
-    /// Why parsing was stopped, which serde can only carry as text.
-    fault: Option<Error>,
-}
-
-impl Jobs<'_> {
-    fn stop<E: de::Error>(&mut self, fault: Error) -> E {
-        E::custom(self.fault.insert(fault))
-    }
-}
-
-impl<'de> DeserializeSeed<'de> for &mut Jobs<'_> {
-    type Value = ();
-
-    fn deserialize<D: de::Deserializer<'de>>(self, json: D) -> Result<(), D::Error> {
-        json.deserialize_any(self)
-    }
-}
-
-impl<'de> Visitor<'de> for &mut Jobs<'_> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a list of jobs")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut document: A) -> Result<(), A::Error> {
-        let mut has_jobs = false;
-        while let Some(key) = document.next_key::<String>()? {
-            has_jobs |= key == "jobs";
-            match &*key {
-                "jobs" => document.next_value_seed(&mut *self)?,
-                _ => _ = document.next_value::<IgnoredAny>()?,
-            }
-        }
-        if has_jobs { Ok(()) } else { Err(self.stop(not_slurm())) }
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut jobs: A) -> Result<(), A::Error> {
-        while let Some(job) = jobs.next_element::<Job>()? {
-            self.job_bytes.set(0);
-            job.add_to(&mut self.records).map_err(|fault| self.stop(fault))?;
-        }
-        Ok(())
-    }
-}
-
 fn not_slurm() -> Error {
-    ErrorKind::from(Problem::NotATable("JSON")).into()
+    Problem::NotATable("JSON").into()
 }
 
-/// The versions differ in the shape of most fields, so those are kept loose.
-#[derive(Deserialize)]
+#[derive(Default)]
 struct Job {
-    steps: Option<Vec<Step>>,
-    #[serde(flatten)]
+    /// The versions differ in the shape of most fields, so those are kept loose.
     fields: Value,
-}
-
-#[derive(Deserialize)]
-#[serde(from = "Value")]
-struct Step {
+    /// The most that any step used, in bytes.
     peak_memory: Option<u64>,
-    cpu_seconds: f64,
-}
-
-impl From<Value> for Step {
-    fn from(step: Value) -> Self {
-        // Slurm files what a step took in, memory included, under `requested`.
-        let peaks = step.pointer("/tres/requested/max").and_then(Value::as_array);
-        let memory = peaks.into_iter().flatten().find(|tres| tres["type"] == "mem");
-        Self {
-            peak_memory: memory.and_then(|tres| Some(amount(&tres["count"])? as u64)),
-            cpu_seconds: cpu_seconds(&step),
-        }
-    }
+    cpu_seconds_of_steps: f64,
 }
 
 /// A number, which a tool that passed the document on may have quoted.
@@ -189,6 +96,28 @@ fn cpu_seconds(record: &Value) -> f64 {
 }
 
 impl Job {
+    fn read(json: &mut Cursor<impl Read>) -> Result<Self, Error> {
+        let (mut job, mut keys) = (Self::default(), 0);
+        json.object(|json, key| {
+            keys += 1;
+            within(keys, MAX_KEYS, "keys in one job")?;
+            match key {
+                "steps" => json.list(|json| json.parse().map(|step| job.add_step(&step))),
+                _ => json.parse().map(|value| job.fields[key] = value),
+            }
+        })?;
+        Ok(job)
+    }
+
+    fn add_step(&mut self, step: &Value) {
+        // Slurm files what a step took in, memory included, under `requested`.
+        let mut peaks = step["tres"]["requested"]["max"].as_array().into_iter().flatten();
+        let memory =
+            peaks.find(|tres| tres["type"] == "mem").and_then(|tres| amount(&tres["count"]));
+        self.peak_memory = self.peak_memory.max(memory.map(|bytes| bytes as u64));
+        self.cpu_seconds_of_steps += cpu_seconds(step);
+    }
+
     /// The text in the first of `places` that has any. From 23.02 a number may be wrapped.
     fn text(&self, places: &[&str]) -> String {
         let text = |value: &Value| match value {
@@ -210,22 +139,13 @@ impl Job {
 
     /// The id as `sacct` writes it.
     fn id(&self) -> String {
-        let member = |whole: &[&str], mark, part: &[&str]| {
-            Some(format!(
-                "{}{mark}{}",
-                self.number(whole).filter(|&id| id > 0)?,
-                self.number(part)?
-            ))
+        let member = |group: &str, mark, place: &str| {
+            let number =
+                |key| self.number(&[&format!("/{group}/{key}"), &format!("/{group}_{key}")]);
+            Some(format!("{}{mark}{}", number("job_id").filter(|&id| id > 0)?, number(place)?))
         };
-        member(&["/array/job_id", "/array_job_id"], '_', &["/array/task_id", "/array_task_id"])
-            .or_else(|| {
-                member(
-                    &["/het/job_id", "/het_job_id"],
-                    '+',
-                    &["/het/job_offset", "/het_job_offset"],
-                )
-            })
-            .unwrap_or_else(|| self.text(&["/job_id"]))
+        let id = member("array", '_', "task_id").or_else(|| member("het", '+', "job_offset"));
+        id.unwrap_or_else(|| self.text(&["/job_id"]))
     }
 
     /// From 23.11 the state is a list, in which flags follow the state proper.
@@ -248,9 +168,8 @@ impl Job {
     }
 
     fn add_to(&self, records: &mut Records) -> Result<(), Error> {
-        let (state, steps) = (self.state().ok_or_else(not_slurm)?, self.steps.iter().flatten());
-        let cpu_time =
-            cpu_seconds(&self.fields).max(steps.clone().map(|step| step.cpu_seconds).sum());
+        let state = self.state().ok_or_else(not_slurm)?;
+        let cpu_time = cpu_seconds(&self.fields).max(self.cpu_seconds_of_steps);
         let limit = self.number(&["/time/limit", "/time_limit"]).map(|minutes| minutes * 60);
         // The queue has the time run before the last suspension, and when that ended.
         let suspended = || {
@@ -269,19 +188,17 @@ impl Job {
             (Field::Gpus, text(gpus)),
             (Field::Tres, self.tres("requested", "/tres_req_str")),
             (Field::AllocatedTres, self.tres("allocated", "/tres_alloc_str")),
-            (Field::PeakMemory, text(steps.filter_map(|step| step.peak_memory).max())),
+            (Field::PeakMemory, text(self.peak_memory)),
             (Field::CpuTime, format!("{cpu_time:.6}")),
         ]);
         let fields = Vec::from_iter(fields.iter().map(|(field, text)| (*field, &**text)));
         // A document is often one line, so a fault is placed by the job's id.
-        records.add(0, &fields).map_err(|fault| match fault.into_kind() {
-            ErrorKind::Field { field, expected, found } => ErrorKind::Field {
-                field: format!("job {}: {field}", excerpt(&self.id())),
-                expected,
-                found,
+        records.add(0, &fields).map_err(|fault| {
+            let mut fault = fault.into_kind();
+            if let ErrorKind::Field { field, .. } = &mut fault {
+                *field = format!("job {}: {field}", excerpt(&self.id()));
             }
-            .into(),
-            kind => kind.into(),
+            fault.into()
         })
     }
 }

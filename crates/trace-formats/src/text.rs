@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
-use std::io::{self, BufRead, BufReader, Chain, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Read};
 
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use memchr::memchr;
@@ -12,6 +12,8 @@ use crate::{Error, ErrorKind};
 
 /// The longest line that is read, in bytes.
 pub const MAX_LINE_BYTES: u64 = 1 << 20;
+/// The most that one record of JSON or protobuf, or one value that is passed over, may take, in bytes.
+pub const MAX_VALUE_BYTES: u64 = 64 << 20;
 /// The most text that is read from one input, in bytes after decompression.
 pub const MAX_INPUT_BYTES: u64 = 16 << 30;
 /// The most lines that are read from one input.
@@ -36,6 +38,26 @@ impl<R: Read> Read for Decoded<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.read(buffer)
     }
+}
+
+/// What `judge` says of the first few kilobytes of `input`, and the whole of `input`.
+#[cfg(feature = "json")]
+pub(crate) fn sniff<T>(mut input: impl Read, judge: fn(&[u8]) -> T) -> io::Result<(T, impl Read)> {
+    let mut opening = Vec::new();
+    input.by_ref().take(4_096).read_to_end(&mut opening)?;
+    Ok((judge(&opening), io::Cursor::new(opening).chain(input)))
+}
+
+/// All of `input` as UTF-8, if it is text of at most `limit` bytes.
+#[cfg(any(feature = "bif", feature = "site", feature = "times", feature = "wfformat"))]
+pub(crate) fn read_text(input: impl Read, limit: u64) -> Result<String, Error> {
+    let mut bytes = Vec::new();
+    Decoded::new(input).take(limit + 1).read_to_end(&mut bytes)?;
+    if memchr(0, &bytes).is_some() {
+        return Err(ErrorKind::Binary.into());
+    }
+    within(bytes.len() as u64, limit, "bytes of text")?;
+    Ok(String::from_utf8(bytes).unwrap_or_else(|e| String::from_utf8_lossy(e.as_bytes()).into()))
 }
 
 /// Decoded text in which CRLF and CR have become LF.
@@ -70,7 +92,7 @@ impl<R: Read> Read for Newlines<R> {
 /// A line ends with LF, CRLF or CR.
 #[derive(Debug)]
 pub struct Lines<R> {
-    input: BufReader<Chain<Cursor<Vec<u8>>, Newlines<R>>>,
+    input: BufReader<Newlines<R>>,
     /// The current line, with its ending.
     line: Vec<u8>,
     number: u64,
@@ -85,7 +107,7 @@ impl<R: Read> Lines<R> {
     /// Starts before the first line of `input`, which need not be buffered.
     pub fn new(input: R) -> Self {
         let text = Newlines { input: Decoded::new(input), follows_return: false, has_zero: false };
-        let input = BufReader::with_capacity(READ_BYTES, Cursor::default().chain(text));
+        let input = BufReader::with_capacity(READ_BYTES, text);
         let (line, ahead) = Default::default();
         Self { input, line, number: 0, ahead, previewed: None, bytes: 0, empty_lines: 0 }
     }
@@ -139,20 +161,6 @@ impl<R: Read> Lines<R> {
         seen
     }
 
-    /// The first few kilobytes, however long the first line is. Call it before any line is read.
-    #[cfg(feature = "job-logs")]
-    pub(crate) fn opening(&mut self) -> io::Result<&[u8]> {
-        let (opening, rest) = self.input.get_mut().get_mut();
-        rest.take(4_096).read_to_end(opening.get_mut())?;
-        Ok(opening.get_ref())
-    }
-
-    /// The text that no line has taken yet.
-    #[cfg(feature = "slurm-json")]
-    pub(crate) fn into_text(self) -> impl Read {
-        self.input
-    }
-
     #[inline]
     fn read_line(&mut self) -> Result<(), ErrorKind> {
         self.line.clear();
@@ -162,12 +170,12 @@ impl<R: Read> Lines<R> {
             self.input.consume(end + 1);
         } else {
             let mut limited = (&mut self.input).take(MAX_LINE_BYTES + 1);
-            limited.read_until(b'\n', &mut self.line).map_err(ErrorKind::Io)?;
+            limited.read_until(b'\n', &mut self.line)?;
         }
         let length = self.line.len() as u64;
         self.bytes += length;
         self.empty_lines = if self.line == b"\n" { self.empty_lines + 1 } else { 0 };
-        if self.input.get_ref().get_ref().1.has_zero && memchr(0, &self.line).is_some() {
+        if self.input.get_ref().has_zero && memchr(0, &self.line).is_some() {
             return Err(ErrorKind::Binary);
         }
         within(length - u64::from(self.is_ended()), MAX_LINE_BYTES, "bytes on one line")?;

@@ -19,11 +19,11 @@ use std::io::Read;
 use bayes_net::Workflow;
 
 use crate::limits::{self, within};
-use crate::model::{fault, read_text};
 use crate::table::{
     self, Conversion, DecimalMark, Export, Fit, Mapping, Name, Notation, Problem, Row, Unit,
     is_summary_label, letters, split_unit,
 };
+use crate::text::read_text;
 use crate::timestamp::Zone;
 use crate::{Error, ErrorKind};
 
@@ -39,7 +39,7 @@ pub const MAX_WORKFLOW_BYTES: u64 = 16 << 20;
 /// # Errors
 /// Text that is not a workflow, with its line and column, or is past [`MAX_WORKFLOW_BYTES`].
 pub fn read_workflow(input: impl Read) -> Result<Workflow, Error> {
-    Ok(read_text(input, MAX_WORKFLOW_BYTES)?.parse().map_err(fault)?)
+    Ok(read_text(input, MAX_WORKFLOW_BYTES)?.parse()?)
 }
 
 /// Reads the columns that `workflow` names, under the workflow's spelling of their names.
@@ -76,7 +76,7 @@ pub fn read(
     let columns = times.names.into_iter().zip(times.values);
     let columns: Vec<_> =
         columns.filter_map(|(name, values)| Some((name.to_owned(), values?))).collect();
-    Ok(bayes_net::Table::from_columns(columns).map_err(fault)?)
+    Ok(bayes_net::Table::from_columns(columns)?)
 }
 
 #[derive(Default)]

@@ -18,7 +18,7 @@ use std::io::Read;
 use bayes_net::{Flow, Table, Workflow};
 use serde::Deserialize;
 
-use crate::model::{fault, read_text};
+use crate::text::read_text;
 use crate::{Error, ErrorKind};
 
 /// The most text that is read, in bytes after decompression.
@@ -118,9 +118,9 @@ impl Runs {
     /// Runs of another graph. Nothing is then added.
     pub fn append(&mut self, other: &Self) -> Result<(), Error> {
         if self.workflow != other.workflow {
-            return Err(ErrorKind::from(Problem::OtherWorkflow).into());
+            return Err(Problem::OtherWorkflow.into());
         }
-        Ok(other.times.rows().try_for_each(|row| self.times.push(&row)).map_err(fault)?)
+        Ok(other.times.rows().try_for_each(|row| self.times.push(&row))?)
     }
 }
 
@@ -141,9 +141,9 @@ pub fn read(input: impl Read) -> Result<Runs, Error> {
         edges.extend(parents.iter().flatten().map(|parent| (parent, id)));
         edges.extend(children.iter().flatten().map(|child| (id, child)));
     }
-    let flow = Flow::dag(tasks.iter().map(|task| &task.id), edges).map_err(fault)?;
+    let flow = Flow::dag(tasks.iter().map(|task| &task.id), edges)?;
     let response = if tasks.iter().any(|task| task.id == "D") { "makespan" } else { "D" };
-    let workflow = Workflow::named(response, flow).map_err(fault)?;
+    let workflow = Workflow::named(response, flow)?;
 
     let runtimes: HashMap<_, _> =
         execution.tasks.iter().map(|task| (&task.id, task.runtime_in_seconds)).collect();
@@ -154,7 +154,7 @@ pub fn read(input: impl Read) -> Result<Runs, Error> {
     let mut columns = tasks.iter().map(column).collect::<Result<Vec<_>, ErrorKind>>()?;
     let makespan = execution.makespan_in_seconds.filter(|&makespan| makespan > 0.0);
     columns.push((response.into(), vec![makespan.unwrap_or(f64::NAN)]));
-    let times = Table::from_columns(columns).map_err(fault)?;
+    let times = Table::from_columns(columns)?;
     Ok(Runs { workflow, times, kinds: tasks.iter().map(kind).collect() })
 }
 

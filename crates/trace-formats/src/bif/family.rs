@@ -6,7 +6,6 @@ use bayes_net::discrete::{DiscreteNode, Variable};
 
 use super::text::{Scanner, names, syntax};
 use super::wrong;
-use crate::model::fault;
 use crate::{Error, ErrorKind};
 
 pub(super) struct Family<'a> {
@@ -43,7 +42,7 @@ impl<'a> Family<'a> {
         let (name, size) = (self.child.name(), self.child.states().len());
         let (mut text, mut table, rows) = (self.body, Vec::new(), self.entries() as usize / size);
         // NaN marks what is not yet given. The default is kept as one more row.
-        table.try_reserve_exact((rows + 1) * size).map_err(|error| fault(error.into()))?;
+        table.try_reserve_exact((rows + 1) * size)?;
         table.resize((rows + 1) * size, f64::NAN);
         while !text.accept("}") {
             let (line, expected) = (text.line, "a probability or `;`");
@@ -99,7 +98,7 @@ impl<'a> Family<'a> {
             return Err(wrong(self.child.name(), fault));
         }
         self.parents.iter().zip(states).try_fold(0, |row, (parent, state)| {
-            Ok(row * parent.states().len() + parent.state(state).map_err(fault)?)
+            Ok(row * parent.states().len() + parent.state(state)?)
         })
     }
 

@@ -6,7 +6,7 @@ use bayes_net::discrete::{DiscreteNetwork, Variable};
 use super::family::Family;
 use super::text::{Scanner, blank_comments, names, syntax, unquoted};
 use super::{MAX_BYTES, MAX_ENTRIES, wrong};
-use crate::model::{fault, read_text};
+use crate::text::read_text;
 use crate::{Error, ErrorKind};
 
 /// Reads a network.
@@ -18,7 +18,7 @@ pub fn read(input: impl Read) -> Result<DiscreteNetwork, Error> {
     let text = blank_comments(read_text(input, MAX_BYTES)?);
     let (mut text, mut declared, mut blocks) = (Scanner::new(&text, 1), Vec::new(), Vec::new());
     while !text.rest.is_empty() {
-        declared.try_reserve(1).and(blocks.try_reserve(1)).map_err(std::io::Error::from)?;
+        declared.try_reserve(1).and(blocks.try_reserve(1))?;
         if text.accept("variable") {
             declared.push((text.line, declaration(&mut text)?));
         } else if text.accept("probability") {
@@ -59,9 +59,9 @@ pub fn read(input: impl Read) -> Result<DiscreteNetwork, Error> {
     DiscreteNetwork::new(nodes.collect::<Result<Vec<_>, _>>()?).map_err(|error| match &error {
         bayes_net::Error::RowSum { variable, .. } => {
             let line = families[variable.as_str()].line;
-            fault(error).at(line)
+            ErrorKind::from(error).at(line)
         }
-        _ => fault(error).into(),
+        _ => error.into(),
     })
 }
 
@@ -77,5 +77,5 @@ fn declaration(text: &mut Scanner<'_>) -> Result<Variable, Error> {
     if states.len() != count {
         return Err(wrong(name, format!("states [ {count} ] and lists {}", states.len())).at(line));
     }
-    Variable::new(name, states).map_err(|error| fault(error).at(line))
+    Variable::new(name, states).map_err(|error| ErrorKind::from(error).at(line))
 }

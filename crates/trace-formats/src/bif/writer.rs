@@ -3,7 +3,6 @@ use std::io::Write;
 use bayes_net::discrete::DiscreteNetwork;
 
 use super::Problem;
-use crate::model::fault;
 use crate::{Error, ErrorKind};
 
 /// Writes a network as bnlearn does. Reading it back gives the same network, bit for bit.
@@ -25,7 +24,7 @@ pub fn write(network: &DiscreteNetwork, mut output: impl Write) -> Result<(), Er
         let listed: Vec<_> = parents.iter().map(|&parent| names[parent].as_str()).collect();
         let bar = if parents.is_empty() { "" } else { " | " };
         writeln!(output, "probability ( {}{bar}{} ) {{", names[at], listed.join(", "))?;
-        let table = network.table(variable.name()).map_err(fault)?;
+        let table = network.table(variable.name())?;
         for (mut row, probabilities) in table.chunks(states[at].len()).enumerate() {
             let mut given = vec![""; parents.len()];
             for (state, &parent) in given.iter_mut().zip(parents).rev() {

@@ -9,8 +9,8 @@ use super::format::Format;
 use super::log::JobLog;
 use super::problem::Problem;
 use crate::table::MAX_HEADER_LINE;
-use crate::text::Lines;
-use crate::{Error, ErrorKind, pbs, slurm_json, swf};
+use crate::text::{self, Lines};
+use crate::{Error, ErrorKind, json, pbs, slurm_json, swf};
 
 /// The archives' logs open with a few kilobytes of comments.
 const MAX_PREVIEW_BYTES: usize = 1 << 20;
@@ -42,6 +42,7 @@ pub fn read(input: impl Read, options: &Options) -> Result<JobLog, Error> {
 pub struct Reader {
     options: Options,
     named: Source,
+    pbs: pbs::Parser,
     /// The log so far, if it is SWF or GWF.
     archive: Option<(JobLog, swf::Parser)>,
     has_named: bool,
@@ -53,6 +54,7 @@ impl Reader {
         Self {
             options: options.clone(),
             named: Source::new(options),
+            pbs: pbs::Parser::default(),
             archive: None,
             has_named: false,
         }
@@ -63,17 +65,39 @@ impl Reader {
     /// # Errors
     /// Those of [`read`], and SWF or GWF beside another format.
     pub fn add(&mut self, input: impl Read) -> Result<(), Error> {
-        let (options, mut lines) = (&self.options, Lines::new(input));
+        let (options, (is_json, input)) = (&self.options, text::sniff(input, json::starts)?);
         let describes_table = options.columns.is_some() || options.delimiter.is_some();
+        let is_json = is_json && options.format.is_none() && !describes_table;
+        if is_json || options.format == Some(Format::SlurmJson) {
+            self.admit(Some(Format::SlurmJson))?;
+            return slurm_json::read_into(&mut self.named, input);
+        }
+        let mut lines = Lines::new(input);
         let format = match options.format {
             Some(Format::Sacct | Format::Csv) => None,
             None | Some(Format::Gwf) if describes_table => None,
-            None if is_json(lines.opening()?) => Some(Format::SlurmJson),
             forced @ (None | Some(Format::Gwf)) => {
                 lines.preview(|lines| sniff(lines, &self.named))?.map(|seen| forced.unwrap_or(seen))
             }
             forced => forced,
         };
+        self.admit(format)?;
+        let added = match (format, &mut self.archive) {
+            (_, Some((log, parser))) => parser.read_into(log, lines),
+            (Some(_), _) => self.pbs.read_into(&mut self.named, lines),
+            (None, _) => self.named.read_table(lines),
+        };
+        match added {
+            // One of many files may be blank.
+            Err(error) if matches!(error.kind(), ErrorKind::Empty(_)) => Ok(()),
+            added => added,
+        }
+    }
+
+    /// Checks that the options and the inputs so far suit a `format`, which is `None` for a table.
+    fn admit(&mut self, format: Option<Format>) -> Result<(), ErrorKind> {
+        let options = &self.options;
+        let describes_table = options.columns.is_some() || options.delimiter.is_some();
         let archive_format = format.filter(|format| matches!(format, Format::Swf | Format::Gwf));
         // Where records name their fields, one may still be left out.
         let names_column = !options.attributes.is_empty()
@@ -81,7 +105,7 @@ impl Reader {
         if let Some(format) =
             format.filter(|_| describes_table || names_column || !options.unit_of.is_empty())
         {
-            return Err(ErrorKind::from(Problem::FixedColumns(format)).into());
+            return Err(Problem::FixedColumns(format).into());
         }
         self.has_named |= archive_format.is_none();
         if let Some(format) = archive_format {
@@ -93,19 +117,13 @@ impl Reader {
                 (JobLog::default(), parser)
             });
         }
-        let added = match (format, &mut self.archive) {
-            (_, Some((_, parser))) if self.has_named || format != Some(parser.format) => {
-                Err(ErrorKind::from(Problem::MixedFormats).into())
-            }
-            (_, Some((log, parser))) => parser.read_into(log, lines),
-            (Some(Format::Pbs), _) => pbs::read_into(&mut self.named, lines),
-            (Some(_), _) => slurm_json::read_into(&mut self.named, lines),
-            (None, _) => self.named.read_table(lines),
-        };
-        // One of many files may be blank.
-        added.or_else(
-            |error| if let ErrorKind::Empty(_) = error.kind() { Ok(()) } else { Err(error) },
-        )
+        let is_other =
+            |(_, parser): &(_, swf::Parser)| self.has_named || format != Some(parser.format);
+        if self.archive.as_ref().is_some_and(is_other) {
+            Err(Problem::MixedFormats.into())
+        } else {
+            Ok(())
+        }
     }
 
     /// The whole log.
@@ -117,9 +135,7 @@ impl Reader {
         match (self.archive, self.options.cluster) {
             (None, _) => self.named.finish(),
             (Some((log, parser)), None) => parser.finish(log),
-            (_, Some(wanted)) => {
-                Err(ErrorKind::from(Problem::UnknownCluster { wanted, found: Vec::new() }).into())
-            }
+            (_, Some(wanted)) => Err(Problem::UnknownCluster { wanted, found: Vec::new() }.into()),
         }
     }
 }
@@ -128,12 +144,6 @@ impl fmt::Debug for Reader {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Reader").field("options", &self.options).finish_non_exhaustive()
     }
-}
-
-/// A title may start with a bracket too, so the next character counts as well.
-fn is_json(opening: &[u8]) -> bool {
-    let mut marks = opening.iter().filter(|byte| !byte.is_ascii_whitespace());
-    matches!(marks.next().zip(marks.next()), Some((b'{', b'"' | b'}') | (b'[', b'{' | b']')))
 }
 
 /// SWF, GWF or PBS, or `None` for a table with named columns.
@@ -147,7 +157,7 @@ fn sniff(lines: &mut Lines<impl Read>, source: &Source) -> Result<Option<Format>
         bytes += lines.current().len() + 1;
         let line = lines.current().trim_ascii();
         if line.starts_with(b"%YAML") {
-            return Err(ErrorKind::from(Problem::NotATable("YAML")).into());
+            return Err(Problem::NotATable("YAML").into());
         } else if pbs::split(&String::from_utf8_lossy(line)).is_some() {
             return Ok(Some(Format::Pbs));
         }

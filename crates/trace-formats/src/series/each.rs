@@ -30,7 +30,7 @@ use crate::{Error, ErrorKind};
 /// # Errors
 /// As for [`read`](super::read), and JSON that is not a successful range query.
 pub fn read_each(input: impl Read, options: &Options) -> Result<Vec<NamedSeries>, Error> {
-    let (is_json, input) = prometheus::detect(input)?;
+    let (is_json, input) = crate::text::sniff(input, crate::json::starts)?;
     if is_json {
         return prometheus::read(input);
     }
@@ -45,7 +45,7 @@ pub fn read_each(input: impl Read, options: &Options) -> Result<Vec<NamedSeries>
     let times = all.iter().flat_map(|series| series.points.iter().map(|point| point.0));
     cells::check_clock(options, first.as_ref(), times)?;
     match all.iter().find(|series| options.site_column.is_none() && is_blend(series)) {
-        Some(series) => Err(ErrorKind::from(Problem::RepeatedTimes(excerpt(&series.name))).into()),
+        Some(series) => Err(Problem::RepeatedTimes(excerpt(&series.name)).into()),
         None => Ok(all),
     }
 }

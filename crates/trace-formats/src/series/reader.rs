@@ -7,7 +7,6 @@ use super::blend::Labels;
 use super::cells::{self, RepeatedHours, joined};
 use super::columns::{self, Columns, Options};
 use super::points::{Series, StoredPoint};
-use super::prometheus;
 use crate::limits::{self, within};
 use crate::table::{self, Conversion, Export, Fit, Mapping, Notation, Problem, Row};
 use crate::timestamp::Instant;
@@ -24,9 +23,9 @@ pub const MAX_SITES: usize = 20_000;
 /// A [`Problem`] with the columns or units, a cell that cannot be read, rows of several series
 /// that no site tells apart, and input past a limit. It gives the line and what was expected.
 pub fn read(input: impl Read, options: &Options) -> Result<Series, Error> {
-    let (is_json, input) = prometheus::detect(input)?;
+    let (is_json, input) = crate::text::sniff(input, crate::json::starts)?;
     if is_json {
-        return Err(ErrorKind::from(Problem::Json).into());
+        return Err(Problem::Json.into());
     }
     let reader = Reader { options: options.clone(), ..Reader::default() };
     let Reader { mut series, conversion, labels, repeated, first, .. } =

@@ -4,7 +4,7 @@ use sched_sim::Machine;
 use sched_sim::site::Site;
 use toml_edit::{Document, Item, Table, Value};
 
-use crate::text::Decoded;
+use crate::text::read_text;
 use crate::{Error, ErrorKind};
 
 /// The longest description.
@@ -16,21 +16,11 @@ pub const MAX_DESCRIPTION_BYTES: u64 = 16 << 20;
 /// Text that is not TOML, a field that is unknown or out of range, and whatever else
 /// [`Machine::new`] refuses, each with its line.
 pub fn read(input: impl Read) -> Result<Machine, Error> {
-    let mut text = String::new();
-    Decoded::new(input).take(MAX_DESCRIPTION_BYTES + 1).read_to_string(&mut text)?;
-    if text.len() as u64 > MAX_DESCRIPTION_BYTES {
-        return Err(ErrorKind::TooLarge { limit: MAX_DESCRIPTION_BYTES, unit: "bytes" }.into());
-    }
-    let fault = |message: &str, span: Option<std::ops::Range<usize>>| {
-        let kind = ErrorKind::Format(message.into());
-        match span {
-            Some(span) => {
-                kind.at(
-                    1 + text.bytes().take(span.start).filter(|&byte| byte == b'\n').count() as u64
-                )
-            }
-            None => kind.into(),
-        }
+    let text = read_text(input, MAX_DESCRIPTION_BYTES)?;
+    let line = |at| 1 + text.bytes().take(at).filter(|&byte| byte == b'\n').count() as u64;
+    let fault = |message: &str, span: Option<std::ops::Range<usize>>| match span {
+        Some(span) => ErrorKind::Format(message.into()).at(line(span.start)),
+        None => ErrorKind::Format(message.into()).into(),
     };
     let document =
         Document::parse(text.clone()).map_err(|error| fault(error.message(), error.span()))?;

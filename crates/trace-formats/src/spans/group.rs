@@ -7,7 +7,6 @@ use bayes_net::spans::{Span, Spans};
 use super::Problem;
 use super::attributes::Attributes;
 use crate::ErrorKind;
-use crate::model::fault;
 
 /// Until it is claimed, a span's `service` is the key of its resource, which may come after it.
 /// That is a process id in Jaeger, and empty in OTLP.
@@ -20,8 +19,8 @@ pub(super) struct Group {
 impl Group {
     pub(super) fn push(&mut self, span: Span<'_>, spans: &mut Spans) -> Result<(), ErrorKind> {
         match self.resources.get(span.service) {
-            Some(resource) => spans.push(resource.claim(span)).map_err(fault),
-            None => self.waiting.push(span).map_err(fault),
+            Some(resource) => Ok(spans.push(resource.claim(span))?),
+            None => Ok(self.waiting.push(span)?),
         }
     }
 
@@ -32,7 +31,7 @@ impl Group {
                 self.resources.get(span.service).or(span.service.is_empty().then_some(&nameless));
             let resource =
                 resource.ok_or(Problem::NoService("a `processID` that is in `processes`"))?;
-            spans.push(resource.claim(span)).map_err(fault)
+            Ok(spans.push(resource.claim(span))?)
         })
     }
 }

@@ -4,9 +4,8 @@ use std::io::Read;
 
 use bayes_net::spans::Spans;
 
-use super::cursor::{Cursor, first};
 use super::group::Group;
-use crate::model::fault;
+use crate::json::{Cursor, first};
 use crate::{Error, ErrorKind};
 
 /// How deep lists and envelopes such as `{"data": ...}` may nest around the spans.
@@ -65,15 +64,11 @@ fn document(cursor: &mut Cursor<impl Read>, spans: &mut Spans, depth: u64) -> Re
         Some(b'{') => match cursor.judge_keys(object_with_key)? {
             #[cfg(feature = "zipkin")]
             Some(Object::ZipkinSpan) => cursor.value(|text| {
-                first(text, |it: super::zipkin::ZipkinSpan<'_>| {
-                    spans.push(it.span()?).map_err(fault)
-                })
+                first(text, |it: super::zipkin::ZipkinSpan<'_>| Ok(spans.push(it.span()?)?))
             })?,
             #[cfg(feature = "otlp")]
             Some(Object::ConsoleSpan) => cursor.value(|text| {
-                first(text, |it: super::console::ConsoleSpan<'_>| {
-                    spans.push(it.span()?).map_err(fault)
-                })
+                first(text, |it: super::console::ConsoleSpan<'_>| Ok(spans.push(it.span()?)?))
             })?,
             _ => {
                 let mut group = Group::default();
@@ -120,9 +115,7 @@ fn member(
         #[cfg(feature = "jaeger")]
         "spans" => {
             let mut take = |mut it: super::jaeger::JaegerSpan<'_>| match it.process.take() {
-                Some(process) => {
-                    spans.push(process.into_resource().claim(it.span()?)).map_err(fault)
-                }
+                Some(process) => Ok(spans.push(process.into_resource().claim(it.span()?))?),
                 None => group.push(it.span()?, spans),
             };
             cursor.list(|cursor| cursor.value(|text| first(text, &mut take)))

@@ -27,7 +27,6 @@
 mod attributes;
 #[cfg(feature = "otlp")]
 mod console;
-mod cursor;
 mod group;
 #[cfg(feature = "jaeger")]
 mod jaeger;
@@ -46,27 +45,13 @@ use bayes_net::spans::Spans;
 
 use crate::{Error, ErrorKind};
 
-/// The most that one span, or one value that is passed over, may take, in bytes.
-pub const MAX_VALUE_BYTES: u64 = 64 << 20;
-
 /// What can be wrong with a file of spans. It travels inside [`ErrorKind::Format`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Problem {
-    /// The text is not JSON, or not of the format's shape.
-    #[error("at byte {offset}: {fault}")]
-    Json {
-        /// Bytes from the start of the decoded text.
-        offset: u64,
-        /// What is wrong there.
-        fault: String,
-    },
     /// The bytes are not an OTLP request.
     #[error("expected OTLP protobuf: {0}")]
     Protobuf(String),
-    /// The input ends within a document.
-    #[error("the input ends early: the file is cut short")]
-    CutShort,
     /// Spans do not say which service they are from.
     #[error("spans have no service: expected {0}")]
     NoService(&'static str),
@@ -84,15 +69,12 @@ impl From<Problem> for ErrorKind {
 ///
 /// # Errors
 /// Input that is cut short or is none of the formats, a span without an id, too little memory, or
-/// input past [`MAX_VALUE_BYTES`] or [`bayes_net::spans::MAX_SPANS`].
-pub fn read(mut input: impl Read) -> Result<Spans, Error> {
-    let mut head = Vec::new();
-    input.by_ref().take(1024).read_to_end(&mut head)?;
+/// input past [`MAX_VALUE_BYTES`](crate::text::MAX_VALUE_BYTES) or [`bayes_net::spans::MAX_SPANS`].
+pub fn read(input: impl Read) -> Result<Spans, Error> {
     #[cfg(feature = "otlp")]
-    if protobuf::starts(&head) {
-        let mut spans = Spans::new();
-        protobuf::read(head.chain(input), &mut spans)?;
-        return Ok(spans);
-    }
-    json::read(head.chain(input))
+    let input = match crate::text::sniff(input, protobuf::starts)? {
+        (true, input) => return Ok(protobuf::read(input)?),
+        (false, input) => input,
+    };
+    json::read(input)
 }

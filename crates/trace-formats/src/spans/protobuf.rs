@@ -7,12 +7,12 @@ use std::io::{BufRead, BufReader, Read};
 use bayes_net::spans::{Span, Spans};
 use prost::Message;
 
+use super::Problem;
 use super::attributes::Attributes;
 use super::group::Group;
-use super::scalar::Scalar;
-use super::{MAX_VALUE_BYTES, Problem};
+use super::scalar::{Scalar, id_of_bytes};
 use crate::ErrorKind;
-use crate::text::MAX_INPUT_BYTES;
+use crate::text::{MAX_INPUT_BYTES, MAX_VALUE_BYTES};
 
 #[derive(Message)]
 struct ProtoSpan {
@@ -79,19 +79,20 @@ pub(super) fn starts(head: &[u8]) -> bool {
         || matches!(head, [0..9, _, _, _, b'\n' | 0x28, ..])
 }
 
-pub(super) fn read(input: impl Read, spans: &mut Spans) -> Result<(), ErrorKind> {
+pub(super) fn read(input: impl Read) -> Result<Spans, ErrorKind> {
+    let mut spans = Spans::new();
     let mut input = BufReader::new(input).take(MAX_INPUT_BYTES + 1);
-    let is_bare = input.fill_buf().map_err(ErrorKind::Io)?.starts_with(b"\n");
+    let is_bare = input.fill_buf()?.starts_with(b"\n");
     let mut read_all = || {
-        while !is_bare && !input.fill_buf().map_err(ErrorKind::Io)?.is_empty() {
+        while !is_bare && !input.fill_buf()?.is_empty() {
             let length = (0..4).try_fold(0, |sum, _| byte(&mut input).map(|low| sum << 8 | low))?;
-            within(&mut input, length, |input| request(input, spans))?;
+            within(&mut input, length, |input| request(input, &mut spans))?;
         }
-        request(&mut input, spans)
+        request(&mut input, &mut spans)
     };
     match (read_all(), input.limit()) {
         (_, 0) => Err(ErrorKind::TooLarge { limit: MAX_INPUT_BYTES, unit: "bytes" }),
-        (result, _) => result,
+        (result, _) => result.map(|()| spans),
     }
 }
 
@@ -115,8 +116,8 @@ fn push(proto: &ProtoSpan, group: &mut Group, spans: &mut Spans) -> Result<(), E
             Problem::Protobuf("a span lacks a trace id of 16 bytes or an id of 8".into()).into()
         );
     }
-    let [trace, id, parent] = [&proto.trace_id, &proto.span_id, &proto.parent_span_id]
-        .map(|bytes| bytes.iter().fold(0, |id, &byte| id << 8 | u128::from(byte)));
+    let [trace, id, parent] =
+        [&proto.trace_id, &proto.span_id, &proto.parent_span_id].map(|bytes| id_of_bytes(bytes));
     let attributes = attributes(&proto.attributes);
     let mut span = Span::new(trace, id as u64, "", &proto.name, proto.start, 0);
     span.duration =
@@ -146,7 +147,7 @@ fn each_field(
     wanted: &[u64],
     mut read: impl FnMut(u64, &mut dyn BufRead) -> Result<(), ErrorKind>,
 ) -> Result<(), ErrorKind> {
-    while !input.fill_buf().map_err(ErrorKind::Io)?.is_empty() {
+    while !input.fill_buf()?.is_empty() {
         let (key, length) = (varint(input)?, varint(input)?);
         if key & 7 != 2 {
             let hint = "an unknown field; the Collector's own `compression` is not read";
@@ -169,12 +170,12 @@ fn within(
     let mut part = input.take(length);
     let result = read(&mut part);
     let is_cut = part.limit() > 0 && part.fill_buf().is_ok_and(<[u8]>::is_empty);
-    if is_cut { Err(Problem::CutShort.into()) } else { result }
+    if is_cut { Err(ErrorKind::CutShort) } else { result }
 }
 
 fn decode<M: Message + Default>(input: &mut dyn BufRead) -> Result<M, ErrorKind> {
     let mut bytes = Vec::new();
-    input.take(MAX_VALUE_BYTES).read_to_end(&mut bytes).map_err(ErrorKind::Io)?;
+    input.take(MAX_VALUE_BYTES).read_to_end(&mut bytes)?;
     if bytes.len() as u64 == MAX_VALUE_BYTES {
         return Err(ErrorKind::TooLarge { limit: MAX_VALUE_BYTES, unit: "bytes in one value" });
     }
@@ -194,5 +195,5 @@ fn varint(input: &mut dyn BufRead) -> Result<u64, ErrorKind> {
 }
 
 fn byte(input: &mut dyn BufRead) -> Result<u64, ErrorKind> {
-    Ok(input.bytes().next().ok_or(Problem::CutShort)?.map_err(ErrorKind::Io)?.into())
+    Ok(input.bytes().next().ok_or(ErrorKind::CutShort)??.into())
 }

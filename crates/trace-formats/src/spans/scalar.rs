@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
 use bayes_net::spans::{Span, SpanKind};
 use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
@@ -73,14 +75,8 @@ impl<'a> Scalar<'a> {
             },
         };
         let expected = if unit == 1 { "a time in nanoseconds" } else { "a time in microseconds" };
-        let wrong = || {
-            ErrorKind::field(
-                field,
-                expected,
-                self.clone().into_text().unwrap_or_default().as_bytes(),
-            )
-        };
-        scaled.ok_or_else(wrong).map(Some)
+        let found = || self.clone().into_text().unwrap_or_default();
+        scaled.ok_or_else(|| ErrorKind::field(field, expected, found().as_bytes())).map(Some)
     }
 
     /// A kind by OTLP's number, or by its name in any of the formats.
@@ -92,21 +88,10 @@ impl<'a> Scalar<'a> {
             ("producer", SpanKind::Producer),
             ("consumer", SpanKind::Consumer),
         ];
-        let numbered = |number: f64| KINDS.get((number as usize).checked_sub(1)?);
-        let found = match self {
-            Self::Whole(number) => numbered(*number as f64),
-            Self::Real(number) => numbered(*number),
-            Self::Text(text) => {
-                let name = text
-                    .rsplit(['_', '.', ' '])
-                    .find(|word| !word.is_empty())
-                    .unwrap_or_default()
-                    .trim();
-                let named = KINDS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
-                named.or_else(|| numbered(text.trim().parse().ok()?))
-            }
-            Self::Nothing => None,
-        };
+        let name =
+            self.as_str().rsplit(['_', '.', ' ']).find(|word| !word.is_empty()).unwrap_or("");
+        let named = KINDS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name.trim()));
+        let found = named.or_else(|| KINDS.get((self.number()? as usize).checked_sub(1)?));
         found.map_or(SpanKind::Unspecified, |&(_, kind)| kind)
     }
 }
@@ -139,14 +124,13 @@ fn hexadecimal(digits: &str) -> Option<u128> {
 
 /// Eight or sixteen bytes, in either alphabet.
 fn base64(text: &str) -> Option<u128> {
-    const LETTERS: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
-    let value = |letter| LETTERS.find(letter).or_else(|| Some(62 + "+/-_".find(letter)? % 2));
     let text = text.trim_end_matches('=');
-    let bits = [(11, 64), (22, 128)].into_iter().find(|&(length, _)| length == text.len())?.1;
-    text.chars().zip((0..bits).step_by(6)).try_fold(0, |id, (letter, read)| {
-        let width = (bits - read).min(6);
-        Some(id << width | value(letter)? as u128 >> (6 - width))
-    })
+    let bytes = STANDARD_NO_PAD.decode(text).or_else(|_| URL_SAFE_NO_PAD.decode(text)).ok()?;
+    matches!(bytes.len(), 8 | 16).then(|| id_of_bytes(&bytes))
+}
+
+pub(super) fn id_of_bytes(bytes: &[u8]) -> u128 {
+    bytes.iter().fold(0, |id, &byte| id << 8 | u128::from(byte))
 }
 
 /// A span with no service yet, from its named trace id and id, and its start and duration.

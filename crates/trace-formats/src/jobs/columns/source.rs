@@ -22,16 +22,15 @@ impl Source {
         Self(Intake::new(Collector::new(options), notation))
     }
 
-    /// Reads a whole log from one input, by means of `read`.
-    pub(crate) fn read_one<R: Read>(
-        input: R,
+    /// Reads a whole log in one `format`, by means of `read`.
+    pub(crate) fn read_one(
         format: Format,
         options: &Options,
-        read: fn(&mut Self, Lines<R>) -> Result<(), Error>,
+        read: impl FnOnce(&mut Self) -> Result<(), Error>,
     ) -> Result<JobLog, Error> {
         let mut source = Self::new(options);
         source.0.mapping.format = Some(format);
-        read(&mut source, Lines::new(input))?;
+        read(&mut source)?;
         source.finish()
     }
 

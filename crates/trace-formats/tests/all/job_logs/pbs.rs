@@ -47,3 +47,15 @@ fn a_suspended_job_ran_for_the_walltime_that_it_used() {
     assert_eq!(runtimes(&read(end)), [10_000.0]);
     assert_eq!(runtimes(&read(&format!("{suspension}{end}"))), [540.0]);
 }
+
+#[test]
+fn a_suspension_or_deletion_in_one_days_file_counts_in_the_next() {
+    let monday = "03/04/2024 23:00:00;z;7.head;resources_used.walltime=00:04:00\n\
+                  03/04/2024 23:59:59;D;7.head;requestor=ada@login\n";
+    let tuesday = "03/05/2024 00:00:05;E;7.head;ctime=1709590000 start=1709590060 end=1709596805 \
+                   Resource_List.ncpus=4 resources_used.walltime=00:09:00 Exit_status=271\n";
+    let mut reader = jobs::Reader::new(&Options::default());
+    [monday, tuesday].iter().for_each(|day| reader.add(day.as_bytes()).unwrap());
+    let log = reader.finish().unwrap();
+    assert_eq!((runtimes(&log), log.jobs[0].outcome.status), (vec![540.0], Status::Cancelled));
+}

@@ -1,24 +1,36 @@
-//! Walks the lists and objects around the spans, and hands each span's text to serde_json.
+//! Streaming JSON: walks the outer lists and objects, and hands each record's text to serde_json.
 //!
-//! serde_json is fast only on a slice, and a slice of the whole file could take gigabytes. The same
-//! spans through `serde_json::from_reader` take 1.7 times the instructions.
+//! serde_json is fast only on a slice, and a slice of the whole file could take gigabytes.
+//! `benches/spans.rs` compares this with `serde_json::from_reader`.
+
+#![cfg_attr(
+    not(all(feature = "spans", feature = "series")),
+    allow(dead_code, reason = "each format uses a part")
+)]
 
 use std::fmt;
 use std::io::Read;
 
-use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, Visitor};
+use serde::de::{Deserialize, DeserializeOwned, Deserializer, IgnoredAny, MapAccess, Visitor};
 
-use super::scalar::Scalar;
-use super::{MAX_VALUE_BYTES, Problem};
-use crate::text::{Decoded, MAX_INPUT_BYTES};
+use crate::limits::within;
+use crate::text::{Decoded, MAX_INPUT_BYTES, MAX_VALUE_BYTES};
 use crate::{Error, ErrorKind};
 
 /// How much is read at a time, and how little may be left before more is.
 const CHUNK: usize = 1 << 16;
 const RESERVE: usize = 1 << 12;
 
+/// Whether an input that opens so is JSON. A title may start with a bracket too, so the next
+/// character counts as well.
+pub(crate) fn starts(opening: &[u8]) -> bool {
+    let text = std::io::BufReader::new(Decoded::new(opening)).bytes().map_while(Result::ok);
+    let mut marks = text.filter(|byte| !byte.is_ascii_whitespace());
+    matches!(marks.next().zip(marks.next()), Some((b'{', b'"' | b'}') | (b'[', b'{' | b']')))
+}
+
 /// Why a value was not taken.
-pub(super) enum Failure {
+pub(crate) enum Failure {
     Json(serde_json::Error),
     /// The text ran out before the value began.
     End,
@@ -32,7 +44,7 @@ impl From<ErrorKind> for Failure {
 }
 
 /// Parses the value at the start of `text` and hands it to `take`. Returns its length in bytes.
-pub(super) fn first<'a, T: Deserialize<'a>>(
+pub(crate) fn first<'a, T: Deserialize<'a>>(
     text: &'a str,
     take: impl FnOnce(T) -> Result<(), ErrorKind>,
 ) -> Result<usize, Failure> {
@@ -41,7 +53,7 @@ pub(super) fn first<'a, T: Deserialize<'a>>(
     Ok(values.byte_offset())
 }
 
-pub(super) struct Cursor<R> {
+pub(crate) struct Cursor<R> {
     input: Decoded<R>,
     incoming: Vec<u8>,
     window: String,
@@ -53,7 +65,7 @@ pub(super) struct Cursor<R> {
 }
 
 impl<R: Read> Cursor<R> {
-    pub(super) fn new(input: R) -> Self {
+    pub(crate) fn new(input: R) -> Self {
         let (incoming, window, at, is_exhausted, passed, lines) = Default::default();
         Self { input: Decoded::new(input), incoming, window, at, is_exhausted, passed, lines }
     }
@@ -63,14 +75,9 @@ impl<R: Read> Cursor<R> {
         self.lines = self.line() - 1;
         self.passed += self.at as u64;
         self.window.drain(..std::mem::take(&mut self.at));
-        if self.window.len() as u64 >= MAX_VALUE_BYTES {
-            let unit = "bytes in one value";
-            return Err(ErrorKind::TooLarge { limit: MAX_VALUE_BYTES, unit }.at(self.line()));
-        } else if self.passed > MAX_INPUT_BYTES {
-            return Err(
-                ErrorKind::TooLarge { limit: MAX_INPUT_BYTES, unit: "bytes of text" }.into()
-            );
-        }
+        within(self.window.len() as u64 + 1, MAX_VALUE_BYTES, "bytes in one value")
+            .and(within(self.passed, MAX_INPUT_BYTES, "bytes of text"))
+            .map_err(|fault| fault.at(self.line()))?;
         let wanted = CHUNK.max(self.window.len());
         let read = (&mut self.input).take(wanted as u64).read_to_end(&mut self.incoming)?;
         self.is_exhausted = read < wanted;
@@ -81,14 +88,14 @@ impl<R: Read> Cursor<R> {
         // Checking a whole chunk is far faster than serde_json's checking each string.
         let text = std::str::from_utf8(&self.incoming[..whole]).map(Into::into);
         let text = text.unwrap_or_else(|_| String::from_utf8_lossy(&self.incoming[..whole]));
-        self.window.try_reserve(text.len()).map_err(std::io::Error::from)?;
+        self.window.try_reserve(text.len())?;
         self.window.push_str(&text);
         self.incoming.drain(..whole);
         Ok(())
     }
 
     /// The next byte that is not white space.
-    pub(super) fn peek(&mut self) -> Result<Option<u8>, Error> {
+    pub(crate) fn peek(&mut self) -> Result<Option<u8>, Error> {
         loop {
             self.at = self.window.len() - self.window[self.at..].trim_ascii_start().len();
             if self.is_exhausted || self.window.len() - self.at >= RESERVE {
@@ -99,7 +106,7 @@ impl<R: Read> Cursor<R> {
     }
 
     /// Calls `read` on more and more text, until it holds a whole value, and moves past that.
-    pub(super) fn value(
+    pub(crate) fn value(
         &mut self,
         mut read: impl FnMut(&str) -> Result<usize, Failure>,
     ) -> Result<(), Error> {
@@ -118,12 +125,24 @@ impl<R: Read> Cursor<R> {
         }
     }
 
-    pub(super) fn skip(&mut self) -> Result<(), Error> {
-        self.value(|text| first(text, |IgnoredAny| Ok(())))
+    /// The next value, as a type that borrows nothing.
+    pub(crate) fn parse<T: DeserializeOwned>(&mut self) -> Result<T, Error> {
+        let mut parsed = None;
+        self.value(|text| {
+            first(text, |value| {
+                parsed = Some(value);
+                Ok(())
+            })
+        })?;
+        parsed.ok_or_else(|| self.cut_short())
+    }
+
+    pub(crate) fn skip(&mut self) -> Result<(), Error> {
+        self.parse().map(|IgnoredAny| ())
     }
 
     /// What `judge` says of the first key that it knows in the next object, which stays unread.
-    pub(super) fn judge_keys<T>(
+    pub(crate) fn judge_keys<T>(
         &mut self,
         judge: fn(&str) -> Option<T>,
     ) -> Result<Option<T>, Error> {
@@ -140,7 +159,7 @@ impl<R: Read> Cursor<R> {
     }
 
     /// Calls `item` at each element of a list. `null` is an empty list.
-    pub(super) fn list(
+    pub(crate) fn list(
         &mut self,
         item: impl FnMut(&mut Self) -> Result<(), Error>,
     ) -> Result<(), Error> {
@@ -148,21 +167,15 @@ impl<R: Read> Cursor<R> {
     }
 
     /// Calls `field` at each value of an object, with its key. `null` is an empty object.
-    pub(super) fn object(
+    pub(crate) fn object(
         &mut self,
         mut field: impl FnMut(&mut Self, &str) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let mut key = String::new();
         self.members([b'{', b'}'], ["an object", "`,` or `}`"], |cursor| {
             if cursor.peek()? != Some(b'"') {
                 return Err(cursor.unexpected("a key in double quotes"));
             }
-            cursor.value(|text| {
-                first(text, |found: Scalar<'_>| {
-                    key.replace_range(.., found.as_str());
-                    Ok(())
-                })
-            })?;
+            let key: String = cursor.parse()?;
             cursor.expect(b':', "`:`")?;
             field(cursor, &key)
         })
@@ -198,13 +211,13 @@ impl<R: Read> Cursor<R> {
     }
 
     /// It counts from the start of the window, so it is for errors only.
-    pub(super) fn line(&self) -> u64 {
+    pub(crate) fn line(&self) -> u64 {
         self.lines
             + memchr::memchr_iter(b'\n', &self.window.as_bytes()[..self.at]).count() as u64
             + 1
     }
 
-    pub(super) fn unexpected(&self, expected: &str) -> Error {
+    pub(crate) fn unexpected(&self, expected: &str) -> Error {
         let rest = &self.window.as_bytes()[self.at..self.window.len().min(self.at + 20)];
         match std::str::from_utf8(rest) {
             Ok("") => self.cut_short(),
@@ -215,12 +228,11 @@ impl<R: Read> Cursor<R> {
     }
 
     fn cut_short(&self) -> Error {
-        ErrorKind::from(Problem::CutShort).at(self.line())
+        ErrorKind::CutShort.at(self.line())
     }
 
     fn fault(&self, fault: String) -> Error {
-        ErrorKind::from(Problem::Json { offset: self.passed + self.at as u64, fault })
-            .at(self.line())
+        ErrorKind::Json { offset: self.passed + self.at as u64, fault }.at(self.line())
     }
 
     /// serde_json counts lines and columns from the start of the value.
@@ -245,9 +257,9 @@ impl<'de, T> Visitor<'de> for Keys<'_, T> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<(), A::Error> {
         while self.1.is_none()
-            && let Some(key) = object.next_key::<Scalar<'_>>()?
+            && let Some(key) = object.next_key::<String>()?
         {
-            *self.1 = self.0(key.as_str());
+            *self.1 = self.0(&key);
             if self.1.is_none() {
                 object.next_value::<IgnoredAny>()?;
             }
