@@ -115,17 +115,8 @@ impl Times<'_> {
     fn candidates(&self, header: &Row) -> Vec<Vec<usize>> {
         let mut found = vec![Vec::new(); self.names.len()];
         let mut is_taken = vec![false; header.cell_count()];
-        let spellings: [fn(&str) -> String; 4] = [
-            str::to_owned,
-            letters,
-            |cell| letters(Name::split(cell).0),
-            |cell| {
-                Some(Name::new(cell))
-                    .filter(is_in_short_unit)
-                    .map(|name| name.stem)
-                    .unwrap_or_default()
-            },
-        ];
+        let spellings: [fn(&str) -> String; 4] =
+            [str::to_owned, letters, |cell| letters(Name::split(cell).0), before_short_unit];
         for (round, spell) in spellings.into_iter().enumerate() {
             let mut columns = HashMap::<_, Vec<_>>::new();
             for (column, cell) in header.cells().enumerate().filter(|&(at, _)| !is_taken[at]) {
@@ -154,25 +145,21 @@ impl Times<'_> {
         self.rows -= std::mem::take(&mut self.totals).0;
         self.values.iter_mut().flatten().for_each(|values| values.truncate(self.rows));
     }
-
-    fn missing(&self, service: usize, header: &Row) -> ErrorKind {
-        let (expected, found) = (self.names[service].into(), header.excerpts(0..));
-        Problem::MissingColumn { role: "service", expected, found }.into()
-    }
 }
 
-/// Whether a name ends like `db_ms`. Longer units are left out because `db_min` is a minimum.
-fn is_in_short_unit(name: &Name) -> bool {
-    name.unit.is_some_and(|unit| !unit.is_size() && unit.scale() <= 1.0)
-}
-
-/// `text` without its brackets if it names a unit of time, and otherwise nothing.
-fn time_unit(text: &str) -> String {
-    if Unit::named(text).is_some_and(|unit| !unit.is_size()) {
-        letters(text)
+/// The `db` of `db_ms`, or else nothing. Longer units are left out because `db_min` is a minimum.
+fn before_short_unit(cell: &str) -> String {
+    let Name { stem, unit, .. } = Name::new(cell);
+    if unit.is_some_and(|unit| !unit.is_size() && unit.scale() <= 1.0) {
+        stem
     } else {
         String::new()
     }
+}
+
+/// `text` without its brackets, if it names a unit of time.
+fn time_unit(text: &str) -> Option<String> {
+    Unit::named(text).filter(|unit| !unit.is_size()).map(|_| letters(text))
 }
 
 impl Mapping for Times<'_> {
@@ -194,22 +181,16 @@ impl Mapping for Times<'_> {
     fn columns(&self, header: &Row) -> Result<Columns, ErrorKind> {
         let (mut of_names, mut is_other) = (Vec::new(), vec![true; header.cell_count()]);
         for (name, found) in self.candidates(header).into_iter().enumerate() {
-            of_names.push(match found[..] {
-                [column] => {
-                    let cell = header.text(column);
-                    let suffix =
-                        letters(cell).strip_prefix(&letters(self.names[name])).map(time_unit);
-                    let bracketed = Some(time_unit(Name::split(cell).1)).filter(|u| !u.is_empty());
-                    is_other[column] = false;
-                    Some((column, bracketed.or(suffix).unwrap_or_default()))
-                }
-                [] if name >= self.response => None,
-                [] => return Err(self.missing(name, header)),
-                _ => {
-                    let found = header.excerpts(found);
-                    return Err(Problem::AmbiguousColumn { role: "time", found }.into());
-                }
-            });
+            let column = header.at_most_one("time", found)?;
+            if column.is_none() && name < self.response {
+                return Err(header.lacks("service", self.names[name]).into());
+            }
+            of_names.push(column.map(|column| {
+                let (cell, stem) = (header.text(column), letters(self.names[name]));
+                let suffix = || letters(cell).strip_prefix(&stem).and_then(time_unit);
+                is_other[column] = false;
+                (column, time_unit(Name::split(cell).1).or_else(suffix).unwrap_or_default())
+            }));
         }
         let others = (0..is_other.len()).filter(|&column| is_other[column]).collect();
         let mut columns = Columns { of_names, others };
@@ -218,7 +199,7 @@ impl Mapping for Times<'_> {
     }
 
     fn by_position(&self, first: &Row) -> Result<(Columns, bool), ErrorKind> {
-        Err(self.missing(0, first))
+        Err(first.lacks("service", self.names[0]).into())
     }
 
     fn read(
@@ -236,10 +217,8 @@ impl Mapping for Times<'_> {
             let short = || ErrorKind::TooFewFields { format: "a table", expected, found };
             let cell = row.cell(*column).ok_or_else(short)?;
             let (number, unit) = split_unit(cell);
-            notation.value(
-                name,
-                if unit.is_empty() || time_unit(unit).is_empty() { cell } else { number },
-            )
+            let has_unit = !unit.is_empty() && time_unit(unit).is_some();
+            notation.value(name, if has_unit { number } else { cell })
         };
         self.names.iter().zip(&export.columns.of_names).map(value).collect()
     }
@@ -251,13 +230,11 @@ impl Mapping for Times<'_> {
             cell.trim_start_matches(['-', '+', '.', ',', '\u{2212}'])
                 .starts_with(|letter: char| letter.is_ascii_digit())
         };
-        let is_word = |cell: &&str| !cell.is_empty() && time_unit(cell).is_empty();
+        let is_word = |cell: &&str| !cell.is_empty() && time_unit(cell).is_none();
         let is_damaged = columns.cells(row).any(has_number)
             || (self.rows > 0 && columns.cells(row).filter(is_word).count() > 1);
         for (column, unit) in columns.of_names.iter_mut().flatten().filter(|_| !is_damaged) {
-            *unit = Some(time_unit(row.text(*column)))
-                .filter(|u| !u.is_empty())
-                .unwrap_or_else(|| unit.clone());
+            *unit = time_unit(row.text(*column)).unwrap_or_else(|| unit.clone());
         }
         self.share_unit(columns);
         !is_damaged || columns.cells(row).any(is_summary_label) || columns.is_labelled_total(row)

@@ -71,6 +71,9 @@ impl From<f64> for Instant {
     }
 }
 
+/// The numbers that spreadsheets store for the dates from 1990 to 2100.
+pub(crate) const SPREADSHEET_DAYS: std::ops::Range<f64> = 32_874.0..73_051.0;
+
 /// The instant of a date as spreadsheets store it, to the second.
 pub(crate) fn spreadsheet_date(days: f64, zone: &Zone) -> Option<Instant> {
     let elapsed = jiff::SignedDuration::try_from_secs_f64((days * 86_400.0).round()).ok()?;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::columns::{Columns, SERIES_NAMES, is_id_name};
 use super::points::StoredPoint;
-use crate::table::{Name, Problem, Row, excerpt};
+use crate::table::{Export, Name, Problem, Row, excerpt};
 use crate::{ErrorKind, limits};
 
 /// How many of the columns that have no role are watched.
@@ -43,29 +43,23 @@ impl Labels {
     pub(super) fn push(
         &mut self,
         index: usize,
-        export: u64,
-        columns: &Columns,
+        export: &Export<Columns>,
         row: &Row,
     ) -> Result<(), ErrorKind> {
-        if self.exports.last().is_none_or(|&(_, last)| last != export) {
-            self.exports.push((index, export));
+        let Columns { names, others, .. } = &export.columns;
+        if self.exports.last().is_none_or(|&(_, last)| last != export.number) {
+            self.exports.push((index, export.number));
         }
         if index == 0 {
-            let watch = |&at: &usize| Watched {
-                name: excerpt(columns.names.text(at)),
-                ..Watched::default()
-            };
-            self.columns = columns.others.iter().take(MAX_WATCHED).map(watch).collect();
+            let watch = |&at| Watched { name: excerpt(names.text(at)), ..Watched::default() };
+            self.columns = others.iter().take(MAX_WATCHED).map(watch).collect();
         }
-        for (Watched { numbers, of_rows, .. }, &at) in self.columns.iter_mut().zip(&columns.others)
-        {
+        for (Watched { numbers, of_rows, .. }, &at) in self.columns.iter_mut().zip(others) {
             if of_rows.len() == index && numbers.len() <= MAX_LABELS {
                 let (cell, next) = (row.text(at), numbers.len() as u16);
                 let known = numbers.get(cell).copied();
-                limits::push(
-                    of_rows,
-                    known.unwrap_or_else(|| *numbers.entry(cell.into()).or_insert(next)),
-                )?;
+                let number = known.unwrap_or_else(|| *numbers.entry(cell.into()).or_insert(next));
+                limits::push(of_rows, number)?;
             }
         }
         Ok(())
@@ -104,10 +98,8 @@ impl Labels {
         let column = self.columns.iter().filter(is_names).min_by_key(|column| column.numbers.len());
         let column = column.map(|Watched { name, numbers, .. }| {
             let cell = |wanted| numbers.iter().find(|&(_, &number)| number == wanted);
-            (
-                name.clone(),
-                [0, 1].map(|at| cell(at).map_or(String::new(), |(cell, _)| excerpt(cell))),
-            )
+            let cells = [0, 1].map(|at| cell(at).map_or(String::new(), |(cell, _)| excerpt(cell)));
+            (name.clone(), cells)
         });
         let export_of = |index| self.exports.partition_point(|&(first, _)| first <= index);
         if column.is_some() || splits(&export_of) {

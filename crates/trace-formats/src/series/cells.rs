@@ -1,8 +1,8 @@
-//! What every reader of series does with a row: its time, its values, and the rows that are text.
+//! The time and the values of a row, and the rows that are text.
 
 use std::borrow::Cow;
 
-use super::columns::{Columns, Options};
+use super::columns::Columns;
 use crate::ErrorKind;
 use crate::table::{Export, Notation, Problem, Row, Unit, is_summary_label, numbers, split_unit};
 use crate::timestamp::{Instant, is_timestamp, spreadsheet_date};
@@ -25,13 +25,8 @@ pub(super) fn time(
     let (columns, expected, found) = (&export.columns, export.cell_count, row.cell_count());
     if row.width() > expected {
         return Err(Problem::TooManyCells { expected, found: row.width() }.into());
-    } else if columns
-        .time
-        .iter()
-        .chain(&columns.site)
-        .chain([&columns.value])
-        .any(|&at| at >= found)
-    {
+    }
+    if columns.with_roles().any(|at| at >= found) {
         return Err(ErrorKind::TooFewFields { format: "a series", expected, found });
     }
     let Some(&column) = columns.time.first() else { return Ok(None) };
@@ -45,22 +40,6 @@ pub(super) fn time(
         }
     });
     instant.map_or_else(|| notation.instant(&text).map_err(fault), Ok).map(Some)
-}
-
-/// Refuses bare `times` of no stated unit that could all be a spreadsheet's days from 1990 to 2100.
-/// Steps in tens are taken for seconds.
-pub(super) fn check_clock(
-    options: &Options,
-    columns: Option<&Columns>,
-    times: impl Iterator<Item = f64> + Clone,
-) -> Result<(), ErrorKind> {
-    let is_open = options.time_unit.or(columns.and_then(|columns| columns.time_unit)).is_none();
-    let Some(first) = times.clone().next().filter(|_| is_open) else { return Ok(()) };
-    let may_be_days = times.clone().all(|time| (32_874.0..73_051.0).contains(&time));
-    if may_be_days && times.into_iter().any(|time| (time - first) % 10.0 != 0.0) {
-        return Err(Problem::AmbiguousClock(first.to_string()).into());
-    }
-    Ok(())
 }
 
 /// A timestamp that is a number and not a date.
@@ -107,35 +86,4 @@ pub(super) fn takes_remark(columns: &mut Columns, row: &Row) -> bool {
         columns.value_unit = value.trim_matches(['(', ')', '[', ']']).into();
     }
     is_text || is_summary_label(&timestamp) || row.text(0).starts_with("# ")
-}
-
-/// The rows in hours that clocks show twice, by series and day, each with the length of its hour.
-#[derive(Default)]
-pub(super) struct RepeatedHours(std::collections::BTreeMap<(u32, i64), Vec<(usize, Instant)>>);
-
-impl RepeatedHours {
-    pub(super) fn note(&mut self, series: u32, row: usize, time: Instant) {
-        if time.repeats_after > 0 {
-            let day = (time.seconds / 86_400.0) as i64;
-            self.0.entry((series, day)).or_default().push((row, time));
-        }
-    }
-
-    /// The series, row and true time of those in a second pass, which begins where time steps back.
-    pub(super) fn second_passes(
-        self,
-        is_newest_first: bool,
-    ) -> impl Iterator<Item = (u32, usize, f64)> {
-        self.0.into_iter().flat_map(move |((series, _), mut hour)| {
-            if is_newest_first {
-                hour.reverse();
-            }
-            let time = |place: usize| hour[place].1.seconds;
-            let step_back = (1..hour.len()).find(|&place| time(place) < time(place - 1));
-            let is_hourly = time(0) == time(hour.len() - 1);
-            let first_pass = step_back.or(is_hourly.then_some(hour.len().div_ceil(2)));
-            let later = hour.into_iter().skip(first_pass.unwrap_or(usize::MAX));
-            later.map(move |(row, at)| (series, row, at.seconds + f64::from(at.repeats_after)))
-        })
-    }
 }

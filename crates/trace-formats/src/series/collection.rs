@@ -1,9 +1,11 @@
 //! Many series from one input, each held as nothing but its times and values.
 
-use super::MAX_SITES;
 use crate::ErrorKind;
 use crate::limits::within;
+use crate::table::Conversion;
 
+/// The most sites, or series, that are read from one input.
+pub const MAX_SITES: usize = 20_000;
 /// The most values, gaps included, that [`read_each`](super::read_each) takes from one input.
 pub const MAX_VALUES: usize = 100_000_000;
 
@@ -17,6 +19,7 @@ pub struct NamedSeries {
     pub is_dated: bool,
     /// The unit that its values were converted to, if they had another.
     pub converted_to: Option<String>,
+    conversion: Conversion,
     /// A gap's value is NaN.
     pub(super) points: Vec<(f64, f64)>,
 }
@@ -25,6 +28,26 @@ impl NamedSeries {
     /// Each time in seconds with its value, which is `None` for a gap. They are in time order.
     pub fn points(&self) -> impl ExactSizeIterator<Item = (f64, Option<f64>)> + Clone {
         self.points.iter().map(|&(time, value)| (time, value.is_finite().then_some(value)))
+    }
+
+    /// `value` in this series' unit. That is the `common` one, unless its first value does not suit
+    /// that and need not.
+    pub(super) fn convert(
+        &mut self,
+        value: f64,
+        unit: &str,
+        common: &mut Conversion,
+        must_agree: bool,
+    ) -> Result<f64, ErrorKind> {
+        let is_first = self.conversion.unit.is_none() && (value != 0.0 || !unit.is_empty());
+        if is_first && (common.apply(value, unit).is_ok() || must_agree) {
+            self.conversion.clone_from(common);
+        }
+        let converted = self.conversion.apply(value, unit)?;
+        if converted != value && self.converted_to.is_none() {
+            self.converted_to.clone_from(&self.conversion.unit);
+        }
+        Ok(converted)
     }
 }
 
@@ -63,7 +86,7 @@ impl Collection {
 
     pub(super) fn finish(mut self) -> Result<Vec<NamedSeries>, ErrorKind> {
         if self.values == 0 {
-            return Err(ErrorKind::Empty("rows of values"));
+            return Err(ErrorKind::Empty(super::RECORDS));
         }
         for series in &mut self.series {
             series.points.sort_by(|a, b| a.0.total_cmp(&b.0));

@@ -97,8 +97,8 @@ impl Columns {
         may_be_wide: bool,
     ) -> Result<Self, Problem> {
         let chosen = |role, name: &str| {
-            let found = at_most_one(header, role, candidates(header, Some(name), ""))?;
-            found.ok_or_else(|| missing(header, role, name))
+            let found = header.at_most_one(role, candidates(header, Some(name), ""))?;
+            found.ok_or_else(|| header.lacks(role, name))
         };
         let mut time = Vec::from_iter(
             options.time_column.as_ref().map(|n| chosen("timestamp", n)).transpose()?,
@@ -122,7 +122,7 @@ impl Columns {
             let mut found = candidates(header, None, usual);
             found.retain(|column| free.contains(column));
             free.retain(|column| !found.contains(column));
-            at_most_one(header, role, found)
+            header.at_most_one(role, found)
         };
         if time.is_empty() {
             time.extend(take("timestamp", TIME_NAMES, &mut free)?);
@@ -150,9 +150,9 @@ impl Columns {
         if is_wide {
             value = Some(free.remove(0));
         } else if value.is_none() {
-            value = at_most_one(header, "value", std::mem::take(&mut free))?;
+            value = header.at_most_one("value", std::mem::take(&mut free))?;
         }
-        let value = value.ok_or_else(|| missing(header, "value", "value"))?;
+        let value = value.ok_or_else(|| header.lacks("value", "value"))?;
         Ok(Self { time, site, value, is_wide, others: free, ..Self::default() }.under(header))
     }
 
@@ -170,7 +170,7 @@ impl Columns {
             1 if !has_chosen => (vec![], vec![]),
             2 if !has_chosen => (vec![0], vec![]),
             3 if !has_chosen && is_data && !is_value(first.text(1)) => (vec![0], vec![1]),
-            _ if is_data && !has_chosen => return Err(missing(first, "value", "value")),
+            _ if is_data && !has_chosen => return Err(first.lacks("value", "value")),
             _ => {
                 return Self::named_by(first, options, may_be_wide).map(|columns| (columns, false));
             }
@@ -200,10 +200,13 @@ impl Columns {
         Ok(next)
     }
 
+    pub(super) fn with_roles(&self) -> impl Iterator<Item = usize> {
+        self.time.iter().chain(&self.site).chain([&self.value]).copied()
+    }
+
     fn has_same_names(&self, header: &Row) -> bool {
-        let occurs = |&column: &usize| candidates(header, self.names.cell(column), "").len() == 1;
-        header.width() == self.names.width()
-            && self.time.iter().chain(&self.site).chain([&self.value]).all(occurs)
+        let occurs = |column| candidates(header, self.names.cell(column), "").len() == 1;
+        header.width() == self.names.width() && self.with_roles().all(occurs)
     }
 
     fn under(mut self, header: &Row) -> Self {
@@ -226,19 +229,4 @@ pub(super) fn is_value(cell: &str) -> bool {
     let (number, unit) = crate::table::split_unit(cell);
     numbers::is_number(cell)
         || (cell.len() > number.len() + unit.len() && numbers::is_number(number))
-}
-
-fn at_most_one(
-    header: &Row,
-    role: &'static str,
-    found: Vec<usize>,
-) -> Result<Option<usize>, Problem> {
-    match found[..] {
-        [_, _, ..] => Err(Problem::AmbiguousColumn { role, found: header.excerpts(found) }),
-        _ => Ok(found.first().copied()),
-    }
-}
-
-fn missing(header: &Row, role: &'static str, expected: &str) -> Problem {
-    Problem::MissingColumn { role, expected: expected.into(), found: header.excerpts(0..) }
 }

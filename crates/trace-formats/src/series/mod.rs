@@ -18,15 +18,18 @@
 
 mod blend;
 mod cells;
+mod clock;
 mod collection;
 mod columns;
-mod each;
+mod mapping;
 mod points;
 mod prometheus;
 mod reader;
 
-pub use self::collection::{MAX_VALUES, NamedSeries};
+pub use self::collection::{MAX_SITES, MAX_VALUES, NamedSeries};
 pub use self::columns::Options;
-pub use self::each::read_each;
-pub use self::points::{Point, Series};
-pub use self::reader::{MAX_ROWS, MAX_SITES, read};
+pub use self::points::{MAX_ROWS, Point, Series};
+pub use self::reader::{read, read_each};
+
+/// What an empty input lacks.
+const RECORDS: &str = "rows of values";

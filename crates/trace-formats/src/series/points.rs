@@ -4,6 +4,16 @@ use std::collections::HashMap;
 
 use unicode_normalization::UnicodeNormalization;
 
+use super::blend::Labels;
+use super::cells::joined;
+use super::columns::Columns;
+use crate::ErrorKind;
+use crate::limits::{self, within};
+use crate::table::{Export, Row};
+
+/// The most rows that are read from one table.
+pub const MAX_ROWS: usize = 10_000_000;
+
 /// One row of a [`Series`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -41,6 +51,38 @@ pub(super) struct StoredPoint {
     pub(super) time: f64,
     pub(super) site: Option<u32>,
     pub(super) value: Option<f64>,
+}
+
+/// A series as it is read.
+#[derive(Default)]
+pub(super) struct Rows {
+    pub(super) series: Series,
+    pub(super) labels: Labels,
+}
+
+impl Rows {
+    pub(super) fn push(
+        &mut self,
+        export: &Export<Columns>,
+        row: &Row,
+        site: usize,
+        time: f64,
+        value: Option<f64>,
+    ) -> Result<(), ErrorKind> {
+        let (columns, Series { rows, timestamps, .. }) = (&export.columns, &mut self.series);
+        within(rows.len() as u64 + 1, MAX_ROWS as u64, "rows")?;
+        self.labels.push(rows.len(), export, row)?;
+        let is_counted = columns.time.is_empty();
+        let text = if is_counted {
+            rows.len().to_string().into()
+        } else {
+            joined(row, &columns.time, " ")
+        };
+        timestamps.try_reserve(text.len())?;
+        timestamps.push_str(&text);
+        let (line, site) = (row.line, (!columns.site.is_empty()).then_some(site as u32));
+        limits::push(rows, StoredPoint { line, timestamp_end: timestamps.len(), time, site, value })
+    }
 }
 
 impl Series {

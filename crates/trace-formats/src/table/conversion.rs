@@ -14,10 +14,9 @@ pub(crate) fn split_unit(cell: &str) -> (&str, &str) {
 }
 
 /// Converts values to the unit of the first.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Conversion {
     pub(crate) unit: Option<String>,
-    pub(crate) has_converted: bool,
 }
 
 impl Conversion {
@@ -35,7 +34,6 @@ impl Conversion {
         if base != common_base || !converted.is_finite() {
             return Err(Problem::MixedUnits(excerpt(unit), excerpt(common)).into());
         }
-        self.has_converted |= from != to;
         Ok(converted)
     }
 }

@@ -1,5 +1,7 @@
 //! The names in a header, and the units that they state.
 
+use super::problem::Problem;
+use super::row::Row;
 use super::unit::Unit;
 
 /// A header's cell, taken apart.
@@ -44,6 +46,25 @@ impl<'a> Name<'a> {
     pub(crate) fn matches(text: &str, name: &str) -> bool {
         let name = letters(name);
         !name.is_empty() && (letters(Self::split(text).0) == name || letters(text) == name)
+    }
+}
+
+impl Row {
+    /// The one column of this header that was `found` for a `role`, if any was.
+    pub(crate) fn at_most_one(
+        &self,
+        role: &'static str,
+        found: Vec<usize>,
+    ) -> Result<Option<usize>, Problem> {
+        match found[..] {
+            [_, _, ..] => Err(Problem::AmbiguousColumn { role, found: self.excerpts(found) }),
+            _ => Ok(found.first().copied()),
+        }
+    }
+
+    /// The fault of this header's having no column named as `expected`.
+    pub(crate) fn lacks(&self, role: &'static str, expected: &str) -> Problem {
+        Problem::MissingColumn { role, expected: expected.into(), found: self.excerpts(0..) }
     }
 }
 

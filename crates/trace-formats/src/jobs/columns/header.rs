@@ -8,7 +8,7 @@ use super::options::Options;
 use super::slurm::state;
 use crate::ErrorKind;
 use crate::jobs::{Field, Format, Problem};
-use crate::table::{self, MAX_COLUMNS, Name, Row, Unit, excerpt, letters};
+use crate::table::{MAX_COLUMNS, Name, Row, Unit, excerpt, letters};
 
 /// The runtime at some sites and the request at others.
 const WALLTIME_NAMES: &str = "walltime wallclock wallclocktime";
@@ -132,8 +132,7 @@ impl<'a> Names<'a> {
         let format = format.unwrap_or_else(|| self.format());
         for (&field, name) in &self.options.column_for {
             if !name.is_empty() && !self.has(field) {
-                let (role, expected, found) = (field.key(), name.clone(), self.row.excerpts(0..));
-                return Err(table::Problem::MissingColumn { role, expected, found }.into());
+                return Err(self.row.lacks(field.key(), name).into());
             }
         }
         let is_open = |f: Field| !self.has(f) && self.is_open(f);
@@ -145,9 +144,8 @@ impl<'a> Names<'a> {
         }
         let fields = self.missing(format);
         if !fields.is_empty() {
-            return Err(
-                Problem::MissingColumns { format, fields, found: self.row.excerpts(0..) }.into()
-            );
+            let found = self.row.excerpts(0..);
+            return Err(Problem::MissingColumns { format, fields, found }.into());
         }
         let mut columns: [Option<Column>; _] = Default::default();
         for &field in Field::ALL {
@@ -156,6 +154,7 @@ impl<'a> Names<'a> {
         let runtime = if self.has(Field::Runtime) { Field::Runtime } else { Field::End };
         let essential = [Field::Submit, Field::Procs, runtime].map(|f| &columns[f as usize]);
         let last_essential = essential.into_iter().flatten().map(|column| column.index).max();
+        let attributes = self.options.attributes.iter().map(|name| self.attribute(name));
         Ok(Header {
             format,
             is_database: self.is_database(),
@@ -168,36 +167,18 @@ impl<'a> Names<'a> {
             with_colon: self.matching(|name| name.is_one_of(COLON_NAMES)),
             is_memory_per_proc: format == Format::Gwf
                 || self.first(Field::Memory).is_some_and(|name| name.stem == "mempercpu"),
-            attributes: self
-                .options
-                .attributes
-                .iter()
-                .map(|name| self.attribute(name))
-                .collect::<Result<_, _>>()?,
+            attributes: attributes.collect::<Result<_, _>>()?,
             columns,
         })
     }
 
     fn attribute(&self, name: &str) -> Result<(Label, usize), ErrorKind> {
-        let (role, columns) = ("attribute", self.chosen(name));
-        let holds = |field: &Field| self.found[*field as usize].first() == columns.first();
-        match columns[..] {
-            [] => Err(table::Problem::MissingColumn {
-                role,
-                expected: name.into(),
-                found: self.row.excerpts(0..),
-            }
-            .into()),
-            [column] => match OUTCOMES.into_iter().find(holds) {
-                Some(field) => {
-                    Err(Problem::OutcomeAsAttribute { name: excerpt(name), field }.into())
-                }
-                None => Ok((Label::new(name), column)),
-            },
-            _ => {
-                Err(table::Problem::AmbiguousColumn { role, found: self.row.excerpts(columns) }
-                    .into())
-            }
+        let column = self.row.at_most_one("attribute", self.chosen(name))?;
+        let column = column.ok_or_else(|| self.row.lacks("attribute", name))?;
+        let holds = |field: &Field| self.found[*field as usize].first() == Some(&column);
+        match OUTCOMES.into_iter().find(holds) {
+            Some(field) => Err(Problem::OutcomeAsAttribute { name: excerpt(name), field }.into()),
+            None => Ok((Label::new(name), column)),
         }
     }
 
@@ -205,9 +186,8 @@ impl<'a> Names<'a> {
         let found = &self.found[field as usize];
         let Some(&index) = found.first() else { return Ok(None) };
         // Two names for one of sacct's columns always hold the same.
-        if found.len() > 1 && format != Format::Sacct {
-            let found = self.row.excerpts(found.iter().copied());
-            return Err(table::Problem::AmbiguousColumn { role: field.key(), found }.into());
+        if format != Format::Sacct {
+            self.row.at_most_one(field.key(), found.clone())?;
         }
         let name = &self.names[index];
         let is_instant = Unit::SpreadsheetDays.suits(field);

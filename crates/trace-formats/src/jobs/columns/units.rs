@@ -5,6 +5,7 @@ use predict_core::jobs::{Job, Seconds, Status};
 use super::cells::Cells;
 use super::entry::{Instants, between};
 use crate::jobs::{Field, Problem};
+use crate::timestamp::SPREADSHEET_DAYS;
 
 /// Each sign of a wrong unit: the share of the jobs tested that must show it, and its wording.
 /// In public logs up to a ninth of the jobs outrun their limits, nearly all by a grace period.
@@ -60,9 +61,9 @@ impl UnitCheck {
     }
 }
 
-/// A submit time with a fraction, if all of them could be a spreadsheet's dates from 1990 to 2100.
+/// A submit time with a fraction, if all of them could be a spreadsheet's dates.
 pub(super) fn spreadsheet_date(jobs: &[Job]) -> Option<Seconds> {
     let mut times = jobs.iter().map(|job| job.submission.time);
-    let all_fit = times.clone().all(|time| (32_874..73_051).contains(&time.whole()));
+    let all_fit = times.clone().all(|time| SPREADSHEET_DAYS.contains(&time.as_f64()));
     all_fit.then(|| times.find(|time| time.as_millis() % 1_000 != 0))?
 }
