@@ -46,6 +46,8 @@ pub mod site;
 pub mod slurm;
 #[cfg(feature = "slurm-json")]
 pub mod slurm_json;
+#[cfg(any(feature = "job-table", feature = "site"))]
+mod slurm_values;
 #[cfg(feature = "spans")]
 pub mod spans;
 #[cfg(feature = "swf")]

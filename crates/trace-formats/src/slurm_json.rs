@@ -7,10 +7,11 @@ use std::io::Read;
 
 use serde_json::Value;
 
-use crate::jobs::columns::{Records, Source, slurm};
+use crate::jobs::columns::{Records, Source};
 use crate::jobs::{Field, Format, JobLog, Options, Problem};
 use crate::json::Cursor;
 use crate::limits::within;
+use crate::slurm_values::gres_gpus;
 use crate::table::excerpt;
 use crate::{Error, ErrorKind};
 
@@ -177,7 +178,7 @@ impl Job {
                 self.number(&["/suspend_time"])?.checked_sub(self.number(&["/start_time"])?)?;
             resumed.checked_sub(self.number(&["/pre_sus_time"])?)
         };
-        let gpus = slurm::gres_gpus(&self.text(&["/tres_per_job"])).map(|(_, count)| count).max();
+        let gpus = gres_gpus(&self.text(&["/tres_per_job"])).map(|(_, count)| count).max();
         let text = |number: Option<u64>| number.map_or(String::new(), |number| number.to_string());
         let mut fields = Vec::from(PLACES.map(|(field, places)| (field, self.text(places))));
         fields.extend([

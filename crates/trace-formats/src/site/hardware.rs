@@ -6,8 +6,8 @@ use predict_core::jobs::Seconds;
 use sched_sim::site::{Amounts, NodeGroup, Outage, OutageKind, Partition, Site, hostlist};
 
 use super::statements::{Place, Statement, Statements};
-use super::values::{MEGABYTE, TIME, megabytes, scaled, time, trackable};
 use crate::Error;
+use crate::slurm_values::{MEGABYTE, TIME, entries, gres, scaled, time};
 
 /// Keys of a partition that change its schedule, each with the values that do not.
 const UNMODELLED: [(&str, &[&str]); 12] = [
@@ -246,21 +246,25 @@ fn node(statement: &Statement, selection: Selection) -> Result<NodeGroup, Error>
 
 /// `gpu:a100:4(S:0-1),fpga`, less those that jobs do not use up.
 fn generic_resources(list: &str) -> Option<Amounts> {
-    let plain: String =
-        list.split('(').map(|part| part.split_once(')').map_or(part, |halves| halves.1)).collect();
     let mut amounts = Amounts::new();
-    for item in plain.split(',').filter(|item| !item.contains("no_consume")) {
-        let counted =
-            item.rsplit_once(':').and_then(|(name, count)| Some((name, scaled(count, 1.0)?)));
-        let (name, count) = counted.unwrap_or((item, 1.0));
-        let total = amounts
-            .entry(
-                Some(name).filter(|name| !name.is_empty() && name.matches(':').count() < 2)?.into(),
-            )
-            .or_default();
-        *total = total.saturating_add(count as u64);
+    for (name, count) in gres(list).filter(|(name, _)| !name.contains("no_consume")) {
+        let name = Some(name).filter(|name| !name.is_empty() && name.matches(':').count() < 2)?;
+        let total = amounts.entry(name.into()).or_default();
+        *total = total.saturating_add(count);
     }
     Some(amounts)
+}
+
+fn megabytes(text: &str) -> Option<u64> {
+    scaled(text, MEGABYTE).map(|bytes| bytes as u64)
+}
+
+/// The entries of a list such as `cpu=4,gres/gpu:a100=1`, named as a site names its resources.
+pub(super) fn trackable(list: &str) -> impl Iterator<Item = (String, &str)> {
+    entries(list).map(|(name, amount)| match name.trim().split_once('/') {
+        Some((kind, own)) if kind.eq_ignore_ascii_case("gres") => (own.into(), amount),
+        _ => (name.trim().to_lowercase(), amount),
+    })
 }
 
 fn partition(
@@ -310,7 +314,7 @@ fn partition(
         let (bare, ours) = if name == "mem" { (MEGABYTE, 1024.0 * MEGABYTE) } else { (1.0, 1.0) };
         Some((name, scaled(number, 1.0)? * ours / scaled(&format!("1{unit}"), bare)?))
     };
-    let costs = |list: &str| trackable(list).map(|item| cost(item?)).collect();
+    let costs = |list: &str| trackable(list).map(cost).collect();
     partition.billing = own
         .parse("TRESBillingWeights", "a list such as CPU=1.0,Mem=0.25G", costs)?
         .unwrap_or_default();

@@ -21,7 +21,6 @@ mod hardware;
 mod sacctmgr;
 mod scheduling;
 mod statements;
-mod values;
 
 pub use config::SlurmConfig;
 pub use description::{MAX_DESCRIPTION_BYTES, read, write};

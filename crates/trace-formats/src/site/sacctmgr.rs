@@ -6,9 +6,9 @@ use std::rc::Rc;
 
 use sched_sim::site::{Account, Amounts, Limits, Qos, Site, User};
 
-use super::hardware::is_on_nodes;
+use super::hardware::{is_on_nodes, trackable};
 use super::statements::{MAX_STATEMENTS, Place, Statement};
-use super::values::{MEGABYTE, TIME, scaled, time, trackable};
+use crate::slurm_values::{MEGABYTE, TIME, scaled, time};
 use crate::text::Lines;
 use crate::{Error, ErrorKind};
 
@@ -204,8 +204,7 @@ fn limits(row: &Statement, owner: &str, site: &mut Site) -> Result<Limits, Error
             let amount = scaled(value, if name == "mem" { MEGABYTE } else { 1.0 })?;
             Some((name, amount as u64))
         };
-        let read =
-            |list: &str| trackable(list).map(|item| amount(item?)).collect::<Option<Amounts>>();
+        let read = |list: &str| trackable(list).map(amount).collect::<Option<Amounts>>();
         let mut amounts =
             row.parse(resources, "a list such as cpu=64,mem=1T", read)?.unwrap_or_default();
         let is_counted =

@@ -5,8 +5,8 @@ use sched_sim::site::Site;
 
 use super::hardware::Selection;
 use super::statements::Statements;
-use super::values::{TIME, time};
 use crate::Error;
+use crate::slurm_values::{TIME, time};
 
 /// Keys that change a schedule, each with the values that do not.
 const UNMODELLED: [(&str, &[&str]); 15] = [

@@ -8,7 +8,7 @@ use predict_core::jobs::{
     JobId, Label, Phase, Resource, Seconds, State, Status, Submission, time_limit,
 };
 
-use crate::jobs::columns::slurm::{Clock, tres};
+use crate::slurm_values::{Clock, entries, tres};
 use crate::timestamp::Zone;
 use crate::{Error, ErrorKind};
 
@@ -83,7 +83,7 @@ pub(super) struct Request<'a> {
 impl Request<'_> {
     pub(super) fn submission(&self, zone: Option<&Zone>) -> Result<Submission, ErrorKind> {
         let time = Seconds::new(number::<u32>("the time of submission", self.submit)?.into());
-        let mut resources = tres(self.resources);
+        let mut resources = tres(entries(self.resources));
         resources.set(Resource::CPUS, resources.procs().max(1).into());
         let mut job = Submission::new(JobId(0), time, 1).with_resources(resources);
         job.local_time = zone.map_or(time, |zone| zone.wall_clock(time));

@@ -2,7 +2,7 @@
 
 use predict_core::jobs::{Resource, Resources, Seconds};
 
-use crate::jobs::columns::slurm::{Per, count, gres_gpus, memory};
+use crate::slurm_values::{self, Per, TIME, count, gres_gpus, memory};
 use crate::{Error, ErrorKind};
 
 /// The options that give a job its size, each as it was written.
@@ -50,8 +50,7 @@ impl Size<'_> {
         let cpus = tasks.saturating_mul(self.cpus_per_task.unwrap_or(1)).max(1);
         let mut resources = Resources::cpus(cpus).on_nodes(nodes);
 
-        let bytes =
-            |text| memory(text).filter(|found| found.1 == Per::Job).map(|it| it.0 * 1_024.0);
+        let bytes = |text| memory(text).filter(|found| found.1 == Per::Job).map(|it| it.0);
         for (option, text, times) in
             [("--mem", self.mem, nodes), ("--mem-per-cpu", self.mem_per_cpu, cpus)]
         {
@@ -85,18 +84,8 @@ impl Size<'_> {
 /// # Errors
 /// Any other text.
 pub fn time(text: &str) -> Result<Seconds, Error> {
-    let seconds = |text: &str| {
-        let (days, clock) =
-            text.split_once('-').map_or((None, text), |(d, clock)| (Some(d), clock));
-        let number = |part: &str| part.parse::<u32>().ok().map(u64::from);
-        let parts: Vec<u64> = clock.split(':').map(number).collect::<Option<_>>()?;
-        let units: &[u64] =
-            if days.is_some() || parts.len() == 3 { &[3_600, 60, 1] } else { &[60, 1] };
-        let within_day: u64 = parts.iter().zip(units).map(|(part, unit)| part * unit).sum();
-        (parts.len() <= 3).then_some(days.map_or(Some(0), number)? * 86_400 + within_day)
-    };
-    let fault = || ErrorKind::field("--time", "minutes, H:M:S or D-H:M:S", text.as_bytes());
-    Ok(Seconds::MINUTE * seconds(text).ok_or_else(fault)?.div_ceil(60) as i64)
+    let fault = || ErrorKind::field("--time", TIME, text.as_bytes());
+    Ok(Seconds::MINUTE * ((slurm_values::time(text).ok_or_else(fault)?.whole() + 59) / 60))
 }
 
 fn read<'a, T>(

@@ -60,7 +60,7 @@ impl Unit {
         matches!(self, Self::Bytes | Self::Kilobytes | Self::Megabytes | Self::Gigabytes)
     }
 
-    /// The seconds, or the kilobytes, that a bare 1 stands for.
+    /// The seconds, or the bytes, that a bare 1 stands for.
     pub(crate) fn scale(self) -> f64 {
         match self {
             Self::Nanoseconds => 1e-9,
@@ -70,10 +70,10 @@ impl Unit {
             Self::Minutes => 60.0,
             Self::Hours => 3_600.0,
             Self::Days | Self::SpreadsheetDays => 86_400.0,
-            Self::Bytes => 1.0 / 1_024.0,
-            Self::Kilobytes => 1.0,
-            Self::Megabytes => 1_024.0,
-            Self::Gigabytes => 1_048_576.0,
+            Self::Bytes => 1.0,
+            Self::Kilobytes => 1_024.0,
+            Self::Megabytes => 1_048_576.0,
+            Self::Gigabytes => 1_073_741_824.0,
         }
     }
 }

@@ -6,9 +6,9 @@ use jiff::{Span, SpanRelativeTo};
 use predict_core::jobs::{Label, Seconds};
 
 use super::header::{Column, Header};
-use super::slurm::{self, Clock, Per};
 use crate::ErrorKind;
 use crate::jobs::{Field, Format, MAX_SECONDS, Problem};
+use crate::slurm_values::{self as slurm, Clock, Per};
 use crate::table::{Notation, Row, Unit, excerpt, numbers};
 use crate::timestamp::{self, Instant};
 
@@ -185,8 +185,8 @@ impl<'a> Cells<'a> {
         let usual = if field == Field::Memory { Unit::Megabytes } else { Unit::Bytes };
         let scale = column.unit.unwrap_or(usual).scale();
         let stated = cell.ends_with(|c: char| !c.is_ascii_digit()).then(|| slurm::memory(cell));
-        let kilobytes = if let Some(kilobytes) = stated.flatten() {
-            Some(kilobytes)
+        let bytes = if let Some(bytes) = stated.flatten() {
+            Some(bytes)
         } else {
             let expected = "an amount of memory like 4G";
             let number =
@@ -198,9 +198,7 @@ impl<'a> Cells<'a> {
             });
             amount.map(|(amount, per)| (amount * scale, per))
         };
-        Ok(kilobytes
-            .filter(|&(amount, _)| amount > 0.0)
-            .map(|(amount, per)| (amount * 1_024.0, per)))
+        Ok(bytes.filter(|&(amount, _)| 0.0 < amount && amount < slurm::BOUNDLESS))
     }
 }
 

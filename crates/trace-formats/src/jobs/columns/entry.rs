@@ -6,9 +6,10 @@ use predict_core::jobs::{
 };
 
 use super::cells::{Cells, is_unknown};
-use super::slurm::{self, Per};
+use super::slurm;
 use crate::ErrorKind;
 use crate::jobs::{Field, Format, Problem, SkipReason, archive_status, usable, wall_clock};
+use crate::slurm_values::{Per, entries, gres_gpus, tres};
 use crate::table::{Notation, excerpt, is_summary_label};
 
 /// The fields whose text people choose.
@@ -196,7 +197,7 @@ impl<'a> Cells<'a> {
     ) -> Result<(Resources, Option<Resources>), ErrorKind> {
         let listed = |field| match self.text(field) {
             "" => Resources::cpus(0),
-            list => slurm::tres(list),
+            list => tres(entries(list)),
         };
         let (mut request, held) = (listed(Field::Tres), listed(Field::AllocatedTres));
         let procs =
@@ -222,7 +223,7 @@ impl<'a> Cells<'a> {
         if let Some(gpus) = self.count(Field::Gpus, notation)? {
             request.set(Resource::GPUS, gpus.into());
         } else if !self.text(Field::Gres).is_empty() && request.amount(Resource::GPUS) == 0 {
-            for (gpu, count) in slurm::gres_gpus(self.text(Field::Gres)) {
+            for (gpu, count) in gres_gpus(self.text(Field::Gres)) {
                 request.set(gpu, count.saturating_mul(nodes.max(1).into()));
             }
         }
