@@ -37,6 +37,9 @@ pub(crate) struct LogOptions {
     /// Give the unit of a field, such as runtime=min, requested_time=hh:mm or memory=gb
     #[arg(long, value_name = "FIELD=UNIT", value_parser = parse_unit, help_heading = HEADING)]
     unit: Vec<(Field, Unit)>,
+    /// Name an id in Slurm's database as `sacctmgr show tres` does, such as 1001=gres/gpu
+    #[arg(long, value_name = "ID=NAME", value_parser = parse_tres, value_delimiter = ',', help_heading = HEADING)]
+    tres: Vec<(String, String)>,
     /// The text between cells, or `tab` [default: told from the header]
     #[arg(long, value_name = "TEXT", value_parser = parse_delimiter, help_heading = HEADING)]
     delimiter: Option<String>,
@@ -78,6 +81,16 @@ fn parse_unit(text: &str) -> Result<(Field, Unit), String> {
     Ok((field, unit.ok_or(expected)?))
 }
 
+fn parse_tres(text: &str) -> Result<(String, String), &'static str> {
+    let parse = |(id, name): (&str, &str)| {
+        let name = Some(name.trim()).filter(|name| name.contains('/'))?;
+        Some((id.trim().parse::<u32>().ok()?.to_string(), name.into()))
+    };
+    text.split_once('=')
+        .and_then(parse)
+        .ok_or("expected a number, `=`, and a type and name like gres/gpu:a100")
+}
+
 fn parse_delimiter(text: &str) -> Result<String, &'static str> {
     match text {
         "" => Err("expected at least one character"),
@@ -114,6 +127,23 @@ impl LogOptions {
                 "{name:?} is taken as a category and not as a number, since its value for job {job:?} is not one"
             ));
         }
+        if let Some(first) = log.unnamed_tres.first() {
+            note(format_args!(
+                "the site's own resources, with the ids {:?}, are left out; name any GPUs as \
+                 `sacctmgr show tres` does, such as --tres {first}=gres/gpu",
+                Vec::from_iter(&log.unnamed_tres)
+            ));
+        }
+        let is_user_open = self.column.iter().all(|(field, _)| *field != Field::User);
+        if log.format == Format::Csv
+            && is_user_open
+            && log.user_count() == 0
+            && !log.jobs.is_empty()
+        {
+            note(
+                "found no users, which predictors learn most from; name their column with --column user=NAME",
+            );
+        }
         if log.counts_nodes {
             note("the log counts no processors, so each node counts as one");
         }
@@ -132,7 +162,8 @@ impl LogOptions {
         let log = self.read(context)?;
         ensure!(
             log.clusters.len() < 2,
-            "{} has the jobs of {} clusters, such as {:?} and {:?}; choose one with --cluster NAME",
+            "{} has the jobs of {} clusters, such as {:?} and {:?}; choose one with --cluster NAME, \
+             or take them as one with --column cluster=",
             self.name(),
             count(log.clusters.len()),
             log.clusters[0],
@@ -217,6 +248,7 @@ impl LogOptions {
         options.date_order = self.spelling.date_order();
         options.decimal_mark = self.spelling.decimal_mark();
         options.zone = self.spelling.zone();
+        options.tres_names = self.tres.iter().cloned().collect();
         options.cluster = self.cluster.clone();
         (options.keep_names, options.keep_usage) = (self.is_in_full, self.is_in_full);
         options

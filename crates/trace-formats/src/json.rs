@@ -4,7 +4,7 @@
 //! `benches/spans.rs` compares this with `serde_json::from_reader`.
 
 #![cfg_attr(
-    not(all(feature = "spans", feature = "series")),
+    not(all(feature = "job-logs", feature = "spans")),
     allow(dead_code, reason = "each format uses a part")
 )]
 

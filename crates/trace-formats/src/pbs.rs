@@ -7,10 +7,11 @@
 use std::io::Read;
 
 use predict_core::jobs::Label;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::jobs::columns::{Records, Source};
 use crate::jobs::{Field, Format, JobLog, Options, SkipReason};
+use crate::slurm_values::Clock;
 use crate::text::Lines;
 use crate::{Error, ErrorKind};
 
@@ -115,6 +116,7 @@ impl<'a> Keys<'a> {
         id: &str,
         History { was_deleted, was_suspended }: History,
     ) -> Result<(), Error> {
+        let (is_pro, hosts) = (self.0.contains_key("exec_vnode"), self.text(&["exec_host"]));
         let chunks = self.text(&["Resource_List.select", "Resource_List.nodes"]);
         let procs = match self.number("Resource_List.procs").max(self.number("Resource_List.ncpus"))
         {
@@ -124,16 +126,43 @@ impl<'a> Keys<'a> {
         let held = [
             self.number("total_execution_slots"),
             total(self.text(&["exec_vnode"]), &["ncpus"], 0),
-            self.text(&["exec_host"]).split('+').map(slots).fold(0, u64::saturating_add),
+            hosts.split('+').map(slots).fold(0, u64::saturating_add),
         ];
         let held = held.into_iter().find(|&count| count > 0).unwrap_or(0);
-        let gpus = self.number("Resource_List.ngpus").max(total(chunks, &["ngpus", "gpus"], 0));
+        let names = hosts.split_terminator('+').filter_map(|host| host.split('/').next());
+        let held_nodes =
+            self.number("unique_node_count").max(FxHashSet::from_iter(names).len() as u64);
+        // PBS Pro counts chunks, which may share a host unless they are scattered.
+        let counts_hosts =
+            !is_pro || self.text(&["Resource_List.place"]).split(':').any(|how| how == "scatter");
+        let nodes = if counts_hosts { self.number("Resource_List.nodect") } else { 0 };
+        // On a Cray, all of these describe only the node that launches the job.
+        let on_cray = self
+            .number("Resource_List.mppwidth")
+            .saturating_mul(self.number("Resource_List.mppdepth").max(1));
+        let [procs, held, nodes, held_nodes] =
+            if on_cray > 0 { [on_cray, 0, 0, 0] } else { [procs, held, nodes, held_nodes] };
+        let gpus = ["Resource_List.ngpus", "Resource_List.gpus", "Resource_List.gpu"]
+            .map(|key| self.number(key));
+        let gpus = gpus.into_iter().fold(total(chunks, &["ngpus", "gpus"], 0), u64::max);
         let memory = match (self.text(&["Resource_List.mem"]), self.text(&["Resource_List.pmem"])) {
             ("", "") => self.text(&["Resource_List.vmem"]).into(),
             ("", each) => format!("{each}c"),
             (whole, _) => whole.into(),
         };
-        let runtime = if was_suspended { self.text(&["resources_used.walltime"]) } else { "" };
+        // Torque logs no suspension, but no prologue takes an hour.
+        let (used, span) = (
+            self.text(&["resources_used.walltime"]),
+            self.number("end").saturating_sub(self.number("start")),
+        );
+        let has_pause = |used: Clock| used.seconds > 0.0 && span as f64 > used.seconds + 3_600.0;
+        let runtime = if was_suspended
+            || (self.number("start") > 0 && Clock::parse(used).is_some_and(has_pause))
+        {
+            used
+        } else {
+            ""
+        };
         let fields = [
             (Field::Id, id),
             (Field::Cluster, id.split_once('.').map_or("", |(_, server)| server)),
@@ -149,8 +178,8 @@ impl<'a> Keys<'a> {
             (Field::RequestedTime, self.text(&["Resource_List.walltime"])),
             (Field::Procs, &procs.to_string()),
             (Field::AllocatedProcs, &held.to_string()),
-            (Field::Nodes, self.text(&["Resource_List.nodect"])),
-            (Field::AllocatedNodes, self.text(&["unique_node_count"])),
+            (Field::Nodes, &nodes.to_string()),
+            (Field::AllocatedNodes, &held_nodes.to_string()),
             (Field::Gpus, &gpus.to_string()),
             (Field::Memory, &memory),
             (Field::PeakMemory, self.text(&["resources_used.mem"])),

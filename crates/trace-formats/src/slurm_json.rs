@@ -1,6 +1,6 @@
 //! The jobs that `sacct --json`, `squeue --json` and slurmrestd give, from Slurm 21.08 to 25.11.
 //!
-//! The input is one or more documents with a list of `jobs`, or bare lists. It is streamed, so only
+//! The input is one or more documents with a list of `jobs`, bare lists or bare jobs. It is streamed, so only
 //! one job, and one of its steps, is in memory at a time.
 
 use std::io::Read;
@@ -56,25 +56,20 @@ pub fn read(input: impl Read, options: &Options) -> Result<JobLog, Error> {
 
 pub(crate) fn read_into(source: &mut Source, input: impl Read) -> Result<(), Error> {
     let (mut json, mut records) = (Cursor::new(input), source.records(Format::SlurmJson));
-    let mut add_jobs =
-        |json: &mut Cursor<_>| json.list(|json| Job::read(json)?.add_to(&mut records));
+    let mut add_job = |json: &mut Cursor<_>| Job::read(json)?.add_to(&mut records);
+    let is_job = |key: &str| matches!(key, "jobs" | "job_id").then_some(key == "job_id");
     while let Some(opening) = json.peek()? {
-        let mut has_jobs = opening == b'[';
-        if has_jobs {
-            add_jobs(&mut json)?;
+        if opening == b'[' {
+            json.list(&mut add_job)?;
+        } else if json.judge_keys(is_job)?.ok_or(Problem::NotATable("JSON"))? {
+            add_job(&mut json)?;
         } else {
-            json.object(|json, key| {
-                has_jobs |= key == "jobs";
-                if key == "jobs" { add_jobs(json) } else { json.skip() }
-            })?;
+            json.object(
+                |json, key| if key == "jobs" { json.list(&mut add_job) } else { json.skip() },
+            )?;
         }
-        has_jobs.then_some(()).ok_or_else(not_slurm)?;
     }
     Ok(())
-}
-
-fn not_slurm() -> Error {
-    Problem::NotATable("JSON").into()
 }
 
 #[derive(Default)]
@@ -169,7 +164,7 @@ impl Job {
     }
 
     fn add_to(&self, records: &mut Records) -> Result<(), Error> {
-        let state = self.state().ok_or_else(not_slurm)?;
+        let state = self.state().ok_or(Problem::NotATable("JSON"))?;
         let cpu_time = cpu_seconds(&self.fields).max(self.cpu_seconds_of_steps);
         let limit = self.number(&["/time/limit", "/time_limit"]).map(|minutes| minutes * 60);
         // The queue has the time run before the last suspension, and when that ended.

@@ -20,13 +20,16 @@ macro_rules! fields {
 
 fields! {
     /// The job's id. Without it, jobs are numbered by their rows.
-    Id "job_id" "jobid, jobidraw, jobnumber, jobno, jobnum, idjob, job, id"
+    Id "job_id" "jobid, jobidraw, jobnumber, jobno, jobnum, idjob, cobaltjobid, localjobid, \
+        job, id"
     /// When it was submitted.
     Submit "submit" "submit submittime submitted submittedat submittedtime submission \
         submissiontime submittimestamp timesubmit subtime, submitdate submissiondate, arrival \
         arrivaltime queuedat queuedtimestamp, qtime"
     /// When it was first allowed to start.
     Eligible "eligible" "eligible, eligibletime, timeeligible, eligibleat, etime"
+    /// How long it waited while it was allowed to start.
+    EligibleWait "eligible_wait" "eligiblewait"
     /// When it started.
     Start "start" "start starttime started startedat startingtime starttimestamp timestart, \
         startdate"
@@ -48,18 +51,21 @@ fields! {
     /// The processors that were asked for.
     Procs "procs" "reqcpus reqprocs reqnprocs reqcores cpusreq coresreq procsreq processorsreq \
         requestedcpus requestedcores requestedprocs requestedprocessors cpusrequested \
-        coresrequested requestednumberofprocessors requestednumberofresources resourcelistncpus"
+        coresrequested requestednumberofprocessors requestednumberofresources resourcelistncpus, \
+        numcoresreq"
     /// The processors that it held, which stand in where the request is unknown.
     AllocatedProcs "allocated_procs" "procs nprocs numprocs processors numprocessors cpus ncpus \
         numcpus cpunum cpucount cores ncores numcores corecount slots, alloccpus cpusalloc \
         allocatedcpus allocatedcores allocatedprocs allocatedprocessors \
-        numberofallocatedprocessors coresused processorsused"
+        numberofallocatedprocessors coresused processorsused, numcoresalloc"
     /// The nodes that were asked for, which stand in where a log counts no processors.
-    Nodes "nodes" "reqnodes, nodesreq, numnodes, nodenum, nodecount, nodes"
+    Nodes "nodes" "numnodesreq, reqnodes, nodesreq, nodesrequested, numnodes, nodenum, nodecount, nodes"
     /// The nodes that it held.
-    AllocatedNodes "allocated_nodes" "nnodes, allocnodes, nodesalloc, allocatednodes, nodesused"
+    AllocatedNodes "allocated_nodes" "nnodes, allocnodes, nodesalloc, allocatednodes, nodesused, \
+        numnodesalloc"
     /// The number of GPUs.
-    Gpus "gpus" "reqgpus, gpusreq, requestedgpus, gpus, ngpus, numgpus, gpunum, gpucount"
+    Gpus "gpus" "reqgpus, gpusreq, requestedgpus, gpusrequested, numgpusreq, gpus, ngpus, \
+        numgpus, gpunum, gpucount"
     /// The memory that was asked for.
     Memory "memory" "reqmem, reqmemory, memreq, memoryreq, requestedmem, requestedmemory, \
         memrequested, memoryrequested, mempercpu"
@@ -74,16 +80,16 @@ fields! {
     /// The processor time that it, or a step of it, used.
     CpuTime "cpu_time" "totalcpu, resourcesusedcput"
     /// Who submitted it.
-    User "user" "user, username, userid, owner, iduser, uid"
+    User "user" "user, username, userid, owner, iduser, uid, userhash, usernamegenid"
     /// The account, project or group.
     Account "account" "account, project, group, groupname, groupid, projectname, projectid, gid, \
-        idgroup"
+        idgroup, accounthash, projectnamegenid"
     /// The queue or partition.
     Queue "queue" "queue, queuename, queueid, queuenumber, qname, partition"
     /// The quality of service.
     Qos "qos" "qos, idqos"
     /// The job's name or program.
-    Name "name" "jobname, name, executable, executableid, application"
+    Name "name" "jobname, name, executable, executableid, application, namehash"
     /// How it ended.
     Status "status" "state, jobstate, status, jobstatus"
     /// The grid site that it came from.

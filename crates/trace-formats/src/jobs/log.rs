@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use predict_core::jobs::{Job, JobId, Label};
 use rustc_hash::FxHashMap;
@@ -30,6 +30,8 @@ pub struct JobLog {
     pub counts_nodes: bool,
     /// The names of the clusters that the jobs were submitted to, sorted; empty if the log has none.
     pub clusters: Vec<String>,
+    /// The first few ids of the site's own resources, such as GPUs, that the options did not name.
+    pub unnamed_tres: BTreeSet<u32>,
     /// Each attribute that is a category though most of its values are numbers, with the id of the
     /// first job whose value is not.
     pub mostly_numeric_categories: Vec<(String, String)>,

@@ -177,7 +177,7 @@ fn sniff(lines: &mut Lines<impl Read>, source: &Source) -> Result<Option<Format>
             let is_gwf_comment = memchr::memmem::find(&last_hash_comment, b"ReqNProcs").is_some();
             let has_names =
                 follows_names || (!is_gwf_comment && source.is_header(&last_hash_comment));
-            return Ok((!has_names).then_some(format));
+            return Ok((!has_names).then_some(if is_gwf_comment { Format::Gwf } else { format }));
         } else if source.is_header(line) && !(has_swf_comment && line[0] == b';') {
             return Ok(None);
         } else if line[0] != b';' {

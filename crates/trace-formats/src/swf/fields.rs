@@ -48,6 +48,8 @@ impl<'a> Fields<'a> {
             Err(ErrorKind::TooFewFields { format: format.name(), expected, found })
         } else if found >= 2 * expected - 1 && count_fields(line) >= 2 * expected - 1 {
             Err(Problem::JoinedRecords.into())
+        } else if let Some(cell) = (found > GWF_COUNT).then(|| cell_with_space(line)).flatten() {
+            Err(ErrorKind::field("a field between tabs", "one word", cell))
         } else {
             Ok(Self { line, edges })
         }
@@ -124,6 +126,14 @@ impl<'a> Fields<'a> {
     fn fault(&self, field: Field, expected: &'static str) -> ErrorKind {
         ErrorKind::field(format!("field {} ({})", field.0, field.1), expected, self.text(field))
     }
+}
+
+/// A field that we read, and that would shift the others, in GWF with one tab after each field.
+#[cold]
+fn cell_with_space(line: &[u8]) -> Option<&[u8]> {
+    let cells = line.trim_ascii().split(|&byte| byte == b'\t');
+    let has_tabs = cells.clone().count() == GWF_COUNT;
+    cells.take(COUNT).find(|cell| has_tabs && words(cell).count() > 1)
 }
 
 /// The number of words before any comment.

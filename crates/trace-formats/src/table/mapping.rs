@@ -52,8 +52,8 @@ pub(crate) trait Mapping {
     /// The columns of a table in which no row fits, and whether its `first` row is data.
     fn by_position(&self, first: &Row) -> Result<(Self::Columns, bool), ErrorKind>;
 
-    /// Whether the program that wrote these columns never quotes a cell.
-    fn is_unquoted(_columns: &Self::Columns) -> bool {
+    /// Whether the program that wrote an export never quotes a cell.
+    fn is_unquoted(_export: &Export<Self::Columns>) -> bool {
         false
     }
 

@@ -16,7 +16,11 @@ pub(crate) struct Name<'a> {
 
 impl<'a> Name<'a> {
     pub(crate) fn new(text: &'a str) -> Self {
-        let (outside, bracketed) = Self::split(text);
+        let (outside, bracketed) = match Self::split(text) {
+            // MySQL names a column by the expression that made it.
+            (function, column) if function.eq_ignore_ascii_case("from_unixtime") => (column, ""),
+            parts => parts,
+        };
         let (mut stem, mut unit) = (letters(outside), Unit::named(bracketed));
         // The last word of `run_time_min` or `RunTimeMin` may be a unit.
         let starts_word = |&(at, c): &(usize, char)| {

@@ -99,7 +99,7 @@ impl<'a, R: Read, M: Mapping> Table<'a, R, M> {
         // A title or a comment need not close its quotes.
         let may_run_on =
             (row.line > self.first_line || !M::IS_FREE_FORM) && !line.starts_with(b"#");
-        let is_quoted = !M::is_unquoted(&export.columns)
+        let is_quoted = !M::is_unquoted(export)
             || self.header.as_ref().is_some_and(|header| header.starts_with(b"\""));
         if is_quoted && may_run_on {
             return self.splitter.split_row(layout, &mut self.lines, row);

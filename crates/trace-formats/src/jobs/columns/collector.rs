@@ -17,11 +17,14 @@ use super::{attributes, mend, slurm};
 use crate::ErrorKind;
 use crate::jobs::{Field, Format, JobLog, Problem, Record, SkipReason};
 use crate::limits::{self, within};
+use crate::slurm_values::entries;
 use crate::table::{Export, Fit, Mapping, Notation, Row};
 
 /// The most columns of a header whose names may be numbers, like a data frame's unnamed ones.
 const MAX_NUMBERED: usize = 2;
 const MAX_CLUSTERS: u64 = 10_000;
+/// Slurm's own resources have the same ids everywhere, and those from here on differ by site.
+const FIRST_SITE_TRES: u32 = 1_001;
 
 #[derive(Default)]
 pub(crate) struct Collector {
@@ -40,6 +43,8 @@ pub(crate) struct Collector {
     units: UnitCheck,
     has_clock_unit: bool,
     lacks_procs: bool,
+    /// The jobs that waited for over a minute, and those whose queue is named as long as that.
+    queues_as_waits: (u64, u64),
 }
 
 impl Collector {
@@ -92,6 +97,9 @@ impl Collector {
             self.log.jobs_with_cut_names += u64::from(cells.has_cut_name());
         }
         self.units.observe(cells, &job, instants);
+        if export.columns.format == Format::Csv {
+            self.look_for_oddities(cells, &job);
+        }
         self.parent.1 = Some(Seconds::ZERO);
         if self.options.keep_names {
             let [account, queues, program] = [Field::Account, Field::Queue, Field::Name]
@@ -100,7 +108,24 @@ impl Collector {
             self.log.names.keep(&job, [account, queue, program, ""].map(str::as_bytes))?;
         }
         let user = cells.name(Field::User).unwrap_or("").as_bytes();
-        self.log.push(Record::Job { job, id: id.as_bytes(), user })
+        self.log.push(Record::Job { job, id: self.parent.0.as_bytes(), user })
+    }
+
+    /// Notes what `sacct` never writes: the ids of a site's resources, and a wait called `queue`.
+    fn look_for_oddities(&mut self, cells: Cells, job: &Job) {
+        let listed = [Field::Tres, Field::AllocatedTres]
+            .into_iter()
+            .flat_map(|field| entries(cells.text(field)));
+        for (id, _) in listed.filter(|(id, _)| !self.options.tres_names.contains_key(*id)) {
+            let is_kept = |&id: &u32| id >= FIRST_SITE_TRES && self.log.unnamed_tres.len() < 10;
+            self.log.unnamed_tres.extend(id.parse().ok().filter(is_kept));
+        }
+        if let Some(wait) = job.outcome.wait.filter(|&wait| wait > Seconds::MINUTE) {
+            let is_wait = |seconds: f64| (seconds - wait.as_f64()).abs() <= 1.0;
+            self.queues_as_waits.0 += 1;
+            self.queues_as_waits.1 +=
+                u64::from(cells.text(Field::Queue).parse().is_ok_and(is_wait));
+        }
     }
 
     /// Credits the job above a step with its largest step's memory and all its steps' time.
@@ -144,6 +169,10 @@ impl Collector {
             let odd = attributes::settle_kind(&mut log.jobs, name);
             let id = odd.and_then(|job| log.id(job)).map(String::from);
             log.mostly_numeric_categories.extend(id.map(|id| (name.clone(), id)));
+        }
+        // As the name of a queue, a wait would tell predictors the outcome.
+        if 2 * self.queues_as_waits.1 > self.queues_as_waits.0 {
+            log.jobs.iter_mut().for_each(|job| job.submission.queue = None);
         }
         if self.lacks_procs {
             settle_sizes(&mut log);
@@ -189,8 +218,9 @@ impl Mapping for Collector {
         Err(Problem::NoHeader.into())
     }
 
-    fn is_unquoted(header: &Header) -> bool {
-        header.format == Format::Sacct
+    fn is_unquoted(Export { columns, layout, .. }: &Export<Header>) -> bool {
+        // Tabs are how MySQL's client prints the database.
+        columns.format == Format::Sacct || (columns.is_database && layout.separator() == Some("\t"))
     }
 
     fn begin(&mut self, header: &Header, notation: &mut Notation) {

@@ -5,7 +5,7 @@ use predict_core::jobs::{Job, JobId};
 use super::header::Header;
 use crate::jobs::{Field, Format, JobLog};
 
-/// When two records with the same id, user, times and processors are one job.
+/// When two records with the same id, cluster, user and times are one job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Identity {
     /// Always: a scheduler gives each array task an id of its own.
@@ -36,7 +36,7 @@ pub(super) fn find(log: &JobLog, exports: &[(JobId, u64, Identity)]) -> Vec<JobI
         |job: &Job| exports.partition_point(|(first, ..)| *first <= job.submission.id) - 1;
     let id = |job: &Job| log.id(job.submission.id).unwrap_or_default();
     let key = |Job { submission, outcome }: &Job| {
-        (submission.cluster(), submission.user, submission.procs, outcome.wait, outcome.runtime)
+        (submission.cluster(), submission.user, outcome.wait, outcome.runtime)
     };
     let (mut duplicates, mut group) = (Vec::new(), Vec::new());
     let together = log.jobs.chunk_by(|a, b| a.submission.time == b.submission.time);

@@ -133,6 +133,10 @@ impl<'a> Cells<'a> {
         submission.local_time = wall_clock(submit, zone);
         submission.requested_time = requested_time.and_then(predict_core::jobs::time_limit);
         let latest = outcome.wait.map_or(submit + Seconds::DAY * 365, |wait| submit + wait);
+        let eligible_wait =
+            self.optional(Field::EligibleWait, |cells, field| cells.duration(field, notation))?;
+        let eligible =
+            eligible.or(outcome.wait.zip(eligible_wait).map(|(all, last)| submit + all - last));
         submission.eligible = eligible.filter(|&time| submit < time && time <= latest);
         if !self.header.attributes.is_empty() {
             submission = self.with_attributes(submission, notation)?;
@@ -195,11 +199,13 @@ impl<'a> Cells<'a> {
         self,
         notation: &mut Notation,
     ) -> Result<(Resources, Option<Resources>), ErrorKind> {
+        let names = &self.header.tres_names;
+        let named = |(id, amount): (&'a str, _)| (names.get(id).map_or(id, String::as_str), amount);
         let listed = |field| match self.text(field) {
             "" => Resources::cpus(0),
-            list => tres(entries(list)),
+            list => tres(entries(list).map(named)),
         };
-        let (mut request, held) = (listed(Field::Tres), listed(Field::AllocatedTres));
+        let (mut request, mut held) = (listed(Field::Tres), listed(Field::AllocatedTres));
         let procs =
             self.count(Field::Procs, notation)?.or(Some(request.procs()).filter(|&n| n > 0));
         let mut count = |field| self.optional(field, |cells, field| cells.count(field, notation));
@@ -228,12 +234,26 @@ impl<'a> Cells<'a> {
             }
         }
         if let Some((bytes, per)) = self.memory(Field::Memory, notation)? {
-            let times = match per {
-                _ if per == Per::Proc || self.header.is_memory_per_proc => procs,
-                Per::Node => nodes,
-                _ => 1,
+            let is_per_proc = per == Per::Proc || self.header.is_memory_per_proc;
+            let total = |procs: u32, nodes: u32| {
+                let times = if is_per_proc {
+                    procs
+                } else if per == Per::Node {
+                    nodes
+                } else {
+                    1
+                };
+                (bytes * f64::from(times.max(1)) + 0.5) as u64
             };
-            request.set(Resource::MEMORY, (bytes * f64::from(times.max(1)) + 0.5) as u64);
+            request.set(Resource::MEMORY, total(procs, nodes));
+            // Slurm gives memory for each processor that it allocates, and PBS for each that is asked for.
+            if per == Per::Proc
+                && held_procs > procs
+                && held.amount(Resource::MEMORY) == 0
+                && self.header.format != Format::Pbs
+            {
+                held.set(Resource::MEMORY, total(held_procs, nodes));
+            }
         }
         let held =
             || held.on_nodes(held_nodes.unwrap_or(0)).with(Resource::CPUS, held_procs.into());

@@ -1,5 +1,6 @@
 //! Which column of a table holds what.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use predict_core::jobs::{Label, Status};
@@ -22,8 +23,8 @@ const LIST_NAMES: &str = "reqtres alloctres reqgres allocgres nodelist";
 const NUMERIC_NAMES: &str = "jobid jobidraw alloccpus allocnodes ncpus nnodes reqcpus reqnodes elapsedraw cputimeraw associd";
 const COLON_NAMES: &str = "elapsed cputime totalcpu systemcpu usercpu suspended exitcode";
 
-/// Columns of Slurm's database that other tables do not have beside its `time_submit`.
-const DATABASE_NAMES: &str = "idjob iduser idassoc idqos idgroup idarrayjob jobdbinx cpusreq \
+/// Columns of Slurm's database. Two of them show it, if one is of the first three.
+const DATABASE_NAMES: &str = "timesubmit idjob jobdbinx iduser idassoc idqos idgroup idarrayjob cpusreq \
                               cpusalloc nodesalloc tresreq tresalloc timeeligible timesuspended";
 /// Columns of `sacct` that people choose in place of the usual one for a field.
 const SACCT_CHOICES: &str =
@@ -32,10 +33,11 @@ const SACCT_CHOICES: &str =
 const ALLOCATION: &[Field] = &[Field::AllocatedProcs, Field::AllocatedTres, Field::AllocatedNodes];
 
 /// What is known of a job only once it has started.
-const OUTCOMES: [Field; 8] = [
+const OUTCOMES: [Field; 9] = [
     Field::Start,
     Field::End,
     Field::Wait,
+    Field::EligibleWait,
     Field::Runtime,
     Field::Suspended,
     Field::Status,
@@ -75,6 +77,7 @@ pub(crate) struct Header {
     pub(super) is_memory_per_proc: bool,
     /// The name and the column of each attribute.
     pub(super) attributes: Vec<(Label, usize)>,
+    pub(super) tres_names: BTreeMap<String, String>,
 }
 
 /// The names in a row that may be a header.
@@ -96,6 +99,13 @@ impl<'a> Names<'a> {
         let taken = this.found.concat();
         for &field in Field::ALL.iter().filter(|field| !options.column_for.contains_key(field)) {
             this.found[field as usize] = this.usual(field, &taken);
+        }
+        // Elsewhere than in Argonne's logs, a machine may be a node.
+        if this.has_name("usernamegenid")
+            && this.is_open(Field::Cluster)
+            && !this.has(Field::Cluster)
+        {
+            this.found[Field::Cluster as usize] = this.matching(|name| name.stem == "machinename");
         }
         let allocated = Field::AllocatedProcs as usize;
         if ![Field::Procs, Field::Tres].iter().any(|&field| this.has(field))
@@ -168,6 +178,7 @@ impl<'a> Names<'a> {
             is_memory_per_proc: format == Format::Gwf
                 || self.first(Field::Memory).is_some_and(|name| name.stem == "mempercpu"),
             attributes: attributes.collect::<Result<_, _>>()?,
+            tres_names: self.options.tres_names.clone(),
             columns,
         })
     }
@@ -240,7 +251,8 @@ impl<'a> Names<'a> {
     }
 
     fn is_database(&self) -> bool {
-        self.has_name("timesubmit") && self.has_name(DATABASE_NAMES)
+        let found = DATABASE_NAMES.split(' ').filter(|name| self.has_name(name));
+        self.has_name("timesubmit idjob jobdbinx") && found.count() > 1
     }
 
     fn missing(&self, format: Format) -> Vec<Field> {

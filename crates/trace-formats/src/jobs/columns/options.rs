@@ -31,6 +31,8 @@ pub struct Options {
     pub zone: Option<Zone>,
     /// The one cluster whose jobs are kept.
     pub cluster: Option<String>,
+    /// What the site's own ids in Slurm's database stand for, such as `1001` for `gres/gpu`.
+    pub tres_names: BTreeMap<String, String>,
     /// Whether to keep the names of accounts, queues and programs, for
     /// [`JobLog::name`](crate::jobs::JobLog::name).
     pub keep_names: bool,
@@ -51,6 +53,7 @@ impl Unit {
         match field {
             Field::Submit | Field::Eligible | Field::Start | Field::End => !self.is_size(),
             Field::Wait
+            | Field::EligibleWait
             | Field::Runtime
             | Field::Suspended
             | Field::RequestedTime

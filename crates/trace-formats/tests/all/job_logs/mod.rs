@@ -2,6 +2,7 @@
 
 mod accounting;
 mod csv;
+mod datasets;
 mod detection;
 mod pbs;
 mod properties;

@@ -35,7 +35,10 @@ const QUEUE: &str = r#"[
 #[test]
 fn the_queue_gives_its_finished_jobs_in_any_version_and_wrapping() {
     let document = format!(r#"{{"meta": {{"jobs": 1}}, "jobs": {QUEUE}, "errors": []}}"#);
-    for text in [QUEUE.into(), format!("\u{feff}{document}\r\n{{\"jobs\": []}}"), document] {
+    let bare_jobs = QUEUE.trim_matches(['[', ']']).replace("},\n  {\"job_id", "}\n{\"job_id");
+    for text in
+        [QUEUE.into(), bare_jobs, format!("\u{feff}{document}\r\n{{\"jobs\": []}}"), document]
+    {
         let log = read(&text);
         assert_eq!(
             (ids(&log), runtimes(&log), skipped(&log)),
