@@ -74,7 +74,7 @@ pub(crate) fn table_remedy(error: &trace_formats::Error) -> Option<String> {
             return Some(format!("name them with --column site={name:?} {beside}"));
         }
         Problem::SeveralSeries { column: None } => {
-            return Some("forecast each on its own, or add a column of sites".into());
+            return Some("forecast each on its own, add a column of sites, or take them as one with --column site=".into());
         }
         Problem::RepeatedTimes(_) => {
             return Some("name the columns that tell them apart with --column site=A+B".into());

@@ -20,8 +20,8 @@ use bayes_net::Workflow;
 
 use crate::limits::{self, within};
 use crate::table::{
-    self, Conversion, DecimalMark, Export, Fit, Mapping, Name, Notation, Problem, Row, Unit,
-    is_summary_label, letters, split_unit,
+    self, Conversion, DecimalMark, Export, Fit, Mapping, Name, Notation, Problem, Row, UNIT_NAMES,
+    Unit, is_summary_label, letters, split_unit,
 };
 use crate::text::read_text;
 use crate::timestamp::Zone;
@@ -98,6 +98,8 @@ struct Columns {
     /// The column of each name, with the unit that the header gives it.
     of_names: Vec<Option<(usize, String)>>,
     others: Vec<usize>,
+    /// The column that gives each row's unit.
+    unit: Option<usize>,
 }
 
 impl Columns {
@@ -116,7 +118,7 @@ impl Times<'_> {
         let mut found = vec![Vec::new(); self.names.len()];
         let mut is_taken = vec![false; header.cell_count()];
         let spellings: [fn(&str) -> String; 4] =
-            [str::to_owned, letters, |cell| letters(Name::split(cell).0), before_short_unit];
+            [str::to_owned, letters, |cell| letters(Name::split(cell).0), before_unit];
         for (round, spell) in spellings.into_iter().enumerate() {
             let mut columns = HashMap::<_, Vec<_>>::new();
             for (column, cell) in header.cells().enumerate().filter(|&(at, _)| !is_taken[at]) {
@@ -147,14 +149,9 @@ impl Times<'_> {
     }
 }
 
-/// The `db` of `db_ms`, or else nothing. Longer units are left out because `db_min` is a minimum.
-fn before_short_unit(cell: &str) -> String {
-    let Name { stem, unit, .. } = Name::new(cell);
-    if unit.is_some_and(|unit| !unit.is_size() && unit.scale() <= 1.0) {
-        stem
-    } else {
-        String::new()
-    }
+/// The `db` of `db_ms`, or else nothing.
+fn before_unit(cell: &str) -> String {
+    Name::time_unit(cell).map(|_| Name::new(cell).stem).unwrap_or_default()
 }
 
 /// `text` without its brackets, if it names a unit of time.
@@ -180,20 +177,29 @@ impl Mapping for Times<'_> {
 
     fn columns(&self, header: &Row) -> Result<Columns, ErrorKind> {
         let (mut of_names, mut is_other) = (Vec::new(), vec![true; header.cell_count()]);
+        // `api_us` is a region, unless every service's name ends in a unit.
+        let names_have_units =
+            self.names[..self.response].iter().all(|name| Name::time_unit(name).is_some());
         for (name, found) in self.candidates(header).into_iter().enumerate() {
             let column = header.at_most_one("time", found)?;
             if column.is_none() && name < self.response {
                 return Err(header.lacks("service", self.names[name]).into());
             }
             of_names.push(column.map(|column| {
-                let (cell, stem) = (header.text(column), letters(self.names[name]));
-                let suffix = || letters(cell).strip_prefix(&stem).and_then(time_unit);
                 is_other[column] = false;
-                (column, time_unit(Name::split(cell).1).or_else(suffix).unwrap_or_default())
+                let cell = header.text(column);
+                let is_only_a_name =
+                    !names_have_units && letters(cell) == letters(self.names[name]);
+                (
+                    column,
+                    Name::time_unit(cell).filter(|_| !is_only_a_name).unwrap_or_default().into(),
+                )
             }));
         }
-        let others = (0..is_other.len()).filter(|&column| is_other[column]).collect();
-        let mut columns = Columns { of_names, others };
+        let others: Vec<_> = (0..is_other.len()).filter(|&column| is_other[column]).collect();
+        let unit =
+            others.iter().copied().find(|&at| Name::new(header.text(at)).is_one_of(UNIT_NAMES));
+        let mut columns = Columns { of_names, others, unit };
         self.share_unit(&mut columns);
         Ok(columns)
     }
@@ -259,15 +265,16 @@ impl Mapping for Times<'_> {
         if is_labelled && !self.labels_are_names {
             self.totals = (self.totals.0 + 1, row.line);
         }
+        let unit_of_row = export.columns.unit.map_or("", |column| row.text(column));
         // The response time comes first, so that its unit is the common one.
         for name in (self.response..self.names.len()).chain(0..self.response) {
             let mut value = record[name].unwrap_or(f64::NAN);
             if let Some((column, stated)) = &export.columns.of_names[name] {
                 self.values[name].get_or_insert_with(|| vec![f64::NAN; self.rows]);
-                let own = split_unit(row.text(*column)).1;
                 if name <= self.response && !value.is_nan() {
-                    value =
-                        self.conversion.apply(value, if own.is_empty() { stated } else { own })?;
+                    let units = [split_unit(row.text(*column)).1, stated, unit_of_row];
+                    let unit = units.into_iter().find(|unit| !unit.is_empty());
+                    value = self.conversion.apply(value, unit.unwrap_or(""))?;
                 }
             }
             self.values[name].iter_mut().try_for_each(|values| limits::push(values, value))?;

@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::columns::{Columns, SERIES_NAMES, is_id_name};
+use super::columns::{Columns, is_id_name, is_label_name};
 use super::points::StoredPoint;
-use crate::table::{Export, Name, Problem, Row, excerpt};
+use super::sample::is_cyclic;
+use crate::table::{Export, Problem, Row, excerpt, is_quantity};
 use crate::{ErrorKind, limits};
 
 /// How many of the columns that have no role are watched.
@@ -12,14 +13,9 @@ const MAX_WATCHED: usize = 16;
 /// A column with more different cells holds measurements or comments, and not names.
 const MAX_LABELS: usize = 20_000;
 
-/// Columns whose cells name series if they alternate, even where no two rows have the same time.
-const LABEL_NAMES: &str = "id name label key entity variable measurement field target queue region zone \
-                           mount mountpoint filesystem path disk volume interface vm app \
-                           application namespace tenant user account project metricname";
-
-/// Whether a column with this name holds the names of series.
-pub(super) fn is_label_name(name: &str) -> bool {
-    is_id_name(name) || [LABEL_NAMES, SERIES_NAMES].iter().any(|all| Name::new(name).is_one_of(all))
+/// Whether `ties` among so many `rows` show several series. Idle ones agree, so few need differ.
+pub(super) fn are_many_ties(ties: usize, differing: usize, rows: usize) -> bool {
+    5 * ties > rows && differing > 1 && 20 * differing > ties
 }
 
 /// What could tell series apart: the export that a row is in, and its cells that have no role.
@@ -28,6 +24,7 @@ pub(super) struct Labels {
     /// Each export's number, after the index of its first row.
     exports: Vec<(usize, u64)>,
     columns: Vec<Watched>,
+    is_untimed: bool,
 }
 
 #[derive(Default)]
@@ -51,6 +48,7 @@ impl Labels {
             self.exports.push((index, export.number));
         }
         if index == 0 {
+            self.is_untimed = export.columns.time.is_empty();
             let watch = |&at| Watched { name: excerpt(names.text(at)), ..Watched::default() };
             self.columns = others.iter().take(MAX_WATCHED).map(watch).collect();
         }
@@ -65,35 +63,36 @@ impl Labels {
         Ok(())
     }
 
-    /// Fails if many rows share their site and time with another, and a label tells them apart, or
-    /// if the rows alternate between names.
+    /// Fails if many rows share their site and time with another, and a label or their values tell
+    /// them apart, or if the rows alternate between names.
     pub(super) fn check(&self, rows: &[StoredPoint]) -> Result<(), ErrorKind> {
-        if self.exports.len() < 2 && self.columns.is_empty() {
-            return Ok(());
-        }
         let mut order = Vec::new();
         order.try_reserve_exact(rows.len())?;
         order.extend(0..rows.len());
         let key = |index: usize| (rows[index].site, rows[index].time.to_bits());
         order.sort_unstable_by_key(|&index| (key(index), index));
-        let ties = order
-            .array_windows()
-            .filter(|&&[a, b]| key(a) == key(b) && rows[a].value != rows[b].value);
-        let tied = ties.clone().count();
-        let splits = |label: &dyn Fn(usize) -> usize| {
-            let differing = ties.clone().filter(|&&[a, b]| label(a) != label(b)).count();
-            tied > 1 && 5 * tied > rows.len() && 2 * differing > tied
-        };
-        let alternates = |Watched { name, of_rows, numbers }: &Watched| {
+        let ties = order.array_windows().filter(|&&[a, b]| key(a) == key(b));
+        let differing = ties.clone().filter(|&&[a, b]| rows[a].value != rows[b].value);
+        let (tied, unequal) = (ties.clone().count(), differing.clone().count());
+        let has_ties = are_many_ties(tied, unequal, rows.len());
+        let is_names = |Watched { name, of_rows, numbers }: &&Watched| {
+            let splits = || {
+                2 * differing.clone().filter(|&&[a, b]| of_rows[a] != of_rows[b]).count() > unequal
+            };
             let changes =
                 |&&[a, b]: &&[usize; 2]| rows[a].site == rows[b].site && of_rows[a] != of_rows[b];
-            (Name::new(name).is_one_of(LABEL_NAMES) || is_id_name(name))
-                && order.array_windows().filter(changes).count() > numbers.len().max(rows.len() / 4)
-        };
-        let is_names = |column: &&Watched| {
-            column.of_rows.len() == rows.len()
-                && 2 * column.numbers.len() <= rows.len()
-                && (alternates(column) || splits(&|index| column.of_rows[index].into()))
+            let alternates =
+                || match is_id_name(name) || !numbers.keys().all(|cell| is_quantity(cell)) {
+                    true if self.is_untimed => numbers.len() > 1,
+                    true => {
+                        order.array_windows().filter(changes).count()
+                            > numbers.len().max(rows.len() / 4)
+                    }
+                    false => is_cyclic(of_rows, numbers.len()),
+                };
+            of_rows.len() == rows.len()
+                && 2 * numbers.len() <= rows.len()
+                && ((has_ties && splits()) || (is_label_name(name) && alternates()))
         };
         let column = self.columns.iter().filter(is_names).min_by_key(|column| column.numbers.len());
         let column = column.map(|Watched { name, numbers, .. }| {
@@ -102,8 +101,18 @@ impl Labels {
             (name.clone(), cells)
         });
         let export_of = |index| self.exports.partition_point(|&(first, _)| first <= index);
-        if column.is_some() || splits(&export_of) {
+        let across_exports = differing.filter(|&&[a, b]| export_of(a) != export_of(b)).count();
+        if column.is_some() || are_many_ties(across_exports, across_exports, rows.len()) {
             return Err(Problem::SeveralSeries { column }.into());
+        }
+        // With several rows a time, each of one series is nearer its own next value than the others.
+        let movement = |lag: usize| {
+            let step = |pair: &[usize]| Some((rows[pair[0]].value? - rows[pair[lag]].value?).abs());
+            order.windows(lag + 1).filter_map(step).sum::<f64>() / (rows.len() - lag) as f64
+        };
+        let (times, in_turn) = (rows.len() - tied, rows.len() / (rows.len() - tied));
+        if has_ties && times > 2 && movement(1) > 3.0 * movement(in_turn) {
+            return Err(Problem::SeveralSeries { column: None }.into());
         }
         Ok(())
     }

@@ -26,7 +26,9 @@ pub(super) fn time(
     if row.width() > expected {
         return Err(Problem::TooManyCells { expected, found: row.width() }.into());
     }
-    if columns.with_roles().any(|at| at >= found) {
+    // Spreadsheets drop the empty cells at the end of a wide row.
+    let needed = columns.time.len() + columns.site.len() + 1;
+    if columns.with_roles().take(needed).any(|at| at >= found) {
         return Err(ErrorKind::TooFewFields { format: "a series", expected, found });
     }
     let Some(&column) = columns.time.first() else { return Ok(None) };
@@ -76,7 +78,7 @@ pub(super) fn unit<'a>(columns: &Columns, column: usize, row: &'a Row, usual: &'
 
 /// Whether a row that cannot be read is a title, a total or a row of units, which it then applies.
 pub(super) fn takes_remark(columns: &mut Columns, row: &Row) -> bool {
-    let (timestamp, value) = (joined(row, &columns.time, " "), row.text(columns.value));
+    let (timestamp, value) = (joined(row, &columns.time, " "), row.text(columns.values[0]));
     let starts_like_data = |cell: &str| cell.starts_with(|c: char| c.is_ascii_digit());
     let is_text = !(columns.time.is_empty()
         || starts_like_data(&timestamp)
@@ -85,5 +87,7 @@ pub(super) fn takes_remark(columns: &mut Columns, row: &Row) -> bool {
     if is_text && Unit::named(value).is_some() {
         columns.value_unit = value.trim_matches(['(', ')', '[', ']']).into();
     }
-    is_text || is_summary_label(&timestamp) || row.text(0).starts_with("# ")
+    // sysstat notes each boot between its measurements.
+    let is_boot = row.cells().any(|cell| cell.starts_with("LINUX-RESTART"));
+    is_text || is_boot || is_summary_label(&timestamp) || row.text(0).starts_with("# ")
 }

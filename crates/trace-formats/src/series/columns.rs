@@ -1,6 +1,6 @@
 //! Which column of a table holds what.
 
-use crate::table::{DecimalMark, Fit, Name, Notation, Problem, Row, Unit, numbers};
+use crate::table::{DecimalMark, Fit, Name, Notation, Problem, Row, Unit, is_quantity};
 use crate::timestamp::{DateOrder, Zone, is_timestamp};
 
 /// Usual names for each role, the surest first.
@@ -9,8 +9,14 @@ const TIME_NAMES: &str =
 const SITE_NAMES: &str = "site sitename ce cluster host hostname resource";
 const VALUE_NAMES: &str = "value y";
 /// These name the series only beside a time and a value, since some could be the value itself.
-pub(super) const SERIES_NAMES: &str = "uniqueid seriesid series itemid instance node nodename server machine \
+const SERIES_NAMES: &str = "uniqueid seriesid series itemid instance node nodename server machine \
                             pod container service partition pool device sensor metric";
+
+/// Other names of columns whose cells may tell series apart.
+const LABEL_NAMES: &str = "id name label key entity variable measurement field target queue region zone \
+                           mount mountpoint filesystem path disk volume interface iface vm app \
+                           application namespace tenant user account project metricname type kind \
+                           index cpu core gpu";
 
 /// Settles what a table leaves open. By default the table decides, or is refused as ambiguous.
 #[derive(Clone, Debug, Default)]
@@ -44,8 +50,9 @@ pub(super) struct Columns {
     /// The timestamp, or a date and a time of day. With neither, rows are counted.
     pub(super) time: Vec<usize>,
     pub(super) site: Vec<usize>,
-    pub(super) value: usize,
-    /// Whether no column is named as the value, so that `value` is only the first that may be one.
+    /// One column, unless the table is wide. It is empty until the rows settle it, if no name does.
+    pub(super) values: Vec<usize>,
+    /// Whether every column of numbers is a series.
     pub(super) is_wide: bool,
     /// The named columns that have no role.
     pub(super) others: Vec<usize>,
@@ -82,7 +89,7 @@ pub(super) fn fit(row: &Row, options: &Options, first: Option<&Columns>) -> Opti
         + usize::from(time)
         + usize::from(has(&options.site_column, SITE_NAMES));
     let is_likely = first.is_some_and(|first| {
-        row.width() == first.names.width() && (time || first.has_same_names(row))
+        row.width() == first.names.width() && (time || first.moved_to(row).is_some())
     });
     let score = 2 * known + usize::from(row.width() > 1);
     // A line of export details, such as `Date,2024-01-31`, names a column but also holds data.
@@ -91,11 +98,7 @@ pub(super) fn fit(row: &Row, options: &Options, first: Option<&Columns>) -> Opti
 }
 
 impl Columns {
-    pub(super) fn named_by(
-        header: &Row,
-        options: &Options,
-        may_be_wide: bool,
-    ) -> Result<Self, Problem> {
+    pub(super) fn named_by(header: &Row, options: &Options) -> Result<Self, Problem> {
         let chosen = |role, name: &str| {
             let found = header.at_most_one(role, candidates(header, Some(name), ""))?;
             found.ok_or_else(|| header.lacks(role, name))
@@ -113,8 +116,9 @@ impl Columns {
             }
             None => Vec::new(),
         };
-        let mut free: Vec<_> =
-            (0..header.width()).filter(|&at| !header.text(at).is_empty()).collect();
+        // A data frame's index has no name, or this one after a second round through pandas.
+        let is_named = |&at: &usize| !["", "Unnamed: 0"].contains(&header.text(at));
+        let mut free: Vec<_> = (0..header.width()).filter(is_named).collect();
         free.retain(|column| {
             !(time.contains(column) || site.contains(column) || value == Some(*column))
         });
@@ -126,10 +130,6 @@ impl Columns {
         };
         if time.is_empty() {
             time.extend(take("timestamp", TIME_NAMES, &mut free)?);
-        }
-        if time.is_empty() && may_be_wide && header.text(0).is_empty() {
-            // A data frame's index.
-            time.push(0);
         }
         if time.first().is_some_and(|&at| Name::matches(header.text(at), "date"))
             && header.width() > 2
@@ -146,87 +146,75 @@ impl Columns {
                 site.extend(take("site", usual, &mut free)?);
             }
         }
-        let is_wide = may_be_wide && value.is_none() && !free.is_empty();
-        if is_wide {
-            value = Some(free.remove(0));
-        } else if value.is_none() {
-            value = header.at_most_one("value", std::mem::take(&mut free))?;
-        }
-        let value = value.ok_or_else(|| header.lacks("value", "value"))?;
-        Ok(Self { time, site, value, is_wide, others: free, ..Self::default() }.under(header))
+        let (values, names) = (Vec::from_iter(value), header.clone());
+        Ok(Self { time, site, values, others: free, names, ..Self::default() })
     }
 
     /// The columns of a table with no known name in its `first` row, and whether that row is data.
-    pub(super) fn by_position(
-        first: &Row,
-        options: &Options,
-        may_be_wide: bool,
-    ) -> Result<(Self, bool), Problem> {
+    pub(super) fn by_position(first: &Row, options: &Options) -> Result<(Self, bool), Problem> {
         let has_chosen = [&options.time_column, &options.site_column, &options.value_column]
             .iter()
             .any(|name| name.is_some());
-        let is_data = first.cells().any(is_timestamp) || first.cells().all(is_value);
+        // A data frame numbers the columns that have no names.
+        let is_index = first.cell_count() > 1 && first.text(0).is_empty();
+        let is_data =
+            !is_index && (first.cells().any(is_timestamp) || first.cells().all(is_quantity));
         let (time, site) = match first.cell_count() {
             1 if !has_chosen => (vec![], vec![]),
             2 if !has_chosen => (vec![0], vec![]),
-            3 if !has_chosen && is_data && !is_value(first.text(1)) => (vec![0], vec![1]),
+            3 if !has_chosen && is_data && !is_quantity(first.text(1)) => (vec![0], vec![1]),
             _ if is_data && !has_chosen => return Err(first.lacks("value", "value")),
-            _ => {
-                return Self::named_by(first, options, may_be_wide).map(|columns| (columns, false));
-            }
+            _ => return Ok((Self::named_by(first, options)?, false)),
         };
-        let columns = Self { time, site, value: first.cell_count() - 1, ..Self::default() };
-        Ok((if is_data { columns } else { columns.under(first) }, is_data))
+        let names = if is_data { Row::default() } else { first.clone() };
+        Ok((
+            Self { time, site, values: vec![first.cell_count() - 1], names, ..Self::default() },
+            is_data,
+        ))
     }
 
-    /// The columns under a later `header`, whose values must be of the same series as these.
-    pub(super) fn continued_by(&self, header: &Row, options: &Options) -> Result<Self, Problem> {
-        if self.has_same_names(header) {
-            let moved = |&column: &usize| candidates(header, self.names.cell(column), "")[0];
-            let [time, site] =
-                [&self.time, &self.site].map(|all| all.iter().map(moved).collect::<Vec<_>>());
-            let value = moved(&self.value);
-            let is_other = |at: &usize| !(time.contains(at) || site.contains(at) || *at == value);
-            let others = (0..header.width()).filter(is_other).collect();
-            return Ok(Self { time, site, others, value, ..Self::default() }.under(header));
-        }
-        let next = Self::named_by(header, options, false)?;
-        let name = self.names.cell(self.value).map(|name| Name::split(name).0);
-        if name.is_some_and(|name| !Name::matches(header.text(next.value), name))
-            || next.site.len() != self.site.len()
-        {
-            return Err(Problem::SeveralSeries { column: None });
-        }
-        Ok(next)
+    /// The same columns under a later `header`, if it has their names.
+    pub(super) fn moved_to(&self, header: &Row) -> Option<Self> {
+        let moved = |all: &[usize]| -> Option<Vec<_>> {
+            let only =
+                |&at: &usize| <[_; 1]>::try_from(candidates(header, self.names.cell(at), "")).ok();
+            all.iter().map(|at| Some(only(at)?[0])).collect()
+        };
+        let (time, site, values) = (moved(&self.time)?, moved(&self.site)?, moved(&self.values)?);
+        let mut next = Self { time, site, values, names: header.clone(), ..Self::default() };
+        next.others =
+            (0..header.width()).filter(|&at| next.with_roles().all(|taken| taken != at)).collect();
+        (header.width() == self.names.width()).then_some(next)
+    }
+
+    /// Whether the values of a `later` export are of the same series as these.
+    pub(super) fn is_continued_by(&self, later: &Self) -> bool {
+        let name = self.names.cell(self.values[0]).map(|name| Name::split(name).0);
+        let later_name = later.names.text(later.values[0]);
+        name.is_none_or(|name| name == later_name || Name::matches(later_name, name))
+            && later.site.len() == self.site.len()
     }
 
     pub(super) fn with_roles(&self) -> impl Iterator<Item = usize> {
-        self.time.iter().chain(&self.site).chain([&self.value]).copied()
+        self.time.iter().chain(&self.site).chain(&self.values).copied()
     }
 
-    fn has_same_names(&self, header: &Row) -> bool {
-        let occurs = |column| candidates(header, self.names.cell(column), "").len() == 1;
-        header.width() == self.names.width() && self.with_roles().all(occurs)
+    /// Takes the units that the header gives to the time and the first value.
+    pub(super) fn take_units(&mut self) {
+        let bracketed = |at: usize| Name::split(self.names.text(at)).1;
+        self.time_unit = self.time.first().and_then(|&at| Unit::named(bracketed(at)));
+        let of_time = Name::time_unit(self.names.text(self.values[0]));
+        self.value_unit = of_time.unwrap_or(bracketed(self.values[0])).into();
     }
+}
 
-    fn under(mut self, header: &Row) -> Self {
-        let bracketed = |column: usize| Name::split(header.text(column)).1;
-        self.time_unit = self.time.first().and_then(|&column| Unit::named(bracketed(column)));
-        let is_unit = |&at: &usize| Name::new(header.text(at)).is_one_of("unit units uom");
-        self.unit = self.others.iter().copied().find(is_unit);
-        (self.value_unit, self.names) = (bracketed(self.value).into(), header.clone());
-        self
-    }
+/// Whether a column with this name may hold the names of series.
+pub(super) fn is_label_name(name: &str) -> bool {
+    is_id_name(name) || [LABEL_NAMES, SERIES_NAMES].iter().any(|all| Name::new(name).is_one_of(all))
 }
 
 /// Whether a column's name is like `id`, `vm_id` or `VmId`.
 pub(super) fn is_id_name(name: &str) -> bool {
     name.eq_ignore_ascii_case("id")
         || ["_id", " id", "Id", "ID"].iter().any(|id| name.ends_with(id))
-}
-
-pub(super) fn is_value(cell: &str) -> bool {
-    let (number, unit) = crate::table::split_unit(cell);
-    numbers::is_number(cell)
-        || (cell.len() > number.len() + unit.len() && numbers::is_number(number))
 }

@@ -1,16 +1,16 @@
 //! From the rows of a long or a wide table to the values of its series.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::io::Read;
 
-use super::blend::is_label_name;
 use super::cells::{self, joined};
 use super::clock::Clock;
 use super::collection::Collection;
-use super::columns::{self, Columns, Options, is_value};
+use super::columns::{self, Columns, Options};
 use super::points::Rows;
-use crate::table::{self, Conversion, Export, Fit, Mapping, Notation, Row};
-use crate::timestamp::{Instant, is_timestamp};
+use super::sample::Sample;
+use crate::table::{self, Conversion, Export, Fit, Mapping, Notation, Problem, Row};
+use crate::timestamp::Instant;
 use crate::{Error, ErrorKind};
 
 #[derive(Default)]
@@ -21,8 +21,8 @@ pub(super) struct Reader {
     pub(super) rows: Option<Rows>,
     pub(super) collection: Collection,
     pub(super) remarks: u64,
-    /// The roles in each export, which its first row settles.
-    roles: BTreeMap<u64, Roles>,
+    /// The latest export and, for the labels of a row in it, the series of each of its values.
+    by_label: (u64, HashMap<String, Vec<usize>>),
     by_name: HashMap<String, usize>,
     /// All series share a unit if they can, so that one threshold suits them.
     common_unit: Conversion,
@@ -50,57 +50,37 @@ impl Reader {
     }
 }
 
-struct Roles {
-    labels: Vec<usize>,
-    values: Vec<usize>,
-    /// For the labels of a row, the series of each of `values`.
-    series: HashMap<String, Vec<usize>>,
-}
-
-impl Roles {
-    fn new(columns: &Columns, row: &Row, options: &Options, takes_all: bool) -> Self {
-        let (mut labels, mut values) = (columns.site.clone(), Vec::new());
-        let candidates =
-            columns.is_wide.then_some(&columns.value).into_iter().chain(&columns.others);
-        for &at in candidates.filter(|&&at| takes_all && Some(at) != columns.unit) {
-            let (name, cell) = (columns.names.text(at), row.text(at));
-            let is_text = !is_value(cell) && !is_timestamp(cell);
-            // `user` and `disk` may be labels or measurements, which only their cells show.
-            let is_label = match columns.is_wide && !is_text {
-                true => columns::is_id_name(name),
-                false => is_label_name(name) || (is_text && columns.site.is_empty()),
-            };
-            if is_label && options.site_column.is_none() {
-                labels.push(at);
-            } else if columns.is_wide && !is_text {
-                values.push(at);
-            }
-        }
-        if values.is_empty() {
-            values.push(columns.value);
-        }
-        Self { labels, values, series: HashMap::new() }
-    }
-}
-
 impl Mapping for Reader {
     type Columns = Columns;
     type Record = Option<Instant>;
     const RECORDS: &str = super::RECORDS;
+    const SAMPLE_ROWS: usize = 1_000;
 
     fn fit(&self, names: &Row) -> Option<Fit> {
         columns::fit(names, &self.options, self.first.as_ref())
     }
 
     fn columns(&self, names: &Row) -> Result<Columns, ErrorKind> {
-        Ok(match (&self.first, &self.rows) {
-            (Some(first), Some(_)) => first.continued_by(names, &self.options)?,
-            (_, rows) => Columns::named_by(names, &self.options, rows.is_none())?,
-        })
+        let same = self
+            .first
+            .as_ref()
+            .filter(|_| self.rows.is_some())
+            .and_then(|first| first.moved_to(names));
+        Ok(same.map_or_else(|| Columns::named_by(names, &self.options), Ok)?)
     }
 
     fn by_position(&self, first: &Row) -> Result<(Columns, bool), ErrorKind> {
-        Ok(Columns::by_position(first, &self.options, self.rows.is_none())?)
+        Ok(Columns::by_position(first, &self.options)?)
+    }
+
+    fn study(&self, columns: &mut Columns, sample: &[Row]) -> Result<(), ErrorKind> {
+        Sample(sample).settle(columns, &self.options, self.rows.is_none())?;
+        let is_another = self.first.as_ref().is_some_and(|first| !first.is_continued_by(columns));
+        if is_another && self.rows.is_some() {
+            Err(Problem::SeveralSeries { column: None }.into())
+        } else {
+            Ok(())
+        }
     }
 
     fn begin(&mut self, columns: &Columns, _: &mut Notation) {
@@ -114,9 +94,8 @@ impl Mapping for Reader {
         notation: &mut Notation,
     ) -> Result<Self::Record, ErrorKind> {
         let time = cells::time(export, row, self.options.time_unit, notation)?;
-        let settle = || Roles::new(&export.columns, row, &self.options, self.rows.is_none());
         self.values.clear();
-        for &at in &self.roles.entry(export.number).or_insert_with(settle).values {
+        for &at in &export.columns.values {
             self.values.push(cells::value(&export.columns, at, row, notation)?);
         }
         Ok(time)
@@ -134,20 +113,21 @@ impl Mapping for Reader {
         row: &Row,
         time: Self::Record,
     ) -> Result<(), ErrorKind> {
-        let (columns, Some(roles)) = (&export.columns, self.roles.get_mut(&export.number)) else {
-            return Ok(());
-        };
-        let label = joined(row, &roles.labels, "/");
-        if self.rows.is_some() && label.is_empty() && !roles.labels.is_empty() {
+        if self.by_label.0 != export.number {
+            self.by_label = (export.number, HashMap::new());
+        }
+        let (columns, by_label) = (&export.columns, &mut self.by_label.1);
+        let label = joined(row, &columns.site, "/");
+        if self.rows.is_some() && label.is_empty() && !columns.site.is_empty() {
             return Err(ErrorKind::field("site", "a name", b""));
         }
-        if !roles.series.contains_key(&*label) {
+        if !by_label.contains_key(&*label) {
             let is_dated =
                 time.is_some() && cells::bare_number(&joined(row, &columns.time, " ")).is_none();
             let mut places = Vec::new();
-            for &at in &roles.values {
+            for &at in &columns.values {
                 let name = match columns.names.text(at) {
-                    _ if !columns.is_wide || (roles.values.len() == 1 && !label.is_empty()) => {
+                    _ if !columns.is_wide || (columns.values.len() == 1 && !label.is_empty()) => {
                         label.to_string()
                     }
                     column if label.is_empty() => column.into(),
@@ -161,14 +141,14 @@ impl Mapping for Reader {
                 self.by_name.entry(name).or_insert(place);
                 places.push(place);
             }
-            roles.series.insert(label.to_string(), places);
+            by_label.insert(label.to_string(), places);
         }
         // A wide table's headers keep their own units, since they become the names.
-        let usual_unit = if roles.values.len() > 1 { "" } else { &columns.value_unit };
+        let usual_unit = if columns.values.len() > 1 { "" } else { &columns.value_unit };
         // Sites are ranked against each other, so only a column of units lets theirs differ.
         let must_agree = self.rows.is_some() && columns.unit.is_none();
         for ((&at, &place), value) in
-            roles.values.iter().zip(&roles.series[&*label]).zip(&self.values)
+            columns.values.iter().zip(&by_label[&*label]).zip(&self.values)
         {
             let (series, unit) =
                 (&mut self.collection.series[place], cells::unit(columns, at, row, usual_unit));

@@ -25,6 +25,7 @@ mod mapping;
 mod points;
 mod prometheus;
 mod reader;
+mod sample;
 
 pub use self::collection::{MAX_SITES, MAX_VALUES, NamedSeries};
 pub use self::columns::Options;

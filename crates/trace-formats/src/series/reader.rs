@@ -2,6 +2,7 @@
 
 use std::io::Read;
 
+use super::blend::are_many_ties;
 use super::collection::NamedSeries;
 use super::columns::Options;
 use super::mapping::Reader;
@@ -27,7 +28,7 @@ pub fn read(input: impl Read, options: &Options) -> Result<Series, Error> {
     }
     series.converted_to = collection.series.iter().find_map(|site| site.converted_to.clone());
     (series.value_name, series.remarks) =
-        (columns.names.cell(columns.value).map(Into::into), remarks);
+        (columns.values.first().and_then(|&at| columns.names.cell(at)).map(Into::into), remarks);
     if !columns.site.is_empty() {
         series.sites = collection.series.into_iter().map(|site| site.name).collect();
     }
@@ -62,8 +63,9 @@ pub fn read_each(input: impl Read, options: &Options) -> Result<Vec<NamedSeries>
     }
 }
 
-/// Whether many times have different values, which some column that was not noticed tells apart.
+/// Whether many times have several values, which some column that was not noticed tells apart.
 fn is_blend(series: &NamedSeries) -> bool {
-    let ties = series.points.array_windows().filter(|[a, b]| a.0 == b.0 && (a.1 - b.1).abs() > 0.0);
-    5 * ties.count().saturating_sub(1) > series.points.len()
+    let ties = series.points.array_windows().filter(|[a, b]| a.0 == b.0);
+    let differing = ties.clone().filter(|[a, b]| (a.1 - b.1).abs() > 0.0).count();
+    are_many_ties(ties.count().saturating_sub(1), differing, series.points.len())
 }

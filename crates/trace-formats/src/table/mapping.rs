@@ -45,12 +45,20 @@ pub(crate) trait Mapping {
     /// with records above the first header.
     const IS_FREE_FORM: bool = false;
 
+    /// How many of the rows under a header [`study`](Self::study) is shown.
+    const SAMPLE_ROWS: usize = 0;
+
     fn fit(&self, names: &Row) -> Option<Fit>;
 
     fn columns(&self, names: &Row) -> Result<Self::Columns, ErrorKind>;
 
     /// The columns of a table in which no row fits, and whether its `first` row is data.
     fn by_position(&self, first: &Row) -> Result<(Self::Columns, bool), ErrorKind>;
+
+    /// Settles what the names leave open, by the first rows under them.
+    fn study(&self, _columns: &mut Self::Columns, _sample: &[Row]) -> Result<(), ErrorKind> {
+        Ok(())
+    }
 
     /// Whether the program that wrote an export never quotes a cell.
     fn is_unquoted(_export: &Export<Self::Columns>) -> bool {

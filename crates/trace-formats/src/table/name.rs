@@ -4,6 +4,9 @@ use super::problem::Problem;
 use super::row::Row;
 use super::unit::Unit;
 
+/// The names of a column that gives each row's unit.
+pub(crate) const UNIT_NAMES: &str = "unit units uom";
+
 /// A header's cell, taken apart.
 pub(crate) struct Name<'a> {
     pub(crate) text: &'a str,
@@ -22,18 +25,36 @@ impl<'a> Name<'a> {
             parts => parts,
         };
         let (mut stem, mut unit) = (letters(outside), Unit::named(bracketed));
-        // The last word of `run_time_min` or `RunTimeMin` may be a unit.
-        let starts_word = |&(at, c): &(usize, char)| {
-            let before = outside[..at].chars().next_back();
-            before.is_some_and(|b| !b.is_alphanumeric() || (b.is_lowercase() && c.is_uppercase()))
-                && c.is_alphabetic()
-        };
-        if let Some((at, _)) = outside.char_indices().rfind(starts_word).filter(|_| unit.is_none())
+        if let Some(at) = Self::last_word(outside).filter(|_| unit.is_none())
             && let Some(last_word) = Unit::named(&outside[at..])
         {
             (stem, unit) = (letters(&outside[..at]), Some(last_word));
         }
         Self { text, stem, unit, has_note: unit.is_none() && !letters(bracketed).is_empty() }
+    }
+
+    /// The `ms` of `db (ms)`, `db (in ms)` or `db_ms`. Longer units count only in brackets, since
+    /// `db_min` is a minimum.
+    pub(crate) fn time_unit(text: &str) -> Option<&str> {
+        let (outside, bracketed) = Self::split(text);
+        let scale = |word: &str| Unit::named(word).filter(|unit| !unit.is_size()).map(Unit::scale);
+        let last_word = bracketed.rsplit([' ', ',']).next().filter(|word| scale(word).is_some());
+        let suffix = || {
+            // `req/s` is a rate.
+            let at = Self::last_word(outside).filter(|&at| !outside[..at].ends_with('/'))?;
+            scale(&outside[at..]).is_some_and(|scale| scale <= 1.0).then(|| outside[at..].trim())
+        };
+        last_word.or_else(suffix)
+    }
+
+    /// Where the last word of `run_time_min` or `RunTimeMin` starts, if it is not the only one.
+    fn last_word(text: &str) -> Option<usize> {
+        let starts_word = |&(at, c): &(usize, char)| {
+            let before = text[..at].chars().next_back();
+            before.is_some_and(|b| !b.is_alphanumeric() || (b.is_lowercase() && c.is_uppercase()))
+                && c.is_alphabetic()
+        };
+        text.char_indices().rfind(starts_word).map(|(at, _)| at)
     }
 
     pub(crate) fn is_one_of(&self, names: &str) -> bool {

@@ -16,7 +16,7 @@ pub(crate) fn is_number(cell: &str) -> bool {
 
 /// The cell under a decimal point and under a decimal comma. The inner `None` is a missing value.
 pub(crate) fn readings(cell: &str) -> [Option<Option<f64>>; 2] {
-    const MISSING: [&str; 7] = ["", "-", "na", "n/a", "null", "none", "nil"];
+    const MISSING: [&str; 8] = ["", "-", "na", "n/a", "null", "none", "nil", "undefined"];
     if let Some((_, decimals)) = cell.split_once('.')
         && decimals.len() != 3
         && let Ok(number) = cell.parse::<f64>()

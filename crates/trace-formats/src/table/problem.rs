@@ -41,11 +41,11 @@ pub enum Problem {
     MixedUnits(String, String),
     /// The rows are those of several series, which would be blended into one.
     #[error("the table holds several series{}", column.as_ref().map_or(
-        ", one under each of its headers".into(),
+        ", under different headers or at the same times".into(),
         |(name, [first, second])| format!(": {name:?} is {first:?} and {second:?} over the same period"),
     ))]
     SeveralSeries {
-        /// The column that tells them apart, and two of its cells; `None` if only headers do.
+        /// The column that tells them apart, and two of its cells; `None` if there is none.
         column: Option<(String, [String; 2])>,
     },
     /// The series with this name has different values at many of its times.

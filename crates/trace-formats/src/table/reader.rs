@@ -6,10 +6,10 @@
 use std::io::Read;
 use std::rc::Rc;
 
-use super::mapping::{Export, Intake, Mapping};
+use super::mapping::{Export, Fit, Intake, Mapping};
 use super::notation::Notation;
 use super::row::Row;
-use super::search::{self, Candidate, Hints};
+use super::search::{self, Candidate, Hints, MAX_SEARCHED_BYTES};
 use super::splitter::Splitter;
 use crate::limits::within;
 use crate::text::Lines;
@@ -62,8 +62,33 @@ impl<'a, R: Read, M: Mapping> Table<'a, R, M> {
         let (export, splitter) = (Rc::new(export), Splitter::default());
         let mut table =
             Self { lines, export, intake, hints, splitter, first_line, header, remarks: 0 };
+        table.study(first_line, is_data)?;
         table.begin();
         Ok(table)
+    }
+
+    /// Shows the mapping the first rows of the export that starts on the line `start`.
+    fn study(&mut self, start: u64, is_data: bool) -> Result<(), Error> {
+        let (mapping, mut sample, mut bytes) = (&self.intake.mapping, Vec::new(), 0);
+        self.lines.preview(|lines| {
+            while sample.len() < M::SAMPLE_ROWS && bytes < MAX_SEARCHED_BYTES && lines.advance()? {
+                if lines.number() + u64::from(is_data) > start {
+                    let mut row = Row::default();
+                    self.splitter.split_line(&self.export.layout, lines.current(), &mut row);
+                    bytes += row.footprint();
+                    let is_header =
+                        |fit: Fit| fit.is_complete || (fit.is_likely && !sample.is_empty());
+                    match row.data_cells() {
+                        0 if mapping.fit(&row).is_some_and(is_header) => break,
+                        0 => {}
+                        _ => sample.push(row),
+                    }
+                }
+            }
+            Ok::<_, Error>(())
+        })?;
+        let columns = &mut Rc::make_mut(&mut self.export).columns;
+        mapping.study(columns, &sample).map_err(|fault| fault.at(start))
     }
 
     fn begin(&mut self) {
@@ -155,7 +180,7 @@ impl<'a, R: Read, M: Mapping> Table<'a, R, M> {
         let is_text = if row.line < self.first_line {
             line.starts_with(b"#") || row.data_cells() < 3
         } else {
-            self.takes_as_header().map_err(|fault| fault.at(row.line))?
+            self.takes_as_header()?
                 || self.intake.mapping.takes_remark(Rc::make_mut(&mut self.export), row)
         };
         self.remarks += u64::from(is_text);
@@ -164,7 +189,7 @@ impl<'a, R: Read, M: Mapping> Table<'a, R, M> {
     }
 
     /// Starts another export, if the current line is its header.
-    fn takes_as_header(&mut self) -> Result<bool, ErrorKind> {
+    fn takes_as_header(&mut self) -> Result<bool, Error> {
         let (line, mapping) = (self.lines.current(), &self.intake.mapping);
         let Some((found, fit)) = Candidate::best(line, mapping, self.hints) else {
             return Ok(false);
@@ -173,7 +198,9 @@ impl<'a, R: Read, M: Mapping> Table<'a, R, M> {
         if !(fit.is_complete || (fit.is_likely && is_separated)) {
             return Ok(false);
         } else if self.hints.names.is_none() {
-            (self.export, self.header) = (Rc::new(found.export(mapping)?), Some(line.into()));
+            let export = found.export(mapping).map_err(|fault| fault.at(self.lines.number()))?;
+            (self.export, self.header) = (Rc::new(export), Some(line.into()));
+            self.study(self.lines.number(), false)?;
         }
         self.begin();
         Ok(true)

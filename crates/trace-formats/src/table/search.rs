@@ -15,8 +15,8 @@ use crate::{Error, ErrorKind};
 pub const MAX_HEADER_LINE: usize = 100;
 /// The most columns that a header may have.
 pub const MAX_COLUMNS: usize = 16_384;
-/// The most text, comments included, that is searched for the first header.
-const MAX_SEARCHED_BYTES: usize = 4 << 20;
+/// The most text, comments included, that is searched for the first header, or sampled below one.
+pub(super) const MAX_SEARCHED_BYTES: usize = 4 << 20;
 
 /// What the user has said of a table's shape.
 #[derive(Clone, Copy, Default)]

@@ -37,9 +37,13 @@ impl Unit {
     pub fn named(name: &str) -> Option<Self> {
         let name: String = name.chars().filter(|c| c.is_alphanumeric()).collect();
         Some(match name.to_lowercase().as_str() {
-            "ns" | "nanoseconds" => Self::Nanoseconds,
-            "us" | "µs" | "μs" | "microseconds" => Self::Microseconds,
-            "ms" | "msec" | "millis" | "milliseconds" => Self::Milliseconds,
+            "ns" | "nsec" | "nsecs" | "nanos" | "nanosecond" | "nanoseconds" => Self::Nanoseconds,
+            "us" | "µs" | "μs" | "usec" | "usecs" | "micros" | "microsecond" | "microseconds" => {
+                Self::Microseconds
+            }
+            "ms" | "msec" | "msecs" | "millis" | "millisecond" | "milliseconds" => {
+                Self::Milliseconds
+            }
             "s" | "sec" | "secs" | "second" | "seconds" => Self::Seconds,
             "min" | "mins" | "minute" | "minutes" => Self::Minutes,
             "h" | "hr" | "hrs" | "hour" | "hours" => Self::Hours,

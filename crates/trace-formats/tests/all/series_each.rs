@@ -38,6 +38,87 @@ fn labels_are_joined_and_measurements_with_a_labels_name_are_not_labels() {
     assert_eq!(each("time,a,a\n0,1,2\n"), ["a 0=1", "a 0=2"]);
 }
 
+/// A table of twelve rows, five minutes apart, with the cells that `cells` gives for each.
+fn table(header: &str, cells: impl Fn(u32) -> String) -> String {
+    let row = |n| cells(n).replace("TIME", &format!("2024-03-01 00:{:02}:00", 5 * n)) + "\n";
+    format!("{header}\n{}", (0..12).map(row).collect::<String>())
+}
+
+#[test]
+fn the_rows_show_which_columns_are_labels() {
+    let names = |text: String, value: Option<&str>| {
+        let mut options = Options::default();
+        options.value_column = value.map(Into::into);
+        let all = read_each(text.as_bytes(), &options).unwrap();
+        assert!(all.iter().all(|one| one.is_dated && one.points().len() == 12), "{text}");
+        Vec::from_iter(all.into_iter().map(|one| one.name))
+    };
+    assert_eq!(names(table("time,used", |n| format!("TIME,{}M", 900 + n)), None), ["used"]);
+    let sysstat = table("hostname;timestamp;%user;%idle", |n| format!("vm;TIME;{n}.5;9{n}.5"));
+    assert_eq!(names(sysstat + "vm;2024-03-01 01:00:00;LINUX-RESTART\n", Some("%idle")), ["vm"]);
+    assert_eq!(names(table("id,time,value", |n| format!("{n},TIME,5")), None), [""]);
+    assert_eq!(
+        names(table("Time,server,client", |n| format!("TIME,{n},9")), None),
+        ["server", "client"]
+    );
+    let interfaces = table("host,time,port,value", |n| format!("vm,TIME,lo,0\nvm,TIME,eth0,{n}"));
+    assert_eq!(names(interfaces, None), ["vm/lo", "vm/eth0"]);
+    assert_eq!(
+        names(table("time,index,load", |n| format!("TIME.0,0,{n}\nTIME.1,1,50")), None),
+        ["0", "1"]
+    );
+    for header in ["host,a,b\ntimestamp,,", "Id,a,b\nStatusCode,Complete,Complete\nMessages,,"] {
+        assert_eq!(names(table(header, |n| format!("TIME,{n},1")), None), ["a", "b"]);
+    }
+    let damaged = table("time,a,b", |n| format!("TIME,{},1", if n == 0 { "about 5" } else { "5" }));
+    assert_eq!(read_each(damaged.as_bytes(), &Options::default()).unwrap_err().line(), Some(2));
+}
+
+#[test]
+fn a_column_of_dates_is_the_time_whatever_its_name() {
+    for (header, cells) in [
+        ("created_at,value", "TIME,7"),
+        (",value", "TIME,7"),
+        (",0", "TIME,7"),
+        ("itemid,clock,value,ns", "3,UNIX,7,0"),
+        ("Timestamp,Average,Unit", "TIME,7,Percent"),
+    ] {
+        let text = table(header, |n| cells.replace("UNIX", &(1_709_251_200 + 300 * n).to_string()));
+        let last = read(text.as_bytes(), &Options::default())
+            .unwrap()
+            .points()
+            .last()
+            .map(|it| (it.time, it.value));
+        assert_eq!(last, Some((1_709_254_500.0, Some(7.0))), "{header}");
+    }
+    let by_hour = table("day,hour,value", |n| format!("2024-03-01,{n},{n}"));
+    assert_eq!(
+        read(by_hour.as_bytes(), &Options::default()).unwrap().points().last().unwrap().time,
+        11.0
+    );
+}
+
+#[test]
+fn interleaved_series_are_not_read_as_one() {
+    let idle: String = (0..6).map(|port| format!("\nTIME,idle{port},0")).collect();
+    for text in [
+        table("time,port,value", |n| format!("TIME,eth0,{}{idle}", n + 1)),
+        table("time,index,value", |n| format!("TIME.0,0,{n}\nTIME.1,1,50")),
+        table("time,value", |n| format!("TIME,{n}\nTIME,10{n}")),
+        table("name,value", |n| format!("{},{n}", if n < 6 { "used" } else { "free" })),
+    ] {
+        let error = read(text.as_bytes(), &Options::default()).unwrap_err();
+        assert!(matches!(Problem::of(&error), Some(Problem::SeveralSeries { .. })), "{text}");
+    }
+    // Times that are coarser than the rows, and a measurement that is named like a label.
+    for text in [
+        table("time,value", |n| format!("TIME,{}\nTIME,{}", 2 * n, 2 * n + 1)),
+        table("time,cpu,value", |n| format!("TIME,{},{n}", n * n % 7)),
+    ] {
+        assert!(read(text.as_bytes(), &Options::default()).is_ok(), "{text}");
+    }
+}
+
 #[test]
 fn series_share_a_unit_where_they_can() {
     let found = each("time,a,b,c\n0,900 MB,1.2 GB,5 ms\n1,1 GB,2 GB,1 s\n");
@@ -60,7 +141,7 @@ fn the_repeated_hour_is_put_in_order_in_every_series() {
 fn blends_and_other_replies_are_refused() {
     let rows: String = (0..9).map(|time| format!("{time},0,10\n{time},1,90\n")).collect();
     for (text, message) in [
-        (&format!("time,gpu,value\n{rows}")[..], "several values at the same times"),
+        (&format!("time,card,value\n{rows}")[..], "several values at the same times"),
         (r#"{"status": "error", "error": "query timed out"}"#, "query timed out"),
         (r#"{"data": {"result": [{"metric": {}, "value": [0, "1"]}]}}"#, "query_range"),
         (r#"{"data": {"result": [{"values": [[0, "many"]]}]}}"#, "expected a number"),

@@ -28,12 +28,15 @@ fn times_are_converted_to_the_unit_of_the_response_time() {
         "A,B,D\nms,s,s\n500,2,2.5\n",
         "A,B,D\n500 ms,2 s,2.5 s\n",
         "A (s),B,D\n0.5,2,2.5\n",
+        "A (usec),\"B (p95, ms)\",D (in s)\n500000,2000,2.5\n",
     ] {
         assert_eq!(rows("A + B", text).unwrap(), [[0.5, 2.0, 2.5]], "{text}");
     }
     let table = rows("A + max(B, C)", include_str!("../fixtures/times-in-two-units.csv")).unwrap();
     assert_eq!(table[0], [1.158, 1.02, 0.918, 2.178]);
     assert_eq!(rows("api_us + B", "api_us,B (s)\n1,2\n").unwrap(), [[1.0, 2.0]]);
+    assert_eq!(rows("A_ms + B_us", "A_ms,B_us\n1,2000\n").unwrap(), [[1.0, 2.0]]);
+    assert_eq!(rows("A + B", "A,B,unit\n1,2,s\n500,250,ms\n").unwrap(), [[1.0, 2.0], [0.5, 0.25]]);
     let open = rows("A + B", "A (ms),B,D (s)\n500,2,2.5\n").unwrap_err();
     assert_eq!(open.to_string(), "line 2: cannot convert values in no stated unit to \"s\"");
 }
