@@ -1,4 +1,5 @@
-//! Reading spans and fitting their model, beside serde_json parsing the same text into a `Value`.
+//! Reading spans and fitting their model, beside serde_json parsing the same text into a `Value`,
+//! and streaming it into structs.
 //!
 //! The traces are generated, and their `database` has four workers at 75% utilisation, whose pool
 //! is found and replayed. `SPANS=FILE.json` times an uncompressed file of your own as well. The
@@ -12,13 +13,15 @@
     reason = "a benchmark has no users"
 )]
 
-use std::io::{Cursor, Read};
+use std::collections::HashMap;
+use std::io::{BufReader, Cursor, Read};
 use std::time::Duration;
 
 use bayes_net::spans::{Change, TraceModel};
 use criterion::{BatchSize, Criterion, SamplingMode, Throughput};
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 /// Each span's service and its stages: one after another, a stage's calls in parallel.
@@ -100,6 +103,64 @@ impl<I: Iterator<Item = String>> Read for Stream<I> {
     }
 }
 
+/// A Jaeger document as `serde_json::from_reader` would stream it, dropping each trace in turn.
+#[allow(dead_code, non_snake_case, reason = "only the parsing of Jaeger's keys is timed")]
+mod streamed {
+    use super::*;
+
+    #[derive(Deserialize)]
+    pub(super) struct Document {
+        data: Vec<Dropped>,
+    }
+
+    #[derive(Deserialize)]
+    #[serde(from = "Trace")]
+    struct Dropped;
+
+    impl From<Trace> for Dropped {
+        fn from(_: Trace) -> Self {
+            Self
+        }
+    }
+
+    #[derive(Deserialize)]
+    struct Trace {
+        spans: Vec<Span>,
+        processes: HashMap<String, Process>,
+    }
+
+    #[derive(Deserialize)]
+    struct Span {
+        traceID: String,
+        spanID: String,
+        processID: String,
+        operationName: String,
+        startTime: u64,
+        duration: u64,
+        references: Vec<Reference>,
+        tags: Vec<Tag>,
+    }
+
+    #[derive(Deserialize)]
+    struct Reference {
+        refType: String,
+        traceID: String,
+        spanID: String,
+    }
+
+    #[derive(Deserialize)]
+    struct Process {
+        serviceName: String,
+        tags: Vec<Tag>,
+    }
+
+    #[derive(Deserialize)]
+    struct Tag {
+        key: String,
+        value: Value,
+    }
+}
+
 fn read_and_fit(input: impl Read) -> TraceModel {
     TraceModel::fit(&trace_formats::spans::read(input).unwrap()).unwrap()
 }
@@ -108,6 +169,13 @@ fn compare(criterion: &mut Criterion, name: &str, text: &str, with_value: bool) 
     let mut group = criterion.benchmark_group(name);
     group.sampling_mode(SamplingMode::Flat).throughput(Throughput::Bytes(text.len() as u64));
     group.bench_function("read and fit", |bencher| bencher.iter(|| read_and_fit(text.as_bytes())));
+    let read = || trace_formats::spans::read(text.as_bytes()).unwrap();
+    group.bench_function("read", |bencher| bencher.iter(read));
+    let stream =
+        || serde_json::from_reader::<_, streamed::Document>(BufReader::new(text.as_bytes()));
+    if stream().is_ok() {
+        group.bench_function("from_reader", |bencher| bencher.iter(stream));
+    }
     let (model, change) = (read_and_fit(text.as_bytes()), Change::new().load(1.1));
     group.bench_function("what if", |bencher| bencher.iter(|| model.what_if(&change).unwrap()));
     group.bench_function("rank", |bencher| bencher.iter(|| model.rank(&change, 0.5).unwrap()));

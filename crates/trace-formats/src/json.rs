@@ -141,6 +141,17 @@ impl<R: Read> Cursor<R> {
         self.parse().map(|IgnoredAny| ())
     }
 
+    /// Moves past the rest of a line, or of as much as has been read of it.
+    pub(crate) fn skip_line(&mut self) {
+        self.at += self.window[self.at..].find('\n').unwrap_or(self.window.len() - self.at);
+    }
+
+    /// Whether an object, or a list of objects or lists, comes next.
+    pub(crate) fn is_at_document(&self) -> bool {
+        let text = self.window[self.at..].trim_start_matches(['[', ' ', '\t', '\r', '\n']);
+        text.starts_with(['{', ']']) || text.is_empty()
+    }
+
     /// What `judge` says of the first key that it knows in the next object, which stays unread.
     pub(crate) fn judge_keys<T>(
         &mut self,

@@ -15,9 +15,12 @@ impl<'a> SharedNames<'a> {
         let (mut first_namespace, mut shared) = (FxHashMap::default(), FxHashSet::default());
         if periods.iter().any(|spans| !spans.namespaces.is_empty()) {
             for span in periods.iter().flat_map(|spans| spans.iter()) {
-                if *first_namespace.entry(span.service).or_insert(span.namespace) != span.namespace
-                {
-                    shared.insert(span.service);
+                // Few callers know their peer's namespace, so to give none says nothing.
+                let peer = span.peer.zip(span.peer_namespace.map(Some));
+                for (name, namespace) in peer.into_iter().chain([(span.service, span.namespace)]) {
+                    if *first_namespace.entry(name).or_insert(namespace) != namespace {
+                        shared.insert(name);
+                    }
                 }
             }
         }
@@ -26,9 +29,13 @@ impl<'a> SharedNames<'a> {
 
     /// The span's service, as `namespace/name` if the name alone would not identify it.
     pub(super) fn service<'s>(&self, span: &Span<'s>) -> Cow<'s, str> {
-        match span.namespace.filter(|_| self.0.contains(span.service)) {
-            Some(namespace) => format!("{namespace}/{}", span.service).into(),
-            None => span.service.into(),
+        self.qualified(span.service, span.namespace)
+    }
+
+    fn qualified<'s>(&self, name: &'s str, namespace: Option<&str>) -> Cow<'s, str> {
+        match namespace.filter(|_| self.0.contains(name)) {
+            Some(namespace) => format!("{namespace}/{name}").into(),
+            None => name.into(),
         }
     }
 }
@@ -42,7 +49,9 @@ pub(super) fn resolve<'a>(spans: &'a Spans, shared: &SharedNames<'_>) -> Result<
     let mut resolved = Spans::new();
     for span in spans.iter() {
         let trace = full_ids.get(&span.trace).copied().unwrap_or(span.trace);
-        resolved.push(Span { trace, service: &shared.service(&span), ..span })?;
+        let peer = span.peer.map(|peer| shared.qualified(peer, span.peer_namespace));
+        let (service, peer) = (&*shared.service(&span), peer.as_deref());
+        resolved.push(Span { trace, service, peer, ..span })?;
     }
     Ok(Cow::Owned(resolved))
 }

@@ -79,6 +79,8 @@ pub struct Span<'a> {
     pub kind: SpanKind,
     /// What a client span called. It is given the time if it has no spans of its own.
     pub peer: Option<&'a str>,
+    /// The namespace of the peer, which counts as a service's does.
+    pub peer_namespace: Option<&'a str>,
     /// It follows from its parent, which is known not to wait for it.
     pub follows: bool,
     /// It ended in an error.
@@ -111,6 +113,7 @@ impl<'a> Span<'a> {
             duration,
             kind,
             peer: None,
+            peer_namespace: None,
             follows: false,
             failed: false,
             instance: None,
@@ -143,6 +146,7 @@ pub(super) struct Record {
     pub(super) namespace: u32,
     pub(super) operation: u32,
     pub(super) peer: u32,
+    peer_namespace: u32,
     pub(super) kind: SpanKind,
     pub(super) follows: bool,
     pub(super) failed: bool,
@@ -191,6 +195,7 @@ impl Spans {
         let namespace = optional(&mut self.namespaces, span.namespace)?;
         let instance = optional(&mut self.instances, span.instance)?;
         let peer = optional(&mut self.services, span.peer)?;
+        let peer_namespace = optional(&mut self.namespaces, span.peer_namespace)?;
         let trace = position(&mut self.trace_positions, &mut self.traces, span.trace);
         let operation =
             position(&mut self.operation_positions, &mut self.operations, (service, name));
@@ -204,6 +209,7 @@ impl Spans {
             namespace,
             operation,
             peer,
+            peer_namespace,
             kind,
             follows,
             failed,
@@ -250,6 +256,7 @@ impl Spans {
             duration: record.duration,
             kind: record.kind,
             peer: (record.peer != NONE).then(|| self.service_name(record.peer)),
+            peer_namespace: self.namespaces.get(record.peer_namespace as usize).map(String::as_str),
             follows: record.follows,
             failed: record.failed,
             instance: self.instances.get(record.instance as usize).map(String::as_str),

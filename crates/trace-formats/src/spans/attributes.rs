@@ -28,6 +28,7 @@ const UNKNOWN_SERVICE: &str = "unknown_service";
 pub(super) struct Attributes<'a> {
     pub(super) service: Option<Cow<'a, str>>,
     pub(super) namespace: Option<Cow<'a, str>>,
+    peer_namespace: Option<Cow<'a, str>>,
     pub(super) kind: SpanKind,
     /// These two come with the rank of their key.
     peer: Option<(usize, Cow<'a, str>)>,
@@ -44,6 +45,7 @@ impl<'a> Attributes<'a> {
         match key {
             "service.name" => self.service = value.into_text(),
             "service.namespace" => self.namespace = value.into_text(),
+            "service.peer.namespace" => self.peer_namespace = value.into_text(),
             "span.kind" => self.kind = value.kind(),
             // Zipkin's holds the message, which may be empty.
             "error" => self.failed |= value.as_str() != "false" && value != Scalar::Nothing,
@@ -69,6 +71,7 @@ impl<'a> Attributes<'a> {
     /// `span`, with what these attributes of its own say of it, and its W3C trace state.
     pub(super) fn describe<'s>(&'s self, mut span: Span<'s>, trace_state: &str) -> Span<'s> {
         span.peer = self.peer.as_ref().map(|(_, name)| &**name);
+        span.peer_namespace = self.peer_namespace.as_deref();
         span.instance = self.instance();
         span.failed |= self.failed;
         let share = (sampled_share(trace_state).or(self.one_in.map(f64::recip)))

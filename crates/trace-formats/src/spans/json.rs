@@ -10,6 +10,8 @@ use crate::{Error, ErrorKind};
 
 /// How deep lists and envelopes such as `{"data": ...}` may nest around the spans.
 const MOST_ENVELOPES: u64 = 10;
+/// How many lines of a program's own output may come before the first span that it prints.
+const MOST_OPENING_LINES: u64 = 1_000;
 
 enum Object {
     ZipkinSpan,
@@ -40,8 +42,24 @@ fn holds_scopes(key: &str) -> bool {
 
 pub(super) fn read(input: impl Read) -> Result<Spans, Error> {
     let (mut cursor, mut spans, mut is_known) = (Cursor::new(input), Spans::new(), false);
-    while cursor.peek()?.is_some() {
-        is_known |= document(&mut cursor, &mut spans, 0)?;
+    // A console exporter shares its stream with the program, so only there may other text stand.
+    let (mut is_console, mut other_text, mut other_lines) = (false, None, 0);
+    while let Some(opening) = cursor.peek()? {
+        if cursor.is_at_document() {
+            is_console = is_console
+                || (opening == b'{'
+                    && matches!(cursor.judge_keys(object_with_key)?, Some(Object::ConsoleSpan)));
+            is_known |= document(&mut cursor, &mut spans, 0)?;
+        } else if is_console || other_lines < MOST_OPENING_LINES {
+            other_text.get_or_insert_with(|| cursor.unexpected("OTLP, Jaeger or Zipkin v2 JSON"));
+            other_lines += 1;
+            cursor.skip_line();
+        } else {
+            break;
+        }
+    }
+    if let Some(fault) = other_text.filter(|_| !is_console) {
+        return Err(fault);
     }
     let nothing = ErrorKind::Empty("spans: expected OTLP, Jaeger or Zipkin v2 JSON");
     if is_known || !spans.is_empty() { Ok(spans) } else { Err(nothing.into()) }
@@ -80,7 +98,6 @@ fn document(cursor: &mut Cursor<impl Read>, spans: &mut Spans, depth: u64) -> Re
                 group.finish(spans).map_err(|kind| kind.at(cursor.line()))?;
             }
         },
-        _ if depth == 0 => return Err(cursor.unexpected("OTLP, Jaeger or Zipkin v2 JSON")),
         _ => cursor.skip()?,
     }
     Ok(is_known == Some(true))

@@ -268,3 +268,40 @@ fn every_format_gives_failures_instances_and_sampling_rates() {
         );
     }
 }
+
+#[test]
+fn a_programs_own_lines_may_stand_between_the_spans_that_it_prints() {
+    let span =
+        |id| format!("{{\n \"context\": {{\"trace_id\": \"0xa\", \"span_id\": \"0x{id}\"}}\n}}\n");
+    let text = format!(" * Serving 'app'\n{}[2024-03-01 INFO] GET /\n{}Bye", span(1), span(2));
+    assert_eq!(
+        Vec::from_iter(spans::read(text.as_bytes()).unwrap().iter().map(|it| it.id)),
+        [1, 2]
+    );
+    assert_eq!(spans::read(format!("Starting\n{OTLP}").as_bytes()).unwrap_err().line(), Some(1));
+}
+
+#[test]
+fn peers_of_one_name_in_two_namespaces_are_two_services() {
+    let span = |id, rest: &str| {
+        format!(
+            r#"{{"traceId": "a", "id": "{id}", "name": "get", "localEndpoint": {{"serviceName": "web"}}, {rest}}}"#
+        )
+    };
+    let call = |id: u32, namespace| {
+        let tags =
+            format!(r#"{{"service.peer.name": "db", "service.peer.namespace": "{namespace}"}}"#);
+        span(
+            id,
+            &format!(
+                r#""parentId": "1", "kind": "CLIENT", "timestamp": {id}00, "duration": 50, "tags": {tags}"#
+            ),
+        )
+    };
+    let text = span(1, r#""timestamp": 100, "duration": 900"#) + &call(2, "shop") + &call(3, "pay");
+    let model = TraceModel::fit(&spans::read(text.as_bytes()).unwrap()).unwrap();
+    let ranking = model.rank(&bayes_net::spans::Change::new(), 0.5).unwrap().remove(0);
+    let mut services = Vec::from_iter(ranking.iter().map(|entry| &entry.service[..]));
+    services.sort_unstable();
+    assert_eq!(services, ["pay/db", "shop/db", "web"]);
+}
