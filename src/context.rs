@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context as _, Result, bail};
@@ -69,6 +70,7 @@ pub(crate) struct Context {
     inputs: Vec<FileId>,
     outputs: Mutex<Vec<(Destination, Option<Draft>)>>,
     input_names: Vec<String>,
+    is_pipe_closed: AtomicBool,
 }
 
 impl Context {
@@ -83,6 +85,7 @@ impl Context {
             inputs: Vec::new(),
             outputs: Mutex::default(),
             input_names: Vec::new(),
+            is_pipe_closed: AtomicBool::new(false),
         })
     }
 
@@ -142,7 +145,13 @@ impl Context {
         let mut output = BufWriter::with_capacity(1 << 16, file);
         let written = write(&mut output);
         // Flushing comes first because it reports a closed pipe plainly, where writers wrap it.
-        output.flush().map_err(Into::into).and(written).with_context(failure)?;
+        match output.flush() {
+            // The reader has seen enough, but the other files are still wanted.
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
+                self.is_pipe_closed.store(true, Ordering::Relaxed)
+            }
+            flushed => flushed.map_err(Into::into).and(written).with_context(failure)?,
+        }
         outputs.push((destination, draft));
         Ok(())
     }
@@ -157,6 +166,9 @@ impl Context {
     pub(crate) fn check_output(&self, output: &Path) -> Result<()> {
         if let Some(folder) = output.parent().filter(|&folder| folder != "" && !folder.is_dir()) {
             bail!("cannot write {}: {} is not a folder", output.display(), folder.display());
+        }
+        if output.to_string_lossy().ends_with(std::path::is_separator) {
+            bail!("cannot write {}: that names a folder", output.display());
         }
         if output != "-" && FileId::of(output).is_some_and(|file| self.inputs.contains(&file)) {
             return Err(usage(format!("{} is an input; choose another output", output.display())));
@@ -183,6 +195,9 @@ impl Context {
     /// displays. It goes to standard error if a file has taken standard output.
     pub(crate) fn print(&self, result: &(impl Serialize + Display)) -> Result<()> {
         self.commit()?;
+        if self.is_pipe_closed.load(Ordering::Relaxed) {
+            return Ok(());
+        }
         let mut output: Box<dyn Write> =
             if is_stdout_taken() { Box::new(io::stderr()) } else { Box::new(io::stdout()) };
         if self.json {

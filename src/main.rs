@@ -50,6 +50,13 @@ fn main() -> ExitCode {
 }
 
 fn run(Cli { command, options }: Cli) -> anyhow::Result<()> {
+    // Where an allocation cannot fail gently, Rust names it and aborts. That is no crash of ours.
+    #[cfg(unix)]
+    signal_hook::flag::register_conditional_shutdown(
+        signal_hook::consts::SIGABRT,
+        1,
+        std::sync::Arc::new(true.into()),
+    )?;
     let mut context = Context::new(options)?;
     // Whoever reads our output has seen enough, as `head` has.
     let is_closed_pipe = |error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe;

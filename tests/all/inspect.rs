@@ -132,6 +132,16 @@ fn no_command_takes_two_clusters_for_one_machine() {
 }
 
 #[test]
+fn what_a_table_leaves_out_gets_a_note_with_its_option() {
+    let log = "id_job|tres_req|time_submit|time_start|time_end\n1|1=4,1002=2|100|100|200\n";
+    let notes =
+        |options| String::from_utf8(inspect(log, options).output().unwrap().stderr).unwrap();
+    assert!(notes("").contains("--tres 1002=gres/gpu") && notes("").contains("--column user=NAME"));
+    assert_eq!(notes("--tres 1002=gres/gpu --column user="), "");
+    assert_eq!(summary(log, "--tres 1002=gres/gpu")["gpus"]["max"], 2.0);
+}
+
+#[test]
 fn several_files_or_a_folder_are_one_log() {
     let folder = Folder::new();
     fs::create_dir(folder.path("days")).unwrap();

@@ -7,6 +7,7 @@ mod infer;
 mod inspect;
 mod jobs;
 mod latency;
+mod outputs;
 #[cfg(unix)]
 mod slurm;
 mod support;
