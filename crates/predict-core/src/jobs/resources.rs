@@ -111,6 +111,7 @@ impl Resources {
     }
 
     /// Sets an amount for the whole job; 0 removes it. Processors stop at `u32::MAX`.
+    #[inline]
     pub fn set(&mut self, resource: Resource, amount: u64) {
         match resource {
             Resource::CPUS => self.cpus = saturated(amount),

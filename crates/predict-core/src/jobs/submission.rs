@@ -187,6 +187,7 @@ impl Submission {
 
     /// Sets [`executable`](Self::executable) and [`family`](Self::family) from the job's name.
     #[must_use]
+    #[inline]
     pub fn with_name(mut self, name: &str) -> Self {
         self.executable = Some(Label::new(name));
         self.family = Some(Label::family(name));
@@ -202,6 +203,7 @@ impl Submission {
 
     /// Replaces its whole request for resources, processors included.
     #[must_use]
+    #[inline]
     pub fn with_resources(mut self, resources: Resources) -> Self {
         let Resources { cpus, nodes, memory, others } = resources;
         (self.procs, self.nodes, self.memory) = (cpus, nodes, memory);
@@ -296,6 +298,7 @@ impl Submission {
     }
 
     /// The number of nodes that it asks for, if it says.
+    #[inline]
     pub fn nodes(&self) -> Option<u32> {
         Some(self.nodes).filter(|&nodes| nodes > 0)
     }

@@ -63,24 +63,13 @@ pub(crate) fn database_memory(text: &str, rounded: f64) -> Option<(f64, Per)> {
 }
 
 /// The names and amounts in a list such as `cpu=4,mem=8G`. An entry with no `=` has no amount.
-#[inline]
-pub(crate) fn entries(mut list: &str) -> impl Iterator<Item = (&str, &str)> {
-    // Entries are too short for a search by `split` to pay.
-    fn cut(text: &str, mark: u8) -> (&str, &str) {
-        let found = text.bytes().position(|byte| byte == mark);
-        found.map_or((text, ""), |at| (&text[..at], &text[at + 1..]))
-    }
-    std::iter::from_fn(move || {
-        let entry;
-        (entry, list) = cut(Some(list).filter(|rest| !rest.is_empty())?, b',');
-        Some(cut(entry, b'='))
-    })
+pub(crate) fn entries(list: &str) -> impl Iterator<Item = (&str, &str)> {
+    list.split_terminator(',').map(|entry| entry.split_once('=').unwrap_or((entry, "")))
 }
 
 /// The resources in entries such as `cpu=4,mem=8G,node=1,gres/gpu:a100=2`, or `1=4,2=8192,4=1` as
 /// the database has it. Those that are of no use here, or that fixed-width output has cut, are
 /// passed over.
-#[inline]
 pub(crate) fn tres<'a>(entries: impl Iterator<Item = (&'a str, &'a str)>) -> Resources {
     let mut resources = Resources::cpus(0);
     for (name, amount) in entries {

@@ -17,14 +17,12 @@ pub(crate) struct Row {
 
 impl Row {
     /// The cell in `column`, counted from 0, without spaces around it; `None` if the row is shorter.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn cell(&self, column: usize) -> Option<&str> {
         let cell = &self.text[self.spans.get(column)?.clone()];
         let is_bare = |edge: Option<&u8>| edge.is_none_or(u8::is_ascii_graphic);
-        if is_bare(cell.as_bytes().first()) && is_bare(cell.as_bytes().last()) {
-            return Some(cell);
-        }
-        Some(cell.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}' || c == '\u{200b}'))
+        let is_trim = is_bare(cell.as_bytes().first()) && is_bare(cell.as_bytes().last());
+        Some(if is_trim { cell } else { trimmed(cell) })
     }
 
     /// The number of cells, empty ones included.
@@ -109,26 +107,35 @@ impl Row {
     /// Cuts `line` at every `separator`, which is ASCII, with no regard to quotes.
     pub(super) fn split_at(&mut self, line: &[u8], separator: u8) {
         self.start(line);
-        let mut start = 0;
-        let mut cut_at = |end: usize| {
-            self.spans.push(start..end);
-            start = end + 1;
-        };
-        // Cells are too short for a search each to pay, so eight bytes are compared at once.
-        const LOW_BITS: u64 = u64::from_ne_bytes([0x7f; 8]);
-        let (words, rest) = self.text.as_bytes().as_chunks::<8>();
-        for (index, &word) in words.iter().enumerate() {
-            let differences = u64::from_le_bytes(word) ^ u64::from_ne_bytes([separator; 8]);
-            let mut matches = !(((differences & LOW_BITS) + LOW_BITS) | differences | LOW_BITS);
-            while matches != 0 {
-                cut_at(8 * index + matches.trailing_zeros() as usize / 8);
-                matches &= matches - 1;
-            }
+        let (text, mut start) = (self.text.as_bytes(), 0);
+        // Cells are too short for a search each to pay, so a block's separators are found at once.
+        let (blocks, rest) = text.as_chunks::<64>();
+        let mut last = [!separator; 64];
+        last[..rest.len()].copy_from_slice(rest);
+        for (index, block) in blocks.iter().chain([&last]).enumerate() {
+            let mut found = places_of(separator, block);
+            self.spans.extend((0..found.count_ones()).map(|_| {
+                let end = 64 * index + found.trailing_zeros() as usize;
+                found &= found - 1;
+                std::mem::replace(&mut start, end + 1)..end
+            }));
         }
-        let places = (8 * words.len()..).zip(rest);
-        places.filter(|&(_, &byte)| byte == separator).for_each(|(end, _)| cut_at(end));
-        self.spans.push(start..self.text.len());
+        self.spans.push(start..text.len());
     }
+}
+
+/// A bit for each byte of `block` that is `wanted`. The comparisons compile to vector instructions.
+#[inline(always)]
+fn places_of(wanted: u8, block: &[u8; 64]) -> u64 {
+    let flags = block.map(|byte| u8::from(byte == wanted));
+    // The product gathers one bit from each byte into its top byte.
+    let gathered = |&eight| u64::from_le_bytes(eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    flags.as_chunks().0.iter().rfold(0, |bits, eight| bits << 8 | gathered(eight))
+}
+
+#[inline(never)]
+fn trimmed(cell: &str) -> &str {
+    cell.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}' || c == '\u{200b}')
 }
 
 pub(crate) fn is_summary_label(cell: &str) -> bool {

@@ -6,11 +6,11 @@ use jiff::{Span, SpanRelativeTo};
 use predict_core::jobs::{Label, Seconds};
 
 use super::header::{Column, Header};
-use crate::ErrorKind;
 use crate::jobs::{Field, Format, MAX_SECONDS, Problem};
 use crate::slurm_values::{self as slurm, Clock, Per};
 use crate::table::{Notation, Row, Unit, excerpt, numbers};
 use crate::timestamp::{self, Instant};
+use crate::{Error, ErrorKind};
 
 /// What schedulers write where there is no value, beside what any table does.
 const NO_VALUE: &str =
@@ -19,7 +19,9 @@ const NO_VALUE: &str =
 const SLURM_NO_VALUE: std::ops::Range<f64> = 4.2949e9..4.2950e9;
 
 /// A cell's value, or `None` if it is unknown or the table has no such column.
-pub(super) type Value<T> = Result<Option<T>, ErrorKind>;
+///
+/// The error is boxed so that most results fit in registers.
+pub(super) type Value<T> = Result<Option<T>, Error>;
 
 /// A row under its header.
 #[derive(Clone, Copy)]
@@ -213,7 +215,7 @@ fn number(
         Ok(whole) => Ok(is_possible(whole as f64).then_some(Some(whole as f64))),
         Err(_) if is_unknown(cell) => Ok(Some(None)),
         Err(_) if cell.ends_with('%') => Ok(None),
-        Err(_) => notation.number(cell, is_possible),
+        Err(_) => Ok(notation.number(cell, is_possible)?),
     }
 }
 
@@ -239,10 +241,10 @@ fn seconds(column: &Column, cell: &str, seconds: Option<f64>) -> Value<Seconds> 
 }
 
 #[cold]
-fn fault(column: &Column, cell: &str, expected: &'static str) -> ErrorKind {
+fn fault(column: &Column, cell: &str, expected: &'static str) -> Error {
     if cell.ends_with('+') {
         Problem::CutValue { field: column.field, value: excerpt(cell) }.into()
     } else {
-        ErrorKind::field(&column.name, expected, cell.as_bytes())
+        ErrorKind::field(&column.name, expected, cell.as_bytes()).into()
     }
 }

@@ -14,11 +14,11 @@ use super::options::Options;
 use super::resized::Resized;
 use super::units::{UnitCheck, spreadsheet_date};
 use super::{attributes, mend, slurm};
-use crate::ErrorKind;
 use crate::jobs::{Field, Format, JobLog, Problem, Record, SkipReason};
 use crate::limits::{self, within};
 use crate::slurm_values::entries;
 use crate::table::{Export, Fit, Mapping, Notation, Row};
+use crate::{Error, ErrorKind};
 
 /// The most columns of a header whose names may be numbers, like a data frame's unnamed ones.
 const MAX_NUMBERED: usize = 2;
@@ -256,7 +256,7 @@ impl Mapping for Collector {
             || found < least
             || (found > expected && row.width() > expected);
         let cells = Cells { header, row };
-        if cells.is_step(&self.last_id)? {
+        if cells.is_step(&self.last_id).map_err(Error::into_kind)? {
             let usage = cells.usage(notation).ok().filter(|_| !is_damaged);
             return Ok(Entry::Step(usage.unwrap_or_default()));
         } else if is_damaged {
@@ -264,7 +264,7 @@ impl Mapping for Collector {
         }
         self.last_id.clear();
         self.last_id.extend(cells.name(Field::Id));
-        cells.read(notation, self.zone())
+        cells.read(notation, self.zone()).map_err(Error::into_kind)
     }
 
     #[inline]

@@ -7,9 +7,9 @@ use predict_core::jobs::{
 
 use super::cells::{Cells, is_unknown};
 use super::slurm;
-use crate::ErrorKind;
+use crate::Error;
 use crate::jobs::{Field, Format, Problem, SkipReason, archive_status, usable, wall_clock};
-use crate::slurm_values::{Per, entries, gres_gpus, tres};
+use crate::slurm_values::{Per, gres_gpus};
 use crate::table::{Notation, excerpt, is_summary_label};
 
 /// The fields whose text people choose.
@@ -55,7 +55,7 @@ impl<'a> Cells<'a> {
 
     /// Whether the row is a step of a job. The job before it had the id `last_id`.
     #[inline]
-    pub(super) fn is_step(self, last_id: &str) -> Result<bool, ErrorKind> {
+    pub(super) fn is_step(self, last_id: &str) -> Result<bool, Error> {
         let (id, is_sacct) = (self.text(Field::Id), self.header.format == Format::Sacct);
         // sacct leaves both blank in a step.
         let is_ownerless = || {
@@ -97,7 +97,7 @@ impl<'a> Cells<'a> {
         self,
         notation: &mut Notation,
         zone: Option<&TimeZone>,
-    ) -> Result<Entry, ErrorKind> {
+    ) -> Result<Entry, Error> {
         let wait = self.duration(Field::Wait, notation)?;
         let runtime = self.duration(Field::Runtime, notation)?;
         let suspended =
@@ -150,7 +150,7 @@ impl<'a> Cells<'a> {
         wait: Option<Seconds>,
         runtime: Option<Seconds>,
         notation: &mut Notation,
-    ) -> Result<Instants, ErrorKind> {
+    ) -> Result<Instants, Error> {
         let submit = self.instant(Field::Submit, notation)?;
         let eligible =
             self.optional(Field::Eligible, |cells, field| cells.instant(field, notation))?;
@@ -195,16 +195,8 @@ impl<'a> Cells<'a> {
 
     /// What the job asked for, and what it held.
     #[inline(always)]
-    fn resources(
-        self,
-        notation: &mut Notation,
-    ) -> Result<(Resources, Option<Resources>), ErrorKind> {
-        let names = &self.header.tres_names;
-        let named = |(id, amount): (&'a str, _)| (names.get(id).map_or(id, String::as_str), amount);
-        let listed = |field| match self.text(field) {
-            "" => Resources::cpus(0),
-            list => tres(entries(list).map(named)),
-        };
+    fn resources(self, notation: &mut Notation) -> Result<(Resources, Option<Resources>), Error> {
+        let listed = |field| self.header.tres.read(self.text(field));
         let (mut request, mut held) = (listed(Field::Tres), listed(Field::AllocatedTres));
         let procs =
             self.count(Field::Procs, notation)?.or(Some(request.procs()).filter(|&n| n > 0));
@@ -261,7 +253,7 @@ impl<'a> Cells<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn usage(self, notation: &mut Notation) -> Result<Usage, ErrorKind> {
+    pub(super) fn usage(self, notation: &mut Notation) -> Result<Usage, Error> {
         let peak =
             self.optional(Field::PeakMemory, |cells, field| cells.memory(field, notation))?;
         let cpu_time =

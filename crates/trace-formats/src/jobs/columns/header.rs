@@ -1,12 +1,12 @@
 //! Which column of a table holds what.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use predict_core::jobs::{Label, Status};
 
 use super::options::Options;
 use super::slurm::state;
+use super::tres::TresLists;
 use crate::ErrorKind;
 use crate::jobs::{Field, Format, Problem};
 use crate::table::{MAX_COLUMNS, Name, Row, Unit, excerpt, letters};
@@ -77,7 +77,7 @@ pub(crate) struct Header {
     pub(super) is_memory_per_proc: bool,
     /// The name and the column of each attribute.
     pub(super) attributes: Vec<(Label, usize)>,
-    pub(super) tres_names: BTreeMap<String, String>,
+    pub(super) tres: TresLists,
 }
 
 /// The names in a row that may be a header.
@@ -178,7 +178,7 @@ impl<'a> Names<'a> {
             is_memory_per_proc: format == Format::Gwf
                 || self.first(Field::Memory).is_some_and(|name| name.stem == "mempercpu"),
             attributes: attributes.collect::<Result<_, _>>()?,
-            tres_names: self.options.tres_names.clone(),
+            tres: TresLists::new(&self.options.tres_names),
             columns,
         })
     }

@@ -11,6 +11,7 @@ pub(super) mod options;
 mod resized;
 pub(crate) mod slurm;
 mod source;
+mod tres;
 mod units;
 
 pub(crate) use source::{Records, Source};
