@@ -17,12 +17,15 @@ pub(crate) struct Row {
 
 impl Row {
     /// The cell in `column`, counted from 0, without spaces around it; `None` if the row is shorter.
-    #[inline(always)]
+    // Inlined at every field, it would push a job's code out of the processor's cache.
+    #[inline(never)]
     pub(crate) fn cell(&self, column: usize) -> Option<&str> {
         let cell = &self.text[self.spans.get(column)?.clone()];
         let is_bare = |edge: Option<&u8>| edge.is_none_or(u8::is_ascii_graphic);
-        let is_trim = is_bare(cell.as_bytes().first()) && is_bare(cell.as_bytes().last());
-        Some(if is_trim { cell } else { trimmed(cell) })
+        if is_bare(cell.as_bytes().first()) && is_bare(cell.as_bytes().last()) {
+            return Some(cell);
+        }
+        Some(trimmed(cell))
     }
 
     /// The number of cells, empty ones included.

@@ -40,8 +40,13 @@ impl<'a> Cells<'a> {
     /// The id, user or other name in a field. Data frames write `7` as `7.0` in a column with gaps.
     #[inline(always)]
     pub(super) fn name(self, field: Field) -> Option<&'a str> {
-        let text = self.row.text(self.header.column(field)?.index);
-        if field == Field::Name && !matches!(self.header.format, Format::Csv | Format::Gwf) {
+        self.name_in(self.header.column(field)?)
+    }
+
+    #[inline(never)]
+    fn name_in(self, column: &Column) -> Option<&'a str> {
+        let text = self.row.text(column.index);
+        if column.field == Field::Name && !matches!(self.header.format, Format::Csv | Format::Gwf) {
             return Some(text).filter(|text| !text.is_empty());
         }
         let name = match text.as_bytes() {
@@ -91,17 +96,15 @@ impl<'a> Cells<'a> {
         field: Field,
         notation: &mut Notation,
     ) -> Value<(Seconds, Seconds)> {
-        let Some(column) = self.header.column(field) else { return Ok(None) };
-        match self.row.text(column.index).parse::<u32>() {
-            Ok(whole) if column.unit.is_none() => {
-                Ok(Some((Seconds::new(whole.into()), Seconds::ZERO)))
-            }
-            _ => self.any_instant(column, notation),
-        }
+        self.header.column(field).map_or(Ok(None), |column| self.instant_in(column, notation))
     }
 
-    fn any_instant(self, column: &Column, notation: &mut Notation) -> Value<(Seconds, Seconds)> {
+    #[inline(never)]
+    fn instant_in(self, column: &Column, notation: &mut Notation) -> Value<(Seconds, Seconds)> {
         let mut cell = Cow::from(self.row.text(column.index));
+        if let (None, Ok(whole)) = (column.unit, cell.parse::<u32>()) {
+            return Ok(Some((Seconds::new(whole.into()), Seconds::ZERO)));
+        }
         if let Some(date) = column.date.filter(|_| cell.bytes().take(3).any(|byte| byte == b':')) {
             cell = format!("{} {cell}", self.row.text(date)).into();
         }
@@ -123,17 +126,15 @@ impl<'a> Cells<'a> {
     /// A length of time. A negative one is unknown.
     #[inline(always)]
     pub(super) fn duration(self, field: Field, notation: &mut Notation) -> Value<Seconds> {
-        let Some(column) = self.header.column(field) else { return Ok(None) };
-        match self.row.text(column.index).parse::<u32>() {
-            Ok(whole @ ..=0x7fff_ffff) if column.unit.is_none() => {
-                Ok(Some(Seconds::new(whole.into())))
-            }
-            _ => self.any_duration(column, notation),
-        }
+        self.header.column(field).map_or(Ok(None), |column| self.duration_in(column, notation))
     }
 
-    fn any_duration(self, column: &Column, notation: &mut Notation) -> Value<Seconds> {
+    #[inline(never)]
+    fn duration_in(self, column: &Column, notation: &mut Notation) -> Value<Seconds> {
         let (cell, is_limit) = (self.row.text(column.index), column.field == Field::RequestedTime);
+        if let (None, Ok(whole @ ..=0x7fff_ffff)) = (column.unit, cell.parse::<u32>()) {
+            return Ok(Some(Seconds::new(whole.into())));
+        }
         let length = if let Some(Clock { seconds, is_short }) = Clock::parse(cell) {
             Some(match column.unit {
                 _ if !is_short => {
@@ -162,15 +163,15 @@ impl<'a> Cells<'a> {
     /// A whole number above 0.
     #[inline(always)]
     pub(super) fn count(self, field: Field, notation: &mut Notation) -> Value<u32> {
-        let Some(column) = self.header.column(field) else { return Ok(None) };
-        match self.row.text(column.index).parse::<u32>() {
-            Ok(count) => Ok(Some(count).filter(|&count| count > 0)),
-            _ => self.any_count(column, notation),
-        }
+        self.header.column(field).map_or(Ok(None), |column| self.count_in(column, notation))
     }
 
-    fn any_count(self, column: &Column, notation: &mut Notation) -> Value<u32> {
+    #[inline(never)]
+    fn count_in(self, column: &Column, notation: &mut Notation) -> Value<u32> {
         let cell = self.row.text(column.index);
+        if let Ok(count) = cell.parse::<u32>() {
+            return Ok(Some(count).filter(|&count| count > 0));
+        }
         let count = match number(cell, notation, |n| n < 0.0 || f64::from(n as u32) == n)? {
             Some(number) => number.map_or(0, |number| number as u32),
             None => slurm::count(cell).ok_or_else(|| fault(column, cell, "a whole number"))?,
