@@ -436,3 +436,11 @@ fn hosts_use_of_cpu_ranks_the_idlest_first_and_any_guess_is_stated() {
     }
     assert_eq!(report(&sites().replace("value", "cpu_idle"), "")["rank_by"], "cores");
 }
+
+#[test]
+fn series_whose_names_look_alike_get_a_note() {
+    let folder = crate::support::Folder::new();
+    folder.write("load.csv", "time,cpu,CPU\n0,1,2\n60,1,2\n");
+    let notes = folder.command("forecast load.csv --each").output().unwrap().stderr;
+    assert!(String::from_utf8(notes).unwrap().contains(r#""cpu" and "CPU" look alike"#));
+}

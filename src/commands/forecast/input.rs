@@ -121,6 +121,10 @@ impl InputOptions {
                 "values in several units were converted: those of {name:?} to {unit:?}"
             ));
         }
+        let names = all.iter().map(|one| one.name.as_str());
+        for (first, other) in series::lookalikes(names).take(MAX_LOOKALIKE_NOTES) {
+            note(format_args!("{first:?} and {other:?} look alike, but were taken as two series"));
+        }
         Ok(all)
     }
 

@@ -152,7 +152,7 @@ fn sniff(lines: &mut Lines<impl Read>, source: &Source) -> Result<Option<Format>
     let (mut last_hash_comment, mut has_swf_comment) = (Vec::new(), false);
     // A damaged first record is best explained by the reader of its format.
     let mut is_damaged_swf = false;
-    let mut follows_names = false;
+    let (mut follows_names, mut is_gwf_comment) = (false, false);
     while bytes < MAX_PREVIEW_BYTES && others < MAX_HEADER_LINE && lines.advance()? {
         bytes += lines.current().len() + 1;
         let line = lines.current().trim_ascii();
@@ -168,16 +168,18 @@ fn sniff(lines: &mut Lines<impl Read>, source: &Source) -> Result<Option<Format>
             has_swf_comment |= line.contains(&b':');
         } else if line.starts_with(b"#") {
             line.clone_into(&mut last_hash_comment);
-        } else if let Some(format) = swf::format_of_record(line).filter(|_| line[0] != b';') {
+            is_gwf_comment = memchr::memmem::find(line, b"ReqNProcs").is_some();
+        } else if let Some(format) =
+            swf::format_of_record(line, is_gwf_comment).filter(|_| line[0] != b';')
+        {
             if has_swf_comment {
                 return Ok(Some(Format::Swf));
             }
             // Any wide table of numbers looks like this, so names above it take precedence. GWF
             // lists its own in a comment.
-            let is_gwf_comment = memchr::memmem::find(&last_hash_comment, b"ReqNProcs").is_some();
             let has_names =
                 follows_names || (!is_gwf_comment && source.is_header(&last_hash_comment));
-            return Ok((!has_names).then_some(if is_gwf_comment { Format::Gwf } else { format }));
+            return Ok((!has_names).then_some(format));
         } else if source.is_header(line) && !(has_swf_comment && line[0] == b';') {
             return Ok(None);
         } else if line[0] != b';' {

@@ -29,7 +29,7 @@ mod sample;
 
 pub use self::collection::{MAX_SITES, MAX_VALUES, NamedSeries};
 pub use self::columns::Options;
-pub use self::points::{MAX_ROWS, Point, Series};
+pub use self::points::{MAX_ROWS, Point, Series, lookalikes};
 pub use self::reader::{read, read_each};
 
 /// What an empty input lacks.

@@ -103,15 +103,9 @@ impl Series {
         &self.sites
     }
 
-    /// Pairs of sites that may be one: their names differ only in letter case, Unicode form or
-    /// final punctuation.
+    /// Pairs of sites that may be one, as [`lookalikes`] finds them.
     pub fn lookalike_sites(&self) -> impl Iterator<Item = (&str, &str)> {
-        let mut first_spellings = HashMap::new();
-        self.sites.iter().filter_map(move |site| {
-            let plain = site.trim_end_matches(['.', ',', ';', ':']).nfkc().collect::<String>();
-            let first = *first_spellings.entry(plain.to_lowercase()).or_insert(site);
-            (first != site).then_some((first.as_str(), site.as_str()))
-        })
+        lookalikes(self.sites.iter().map(String::as_str))
     }
 
     /// The header of the column of values; `None` if the table has no header.
@@ -141,4 +135,16 @@ impl Series {
             value,
         }
     }
+}
+
+/// Pairs of `names` that differ only in letter case, Unicode form or final punctuation.
+pub fn lookalikes<'a>(
+    names: impl Iterator<Item = &'a str>,
+) -> impl Iterator<Item = (&'a str, &'a str)> {
+    let mut first_spellings = HashMap::new();
+    names.filter_map(move |name| {
+        let plain = name.trim_end_matches(['.', ',', ';', ':']).nfkc().collect::<String>();
+        let first = *first_spellings.entry(plain.to_lowercase()).or_insert(name);
+        (first != name).then_some((first, name))
+    })
 }

@@ -48,9 +48,10 @@ impl<'a> Fields<'a> {
             Err(ErrorKind::TooFewFields { format: format.name(), expected, found })
         } else if found >= 2 * expected - 1 && count_fields(line) >= 2 * expected - 1 {
             Err(Problem::JoinedRecords.into())
-        } else if let Some(cell) = (found > GWF_COUNT).then(|| cell_with_space(line)).flatten() {
-            Err(ErrorKind::field("a field between tabs", "one word", cell))
         } else {
+            if found > GWF_COUNT {
+                follow_tabs(line, &mut edges);
+            }
             Ok(Self { line, edges })
         }
     }
@@ -128,12 +129,19 @@ impl<'a> Fields<'a> {
     }
 }
 
-/// A field that we read, and that would shift the others, in GWF with one tab after each field.
+/// Where a line has a tab between each of GWF's fields, a space within one does not shift the rest.
 #[cold]
-fn cell_with_space(line: &[u8]) -> Option<&[u8]> {
-    let cells = line.trim_ascii().split(|&byte| byte == b'\t');
-    let has_tabs = cells.clone().count() == GWF_COUNT;
-    cells.take(COUNT).find(|cell| has_tabs && words(cell).count() > 1)
+fn follow_tabs(line: &[u8], edges: &mut [u32]) {
+    let (cells, mut at) = (line.trim_ascii_end().split(|&byte| byte == b'\t'), 0);
+    if cells.clone().filter(|cell| !cell.trim_ascii().is_empty()).count() == GWF_COUNT
+        && cells.clone().count() == GWF_COUNT
+    {
+        for (cell, edges) in cells.zip(edges.as_chunks_mut().0) {
+            let start = at + cell.len() - cell.trim_ascii_start().len();
+            *edges = [start, start + cell.trim_ascii().len()].map(|edge| edge as u32);
+            at += cell.len() + 1;
+        }
+    }
 }
 
 /// The number of words before any comment.
@@ -143,11 +151,12 @@ fn count_fields(line: &[u8]) -> usize {
 
 /// The format that `line` would be a record of, going by its number of fields and their kind.
 #[cfg(feature = "job-logs")]
-pub(crate) fn format_of_record(line: &[u8]) -> Option<Format> {
+pub(crate) fn format_of_record(line: &[u8], has_gwf_names: bool) -> Option<Format> {
     let is_numeric = words(line).skip(1).take(4).all(|word| parse_number(word).is_some());
     match count_fields(line) {
         count if count < COUNT || !is_numeric => None,
         GWF_COUNT.. => Some(Format::Gwf),
+        count if count > COUNT && has_gwf_names => Some(Format::Gwf),
         _ => Some(Format::Swf),
     }
 }

@@ -92,11 +92,13 @@ fn overlapping_exports_may_count_processors_differently() {
 }
 
 #[test]
-fn gwf_whose_fields_have_shifted_is_refused() {
+fn the_fields_of_gwf_do_not_shift() {
     let record = format!("1 100 5 60 1 50 9000 1 600 -1 1 U G X Q -1 a b{}", " -1".repeat(11))
         .replace(' ', "\t");
     assert_eq!(runtimes(&read(&record)), [60.0]);
-    assert!(refusal(&record.replace("50", "about 50")).to_string().contains("one word"));
+    let spaced = read(&record.replace("50", "about 50").replace('U', " Ada L "));
+    assert_eq!(spaced.jobs[0].submission.procs, 1);
+    assert_eq!(spaced.jobs[0].submission.user, Some(Label::new("Ada L")));
     let short = format!(
         "# JobId SubmitTime WaitTime RunTime NProcs ReqNProcs\n{}",
         record.replace("\ta", "\t")
