@@ -41,12 +41,16 @@ impl Zone {
         Ok(Self(TimeZone::get(name).map_err(unknown)?))
     }
 
-    #[inline]
+    #[inline(always)]
     fn instant(&self, civil: DateTime) -> Option<Instant> {
         if self.0 == TimeZone::UTC {
             let since_epoch = Offset::UTC.to_timestamp(civil).ok()?.as_duration();
             return Some(since_epoch.as_secs_f64().into());
         }
+        self.local_instant(civil)
+    }
+
+    fn local_instant(&self, civil: DateTime) -> Option<Instant> {
         let candidates = self.0.to_ambiguous_timestamp(civil);
         let repeats_after = match candidates.offset() {
             AmbiguousOffset::Fold { before, after } => before.seconds() - after.seconds(),
@@ -131,7 +135,7 @@ pub(crate) fn readings(cell: &str, zone: &Zone) -> [Option<Instant>; 2] {
 }
 
 /// `2024-01-31T14:05:09`, which is most of every large log, without the cost of trying formats.
-#[inline]
+#[inline(always)]
 pub(crate) fn plain_iso(cell: &str, zone: &Zone) -> Option<Instant> {
     let text: &[u8; 19] = cell.as_bytes().try_into().ok()?;
     let [b'-', b'-', b'T' | b' ', b':', b':'] = [4, 7, 10, 13, 16].map(|at| text[at]) else {

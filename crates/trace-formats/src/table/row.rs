@@ -20,7 +20,7 @@ impl Row {
     // Inlined at every field, it would push a job's code out of the processor's cache.
     #[inline(never)]
     pub(crate) fn cell(&self, column: usize) -> Option<&str> {
-        let cell = &self.text[self.spans.get(column)?.clone()];
+        let cell = self.text.get(self.spans.get(column)?.clone())?;
         let is_bare = |edge: Option<&u8>| edge.is_none_or(u8::is_ascii_graphic);
         if is_bare(cell.as_bytes().first()) && is_bare(cell.as_bytes().last()) {
             return Some(cell);

@@ -80,13 +80,11 @@ impl<'a> Cells<'a> {
         field: Field,
         read: impl FnOnce(Self, Field) -> Value<T>,
     ) -> Value<T> {
-        let text = self.text(field);
-        let is_value = text.starts_with(|c: char| c.is_ascii_digit()) && !text.ends_with('+');
-        if text.is_empty() {
-            Ok(None)
-        } else {
-            read(self, field).or_else(|fault| if is_value { Err(fault) } else { Ok(None) })
-        }
+        read(self, field).or_else(|fault| {
+            let text = self.text(field);
+            let is_value = text.starts_with(|c: char| c.is_ascii_digit()) && !text.ends_with('+');
+            if is_value { Err(fault) } else { Ok(None) }
+        })
     }
 
     /// A time on the log's clock, and how much later clocks show it again. One before 0 is unknown.
@@ -101,16 +99,19 @@ impl<'a> Cells<'a> {
 
     #[inline(never)]
     fn instant_in(self, column: &Column, notation: &mut Notation) -> Value<(Seconds, Seconds)> {
-        let mut cell = Cow::from(self.row.text(column.index));
-        if let (None, Ok(whole)) = (column.unit, cell.parse::<u32>()) {
+        let cell = self.row.text(column.index);
+        if let Some(Instant { seconds: seconds @ 0.0..MAX_SECONDS, repeats_after }) =
+            timestamp::plain_iso(cell, &notation.zone)
+        {
+            return Ok(Some((Seconds::new(seconds as i64), Seconds::new(repeats_after.into()))));
+        } else if let (None, Ok(whole)) = (column.unit, cell.parse::<u32>()) {
             return Ok(Some((Seconds::new(whole.into()), Seconds::ZERO)));
         }
+        let mut cell = Cow::from(cell);
         if let Some(date) = column.date.filter(|_| cell.bytes().take(3).any(|byte| byte == b':')) {
             cell = format!("{} {cell}", self.row.text(date)).into();
         }
-        let instant = if let Some(instant) = timestamp::plain_iso(&cell, &notation.zone) {
-            Some(instant)
-        } else if let Some(number) = number(&cell, notation, |_| true)? {
+        let instant = if let Some(number) = number(&cell, notation, |_| true)? {
             number.and_then(|number| match column.unit {
                 Some(Unit::SpreadsheetDays) => timestamp::spreadsheet_date(number, &notation.zone),
                 _ => Some(Instant::from(number * scale(column))),

@@ -31,9 +31,8 @@ impl UnitCheck {
         let is_far = |a: Seconds, b: Seconds| a.min(b) > Seconds::ZERO && a.max(b) > a.min(b) * 20;
         let (outcome, runtime) = (&job.outcome, job.outcome.runtime);
         let assumed = |field| cells.has_assumed_unit(field).then_some(field);
-        if let Some(span) = between(start, end)
-            && let Some(field) = assumed(Field::Runtime)
-        {
+        let assumed_runtime = assumed(Field::Runtime);
+        if let Some((span, field)) = between(start, end).zip(assumed_runtime) {
             test(0, field, is_far(runtime, span));
         }
         if let Some(span) = between(submit, start).filter(|&span| span > Seconds::MINUTE)
@@ -41,7 +40,7 @@ impl UnitCheck {
         {
             test(1, field, is_far(outcome.wait.unwrap_or(span), span));
         }
-        let blamed = assumed(Field::RequestedTime).or_else(|| assumed(Field::Runtime));
+        let blamed = assumed(Field::RequestedTime).or(assumed_runtime);
         if let Some((field, limit)) = blamed.zip(job.submission.limit()) {
             test(2, field, runtime > limit * 2 + Seconds::MINUTE);
             if outcome.status == Status::TimedOut {
