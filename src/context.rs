@@ -70,7 +70,7 @@ pub(crate) struct Context {
     inputs: Vec<FileId>,
     outputs: Mutex<Vec<(Destination, Option<Draft>)>>,
     input_names: Vec<String>,
-    is_pipe_closed: AtomicBool,
+    is_stdout_closed: AtomicBool,
 }
 
 impl Context {
@@ -85,7 +85,7 @@ impl Context {
             inputs: Vec::new(),
             outputs: Mutex::default(),
             input_names: Vec::new(),
-            is_pipe_closed: AtomicBool::new(false),
+            is_stdout_closed: AtomicBool::new(false),
         })
     }
 
@@ -148,7 +148,9 @@ impl Context {
         match output.flush() {
             // The reader has seen enough, but the other files are still wanted.
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
-                self.is_pipe_closed.store(true, Ordering::Relaxed)
+                _ = self
+                    .is_stdout_closed
+                    .fetch_or(destination == Destination::Stdout, Ordering::Relaxed)
             }
             flushed => flushed.map_err(Into::into).and(written).with_context(failure)?,
         }
@@ -195,7 +197,7 @@ impl Context {
     /// displays. It goes to standard error if a file has taken standard output.
     pub(crate) fn print(&self, result: &(impl Serialize + Display)) -> Result<()> {
         self.commit()?;
-        if self.is_pipe_closed.load(Ordering::Relaxed) {
+        if self.is_stdout_closed.load(Ordering::Relaxed) {
             return Ok(());
         }
         let mut output: Box<dyn Write> =

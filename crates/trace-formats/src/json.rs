@@ -141,15 +141,19 @@ impl<R: Read> Cursor<R> {
         self.parse().map(|IgnoredAny| ())
     }
 
-    /// Moves past the rest of a line, or of as much as has been read of it.
-    pub(crate) fn skip_line(&mut self) {
-        self.at += self.window[self.at..].find('\n').unwrap_or(self.window.len() - self.at);
+    /// Takes the rest of a line, or of as much as has been read of it.
+    pub(crate) fn take_line(&mut self) -> &str {
+        let line = self.window[self.at..].split('\n').next().unwrap_or_default();
+        self.at += line.len();
+        line
     }
 
     /// Whether an object, or a list of objects or lists, comes next.
     pub(crate) fn is_at_document(&self) -> bool {
         let text = self.window[self.at..].trim_start_matches(['[', ' ', '\t', '\r', '\n']);
-        text.starts_with(['{', ']']) || text.is_empty()
+        let inside = text.strip_prefix('{').map_or(text, str::trim_ascii_start);
+        inside.is_empty()
+            || inside.starts_with(if inside.len() < text.len() { ['"', '}'] } else { [']'; 2] })
     }
 
     /// What `judge` says of the first key that it knows in the next object, which stays unread.

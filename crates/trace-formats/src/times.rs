@@ -155,7 +155,7 @@ fn before_unit(cell: &str) -> String {
 }
 
 /// `text` without its brackets, if it names a unit of time.
-fn time_unit(text: &str) -> Option<String> {
+fn unit_word(text: &str) -> Option<String> {
     Unit::named(text).filter(|unit| !unit.is_size()).map(|_| letters(text))
 }
 
@@ -177,9 +177,12 @@ impl Mapping for Times<'_> {
 
     fn columns(&self, header: &Row) -> Result<Columns, ErrorKind> {
         let (mut of_names, mut is_other) = (Vec::new(), vec![true; header.cell_count()]);
-        // `api_us` is a region, unless every service's name ends in a unit.
-        let names_have_units =
-            self.names[..self.response].iter().all(|name| Name::time_unit(name).is_some());
+        // `api_us` and `db_us` are of a region, unless other names end in other units, or all in one.
+        let units =
+            Vec::from_iter(self.names[..=self.response].iter().map(|name| Name::time_unit(name)));
+        let (of_services, of_response) = (&units[..self.response], units[self.response]);
+        let names_have_units = !of_services.contains(&None)
+            && (of_response.is_some() || of_services.iter().any(|unit| *unit != units[0]));
         for (name, found) in self.candidates(header).into_iter().enumerate() {
             let column = header.at_most_one("time", found)?;
             if column.is_none() && name < self.response {
@@ -223,7 +226,7 @@ impl Mapping for Times<'_> {
             let short = || ErrorKind::TooFewFields { format: "a table", expected, found };
             let cell = row.cell(*column).ok_or_else(short)?;
             let (number, unit) = split_unit(cell);
-            let has_unit = !unit.is_empty() && time_unit(unit).is_some();
+            let has_unit = !unit.is_empty() && unit_word(unit).is_some();
             notation.value(name, if has_unit { number } else { cell })
         };
         self.names.iter().zip(&export.columns.of_names).map(value).collect()
@@ -236,11 +239,11 @@ impl Mapping for Times<'_> {
             cell.trim_start_matches(['-', '+', '.', ',', '\u{2212}'])
                 .starts_with(|letter: char| letter.is_ascii_digit())
         };
-        let is_word = |cell: &&str| !cell.is_empty() && time_unit(cell).is_none();
+        let is_word = |cell: &&str| !cell.is_empty() && unit_word(cell).is_none();
         let is_damaged = columns.cells(row).any(has_number)
             || (self.rows > 0 && columns.cells(row).filter(is_word).count() > 1);
         for (column, unit) in columns.of_names.iter_mut().flatten().filter(|_| !is_damaged) {
-            *unit = time_unit(row.text(*column)).unwrap_or_else(|| unit.clone());
+            *unit = unit_word(row.text(*column)).unwrap_or_else(|| unit.clone());
         }
         self.share_unit(columns);
         !is_damaged || columns.cells(row).any(is_summary_label) || columns.is_labelled_total(row)
@@ -265,14 +268,18 @@ impl Mapping for Times<'_> {
         if is_labelled && !self.labels_are_names {
             self.totals = (self.totals.0 + 1, row.line);
         }
-        let unit_of_row = export.columns.unit.map_or("", |column| row.text(column));
+        let unit_of_row = export.columns.unit.and_then(|column| unit_word(row.text(column)));
         // The response time comes first, so that its unit is the common one.
         for name in (self.response..self.names.len()).chain(0..self.response) {
             let mut value = record[name].unwrap_or(f64::NAN);
             if let Some((column, stated)) = &export.columns.of_names[name] {
                 self.values[name].get_or_insert_with(|| vec![f64::NAN; self.rows]);
                 if name <= self.response && !value.is_nan() {
-                    let units = [split_unit(row.text(*column)).1, stated, unit_of_row];
+                    let units = [
+                        split_unit(row.text(*column)).1,
+                        stated,
+                        unit_of_row.as_deref().unwrap_or(""),
+                    ];
                     let unit = units.into_iter().find(|unit| !unit.is_empty());
                     value = self.conversion.apply(value, unit.unwrap_or(""))?;
                 }

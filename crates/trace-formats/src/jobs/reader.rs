@@ -66,8 +66,7 @@ impl Reader {
     /// Those of [`read`], and SWF or GWF beside another format.
     pub fn add(&mut self, input: impl Read) -> Result<(), Error> {
         let (options, (is_json, input)) = (&self.options, text::sniff(input, json::starts)?);
-        let describes_table = options.columns.is_some() || options.delimiter.is_some();
-        let is_json = is_json && options.format.is_none() && !describes_table;
+        let is_json = is_json && options.format.is_none() && !options.describes_table();
         if is_json || options.format == Some(Format::SlurmJson) {
             self.admit(Some(Format::SlurmJson))?;
             return slurm_json::read_into(&mut self.named, input);
@@ -75,7 +74,7 @@ impl Reader {
         let mut lines = Lines::new(input);
         let format = match options.format {
             Some(Format::Sacct | Format::Csv) => None,
-            None | Some(Format::Gwf) if describes_table => None,
+            None | Some(Format::Gwf) if options.describes_table() => None,
             forced @ (None | Some(Format::Gwf)) => {
                 lines.preview(|lines| sniff(lines, &self.named))?.map(|seen| forced.unwrap_or(seen))
             }
@@ -97,13 +96,12 @@ impl Reader {
     /// Checks that the options and the inputs so far suit a `format`, which is `None` for a table.
     fn admit(&mut self, format: Option<Format>) -> Result<(), ErrorKind> {
         let options = &self.options;
-        let describes_table = options.columns.is_some() || options.delimiter.is_some();
         let archive_format = format.filter(|format| matches!(format, Format::Swf | Format::Gwf));
         // Where records name their fields, one may still be left out.
         let names_column = !options.attributes.is_empty()
             || options.column_for.values().any(|name| !name.is_empty() || archive_format.is_some());
-        if let Some(format) =
-            format.filter(|_| describes_table || names_column || !options.unit_of.is_empty())
+        if let Some(format) = format
+            .filter(|_| options.describes_table() || names_column || !options.unit_of.is_empty())
         {
             return Err(Problem::FixedColumns(format).into());
         }

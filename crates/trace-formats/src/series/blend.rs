@@ -2,10 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::columns::{Columns, is_id_name, is_label_name};
+use super::columns::{
+    Columns, are_devices, is_device_name, is_label_name, is_measurement, is_value,
+};
 use super::points::StoredPoint;
 use super::sample::is_cyclic;
-use crate::table::{Export, Problem, Row, excerpt, is_quantity};
+use crate::table::{Export, Problem, Row, excerpt};
 use crate::{ErrorKind, limits};
 
 /// How many of the columns that have no role are watched.
@@ -13,9 +15,9 @@ const MAX_WATCHED: usize = 16;
 /// A column with more different cells holds measurements or comments, and not names.
 const MAX_LABELS: usize = 20_000;
 
-/// Whether `ties` among so many `rows` show several series. Idle ones agree, so few need differ.
-pub(super) fn are_many_ties(ties: usize, differing: usize, rows: usize) -> bool {
-    5 * ties > rows && differing > 1 && 20 * differing > ties
+/// Whether `ties` in time among so many `rows` are too many for one series.
+pub(super) fn are_many(ties: usize, rows: usize) -> bool {
+    ties > 1 && 5 * ties > rows
 }
 
 /// What could tell series apart: the export that a row is in, and its cells that have no role.
@@ -74,25 +76,34 @@ impl Labels {
         let ties = order.array_windows().filter(|&&[a, b]| key(a) == key(b));
         let differing = ties.clone().filter(|&&[a, b]| rows[a].value != rows[b].value);
         let (tied, unequal) = (ties.clone().count(), differing.clone().count());
-        let has_ties = are_many_ties(tied, unequal, rows.len());
+        let has_ties = are_many(unequal, rows.len());
         let is_names = |Watched { name, of_rows, numbers }: &&Watched| {
-            let splits = || {
-                2 * differing.clone().filter(|&&[a, b]| of_rows[a] != of_rows[b]).count() > unequal
-            };
-            let changes =
+            let differs =
                 |&&[a, b]: &&[usize; 2]| rows[a].site == rows[b].site && of_rows[a] != of_rows[b];
-            let alternates =
-                || match is_id_name(name) || !numbers.keys().all(|cell| is_quantity(cell)) {
-                    true if self.is_untimed => numbers.len() > 1,
-                    true => {
-                        order.array_windows().filter(changes).count()
-                            > numbers.len().max(rows.len() / 4)
-                    }
-                    false => is_cyclic(of_rows, numbers.len()),
-                };
+            let is_text = !numbers.keys().all(|cell| is_value(cell));
+            let splits = || has_ties && 2 * differing.clone().filter(differs).count() > unequal;
+            // Idle series agree, so few of their ties differ in value.
+            let splits_idle = || {
+                is_text
+                    && are_many(tied, rows.len())
+                    && 20 * unequal > tied
+                    && ties.clone().all(|tie| differs(&tie))
+            };
+            let alternates = || match is_label_name(name) || (is_text && is_device_name(name)) {
+                true if self.is_untimed && is_text => numbers.len() > 1,
+                true => {
+                    order.array_windows().filter(differs).count()
+                        > numbers.len().max(rows.len() / 4)
+                }
+                false => {
+                    are_devices(name, numbers.keys().map(String::as_str), numbers.len())
+                        && is_cyclic(of_rows, numbers.len())
+                }
+            };
+            let measures = || !is_text && numbers.keys().any(|cell| is_measurement(cell));
             of_rows.len() == rows.len()
                 && 2 * numbers.len() <= rows.len()
-                && ((has_ties && splits()) || (is_label_name(name) && alternates()))
+                && (splits() || splits_idle() || (alternates() && !measures()))
         };
         let column = self.columns.iter().filter(is_names).min_by_key(|column| column.numbers.len());
         let column = column.map(|Watched { name, numbers, .. }| {
@@ -102,7 +113,7 @@ impl Labels {
         });
         let export_of = |index| self.exports.partition_point(|&(first, _)| first <= index);
         let across_exports = differing.filter(|&&[a, b]| export_of(a) != export_of(b)).count();
-        if column.is_some() || are_many_ties(across_exports, across_exports, rows.len()) {
+        if column.is_some() || are_many(across_exports, rows.len()) {
             return Err(Problem::SeveralSeries { column }.into());
         }
         // With several rows a time, each of one series is nearer its own next value than the others.

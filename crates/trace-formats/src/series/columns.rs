@@ -1,6 +1,6 @@
 //! Which column of a table holds what.
 
-use crate::table::{DecimalMark, Fit, Name, Notation, Problem, Row, Unit, is_quantity};
+use crate::table::{DecimalMark, Fit, Name, Notation, Problem, Row, Unit, numbers, split_unit};
 use crate::timestamp::{DateOrder, Zone, is_timestamp};
 
 /// Usual names for each role, the surest first.
@@ -15,8 +15,9 @@ const SERIES_NAMES: &str = "uniqueid seriesid series itemid instance node nodena
 /// Other names of columns whose cells may tell series apart.
 const LABEL_NAMES: &str = "id name label key entity variable measurement field target queue region zone \
                            mount mountpoint filesystem path disk volume interface iface vm app \
-                           application namespace tenant user account project metricname type kind \
-                           index cpu core gpu";
+                           application namespace tenant user account project metricname type kind";
+/// Names of labels that are more often those of measurements.
+const DEVICE_NAMES: &str = "index cpu core gpu";
 
 /// Settles what a table leaves open. By default the table decides, or is refused as ambiguous.
 #[derive(Clone, Debug, Default)]
@@ -157,12 +158,11 @@ impl Columns {
             .any(|name| name.is_some());
         // A data frame numbers the columns that have no names.
         let is_index = first.cell_count() > 1 && first.text(0).is_empty();
-        let is_data =
-            !is_index && (first.cells().any(is_timestamp) || first.cells().all(is_quantity));
+        let is_data = !is_index && (first.cells().any(is_timestamp) || first.cells().all(is_value));
         let (time, site) = match first.cell_count() {
             1 if !has_chosen => (vec![], vec![]),
             2 if !has_chosen => (vec![0], vec![]),
-            3 if !has_chosen && is_data && !is_quantity(first.text(1)) => (vec![0], vec![1]),
+            3 if !has_chosen && is_data && !is_value(first.text(1)) => (vec![0], vec![1]),
             _ if is_data && !has_chosen => return Err(first.lacks("value", "value")),
             _ => return Ok((Self::named_by(first, options)?, false)),
         };
@@ -203,14 +203,43 @@ impl Columns {
     pub(super) fn take_units(&mut self) {
         let bracketed = |at: usize| Name::split(self.names.text(at)).1;
         self.time_unit = self.time.first().and_then(|&at| Unit::named(bracketed(at)));
-        let of_time = Name::time_unit(self.names.text(self.values[0]));
+        // `req/s` is a rate.
+        let of_time = Some(self.names.text(self.values[0]))
+            .filter(|name| !name.contains('/'))
+            .and_then(Name::time_unit);
         self.value_unit = of_time.unwrap_or(bracketed(self.values[0])).into();
     }
 }
 
-/// Whether a column with this name may hold the names of series.
+/// Whether a column with this name is likely to hold the names of series.
 pub(super) fn is_label_name(name: &str) -> bool {
     is_id_name(name) || [LABEL_NAMES, SERIES_NAMES].iter().any(|all| Name::new(name).is_one_of(all))
+}
+
+pub(super) fn is_device_name(name: &str) -> bool {
+    Name::new(name).is_one_of(DEVICE_NAMES)
+}
+
+/// Whether the `cells` of a column number so many devices, and do not measure one.
+pub(super) fn are_devices<'a>(
+    name: &str,
+    mut cells: impl Iterator<Item = &'a str>,
+    count: usize,
+) -> bool {
+    is_device_name(name)
+        && cells.all(|cell| cell.parse().is_ok_and(|index: i64| index <= count as i64))
+}
+
+/// Whether `cell` is a number, with any unit after a space. Without one, `4k` may be a label.
+pub(super) fn is_value(cell: &str) -> bool {
+    let (number, unit) = split_unit(cell);
+    numbers::is_number(cell)
+        || (cell.len() > number.len() + unit.len() && numbers::is_number(number))
+}
+
+/// Whether `cell` is a number that could not stand for a name, having a fraction or a unit.
+pub(super) fn is_measurement(cell: &str) -> bool {
+    is_value(cell) && cell.contains(['.', ',', ' ', '%']) && !cell.ends_with(".0")
 }
 
 /// Whether a column's name is like `id`, `vm_id` or `VmId`.

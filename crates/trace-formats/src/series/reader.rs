@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use super::blend::are_many_ties;
+use super::blend::are_many;
 use super::collection::NamedSeries;
 use super::columns::Options;
 use super::mapping::Reader;
@@ -63,9 +63,8 @@ pub fn read_each(input: impl Read, options: &Options) -> Result<Vec<NamedSeries>
     }
 }
 
-/// Whether many times have several values, which some column that was not noticed tells apart.
+/// Whether many times have different values, which some column that was not noticed tells apart.
 fn is_blend(series: &NamedSeries) -> bool {
-    let ties = series.points.array_windows().filter(|[a, b]| a.0 == b.0);
-    let differing = ties.clone().filter(|[a, b]| (a.1 - b.1).abs() > 0.0).count();
-    are_many_ties(ties.count().saturating_sub(1), differing, series.points.len())
+    let ties = series.points.array_windows().filter(|[a, b]| a.0 == b.0 && (a.1 - b.1).abs() > 0.0);
+    are_many(ties.count().saturating_sub(1), series.points.len())
 }

@@ -1,13 +1,16 @@
 //! What the first rows of a table show of the columns that its names leave open.
 
+use std::cmp::Ordering;
 use std::collections::HashSet;
 
-use super::columns::{Columns, Options, is_id_name, is_label_name};
-use crate::table::{Name, Problem, Row, UNIT_NAMES, is_quantity, letters, numbers};
-use crate::timestamp::is_timestamp;
+use super::columns::{
+    Columns, Options, are_devices, is_id_name, is_label_name, is_measurement, is_value,
+};
+use crate::table::{Name, Problem, Row, UNIT_NAMES, letters, numbers, split_unit};
+use crate::timestamp::{Zone, is_timestamp, readings};
 
-/// Enough rows to show what most cells of a column are.
-const KIND_ROWS: usize = 50;
+/// Enough cells to show what most of a column is.
+const KIND_CELLS: usize = 50;
 /// In fewer rows than this, it means nothing that no cell repeats.
 const LEAST_ROWS: usize = 6;
 
@@ -78,7 +81,11 @@ impl Sample<'_> {
         let may_measure = columns.values.is_empty() && !is_id_name(columns.names.text(site));
         match self.kind(site) {
             Kind::Dates => columns.time.is_empty(),
-            Kind::Numbers => may_measure && self.hardly_repeats(columns, site),
+            Kind::Numbers => {
+                may_measure
+                    && self.cells(site).any(is_measurement)
+                    && self.hardly_repeats(columns, site)
+            }
             Kind::Text => false,
         }
     }
@@ -91,17 +98,37 @@ impl Sample<'_> {
         let labels = Vec::from_iter(texts.chain(columns.site.iter().copied()));
         let is_time = |&at: &usize| {
             let name = letters(columns.names.text(at));
-            let is_named = ["clock", "epoch", "timestamp", "unixtime"]
-                .iter()
-                .any(|word| name.starts_with(word));
-            let is_unix = || {
-                self.0.iter().all(|row| row.text(at).parse().is_ok_and(|time: f64| time > 3.2e8))
+            let is_named =
+                name == "clock" || ["epoch", "timestamp"].iter().any(|word| name.starts_with(word));
+            let is_time = match self.kind(at) {
+                Kind::Dates => self.has_dates_in_order(at),
+                _ => {
+                    is_named
+                        && self
+                            .cells(at)
+                            .all(|cell| cell.parse().is_ok_and(|time: f64| time > 3.2e8))
+                }
             };
-            let is_time = self.kind(at) == Kind::Dates || (is_named && is_unix());
             is_time && 5 * self.distinct(&[&labels[..], &[at]].concat()) > 4 * self.0.len()
         };
         let found = index.into_iter().chain(columns.others.iter().copied()).find(is_time);
         found.or(index.filter(|_| takes_all))
+    }
+
+    /// Whether nearly all the dates in a column rise, or fall. Those that rise whichever of day and
+    /// month comes first are left to the order of the rows.
+    fn has_dates_in_order(&self, column: usize) -> bool {
+        let cells = Vec::from_iter(self.cells(column).map(|cell| readings(cell, &Zone::default())));
+        let read = |order: usize| {
+            cells.iter().map(|cell| Some(cell[order]?.seconds)).collect::<Option<Vec<_>>>()
+        };
+        let (day_first, month_first) = (read(0), read(1));
+        let is_ambiguous = day_first.is_some() && month_first.is_some() && day_first != month_first;
+        let Some(times) = day_first.or(month_first) else { return false };
+        let is_rare = |step| {
+            10 * times.array_windows().filter(|[a, b]| b.total_cmp(a) == step).count() < times.len()
+        };
+        is_rare(Ordering::Greater) || (is_rare(Ordering::Less) && !is_ambiguous)
     }
 
     /// `user` and `disk` may be labels or measurements, which only their cells show.
@@ -111,29 +138,50 @@ impl Sample<'_> {
             !columns.time.is_empty()
                 && 5 * self.distinct(&[&key[..], &[at]].concat()) > 6 * self.distinct(&key)
         };
-        // Words that hardly repeat may be those of more series than the sample has rows.
-        let may_count_rows =
-            self.0.iter().all(|row| row.text(at).starts_with(|c: char| c.is_ascii_digit()))
-                && (name.eq_ignore_ascii_case("id") || !is_label_name(name));
-        if may_count_rows && self.hardly_repeats(columns, at) {
-            false
-        } else if self.kind(at) == Kind::Text {
-            is_label_name(name) || !has_site || splits_ties()
-        } else {
-            let (cells, names) =
-                (Vec::from_iter(self.0.iter().map(|row| row.text(at))), self.distinct(&[at]));
-            let is_shown =
-                || is_cyclic(&cells, names) || (2 * names <= cells.len() && splits_ties());
-            is_id_name(name) || (is_label_name(name) && is_shown())
+        let (cells, names) = (Vec::from_iter(self.cells(at)), self.distinct(&[at]));
+        let is_year = |cell: &&str| {
+            cell.starts_with("20") && cell.get(..4).is_some_and(|year| year.parse::<u16>().is_ok())
+        };
+        let is_unique = self.hardly_repeats(columns, at);
+        let is_long = !columns.values.is_empty();
+        // Beside a site, only a column that tells its rows apart is needed.
+        let is_needed = || !has_site || splits_ties();
+        match self.kind(at) {
+            _ if is_unique && name.eq_ignore_ascii_case("id") => false,
+            // A period such as `2024-Q1`.
+            Kind::Text if is_unique && cells.iter().all(is_year) => false,
+            // A comment on some rows.
+            Kind::Text
+                if 10 * cells.iter().filter(|cell| cell.is_empty()).count() > cells.len() =>
+            {
+                splits_ties()
+            }
+            Kind::Text => is_label_name(name) || is_needed(),
+            _ if is_id_name(name) => true,
+            _ if is_unique || cells.iter().any(|cell| is_measurement(cell)) => false,
+            _ if is_long && is_label_name(name) => is_needed(),
+            // Such as `4k` or `5xx`.
+            _ if !cells.iter().all(|cell| is_value(cell)) => {
+                ((is_long || names == 1) && !has_site)
+                    || (2 * names <= cells.len() && splits_ties())
+            }
+            _ => {
+                (is_label_name(name) || are_devices(name, cells.iter().copied(), names))
+                    && is_cyclic(&cells, names)
+            }
         }
     }
 
+    fn cells(&self, column: usize) -> impl Iterator<Item = &str> {
+        self.0.iter().map(move |row| row.text(column))
+    }
+
     fn kind(&self, column: usize) -> Kind {
-        let cells = self.0.iter().take(KIND_ROWS).map(|row| row.text(column));
+        let cells = self.cells(column).filter(|cell| numbers::readings(cell)[0] != Some(None));
         let mut counts = [Kind::Text, Kind::Dates, Kind::Numbers].map(|kind| (0, kind));
-        for cell in cells.filter(|cell| numbers::readings(cell)[0] != Some(None)) {
+        for cell in cells.take(KIND_CELLS) {
             let kind = match cell {
-                _ if is_quantity(cell) => Kind::Numbers,
+                _ if numbers::is_number(split_unit(cell).0) => Kind::Numbers,
                 _ if is_timestamp(cell) => Kind::Dates,
                 _ => Kind::Text,
             };

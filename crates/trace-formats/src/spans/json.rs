@@ -53,7 +53,12 @@ pub(super) fn read(input: impl Read) -> Result<Spans, Error> {
         } else if is_console || other_lines < MOST_OPENING_LINES {
             other_text.get_or_insert_with(|| cursor.unexpected("OTLP, Jaeger or Zipkin v2 JSON"));
             other_lines += 1;
-            cursor.skip_line();
+            let line = cursor.take_line();
+            if line.contains("\"span_id\":") || line.contains("\"SpanID\":") {
+                let fault =
+                    ErrorKind::field("span", "JSON with no prefix on its lines", line.as_bytes());
+                return Err(fault.at(cursor.line()));
+            }
         } else {
             break;
         }

@@ -1,7 +1,6 @@
 //! Bringing values with units of their own, such as `900 ms` and `1.2 s`, into one unit.
 
 use super::name::excerpt;
-use super::numbers::is_number;
 use super::problem::Problem;
 use super::unit::Unit;
 use crate::ErrorKind;
@@ -12,13 +11,6 @@ pub(crate) fn split_unit(cell: &str) -> (&str, &str) {
     let unit = cell[end..].trim_start();
     let is_unit = unit.starts_with(|c: char| c.is_alphabetic() || c == '°');
     if is_unit { (&cell[..end], unit) } else { (cell, "") }
-}
-
-/// Whether `cell` is a number with any unit after a space, or a known one without. `5xx` is not.
-pub(crate) fn is_quantity(cell: &str) -> bool {
-    let (number, unit) = split_unit(cell);
-    let is_spaced = cell.len() > number.len() + unit.len();
-    is_number(number) && (unit.is_empty() || is_spaced || unit == "B" || measure(unit).0 != 1.0)
 }
 
 /// Converts values to the unit of the first.
@@ -52,13 +44,13 @@ fn measure(unit: &str) -> (f64, &str) {
         // Finer than a second, so that the usual factors are whole numbers.
         return ((time.scale() * 1e9).round(), "second");
     }
-    // Grafana's spellings, and the thousandths of power and of Kubernetes' processors.
+    // Grafana's spellings.
     match unit {
         "week" | "weeks" => return (7.0 * measure("day").0, "second"),
         "Mil" => return (1e6, ""),
         "Bil" => return (1e9, ""),
         "Tri" => return (1e12, ""),
-        "m" | "mW" => return (1e-3, &unit[1..]),
+        "mW" => return (1e-3, "W"),
         _ => {}
     }
     let prefix = unit.bytes().next().map(|first| if first == b'k' { b'K' } else { first });

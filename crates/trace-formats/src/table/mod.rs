@@ -26,7 +26,7 @@ mod search;
 mod splitter;
 mod unit;
 
-pub(crate) use self::conversion::{Conversion, is_quantity, split_unit};
+pub(crate) use self::conversion::{Conversion, split_unit};
 pub(crate) use self::layout::Layout;
 pub(crate) use self::mapping::{Export, Fit, Intake, Mapping};
 pub(crate) use self::name::{Name, UNIT_NAMES, excerpt, letters};

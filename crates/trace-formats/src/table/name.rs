@@ -33,18 +33,16 @@ impl<'a> Name<'a> {
         Self { text, stem, unit, has_note: unit.is_none() && !letters(bracketed).is_empty() }
     }
 
-    /// The `ms` of `db (ms)`, `db (in ms)` or `db_ms`. Longer units count only in brackets, since
-    /// `db_min` is a minimum.
+    /// The `ms` of `db (ms)`, `db (in ms)`, `db (p95, ms)` or `db_ms`. Longer units count only alone in
+    /// brackets, since `db_min` is a minimum.
     pub(crate) fn time_unit(text: &str) -> Option<&str> {
         let (outside, bracketed) = Self::split(text);
         let scale = |word: &str| Unit::named(word).filter(|unit| !unit.is_size()).map(Unit::scale);
-        let last_word = bracketed.rsplit([' ', ',']).next().filter(|word| scale(word).is_some());
-        let suffix = || {
-            // `req/s` is a rate.
-            let at = Self::last_word(outside).filter(|&at| !outside[..at].ends_with('/'))?;
-            scale(&outside[at..]).is_some_and(|scale| scale <= 1.0).then(|| outside[at..].trim())
-        };
-        last_word.or_else(suffix)
+        let is_short = |word: &&str| scale(word).is_some_and(|scale| scale <= 1.0);
+        let whole = Some(bracketed.trim_start_matches("in ")).filter(|word| scale(word).is_some());
+        let listed = || bracketed.split(',').map(str::trim).find(is_short);
+        let suffix = || Some(outside[Self::last_word(outside)?..].trim()).filter(is_short);
+        whole.or_else(listed).or_else(suffix)
     }
 
     /// Where the last word of `run_time_min` or `RunTimeMin` starts, if it is not the only one.

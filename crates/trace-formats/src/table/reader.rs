@@ -72,9 +72,10 @@ impl<'a, R: Read, M: Mapping> Table<'a, R, M> {
         let (mapping, mut sample, mut bytes) = (&self.intake.mapping, Vec::new(), 0);
         self.lines.preview(|lines| {
             while sample.len() < M::SAMPLE_ROWS && bytes < MAX_SEARCHED_BYTES && lines.advance()? {
-                if lines.number() + u64::from(is_data) > start {
-                    let mut row = Row::default();
-                    self.splitter.split_line(&self.export.layout, lines.current(), &mut row);
+                if lines.number() + u64::from(is_data) > start && !lines.current().starts_with(b"#")
+                {
+                    let mut row = Row::on_line(lines.number());
+                    self.splitter.split_row(&self.export.layout, lines, &mut row)?;
                     bytes += row.footprint();
                     let is_header =
                         |fit: Fit| fit.is_complete || (fit.is_likely && !sample.is_empty());

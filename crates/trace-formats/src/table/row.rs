@@ -16,6 +16,10 @@ pub(crate) struct Row {
 }
 
 impl Row {
+    pub(crate) fn on_line(line: u64) -> Self {
+        Self { line, ..Self::default() }
+    }
+
     /// The cell in `column`, counted from 0, without spaces around it; `None` if the row is shorter.
     // Inlined at every field, it would push a job's code out of the processor's cache.
     #[inline(never)]
@@ -74,7 +78,7 @@ impl Row {
     /// This row with the `surplus` cells after `column` put back into it, with their separators.
     pub(crate) fn rejoined(&self, column: usize, surplus: usize, separator: &str) -> Self {
         let cells: Vec<&str> = self.spans.iter().map(|span| &self.text[span.clone()]).collect();
-        let mut row = Self { line: self.line, ..Self::default() };
+        let mut row = Self::on_line(self.line);
         cells[..column].iter().for_each(|cell| row.push(cell));
         row.push(cells[column..=column + surplus].join(separator).trim_end_matches(separator));
         cells[column + surplus + 1..].iter().for_each(|cell| row.push(cell));

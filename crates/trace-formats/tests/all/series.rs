@@ -165,14 +165,16 @@ fn cells_with_units_are_converted_to_the_first() {
         (["500 K", "2 Mil", "1 Bil"], [500.0, 2000.0, 1e6]),
         (["990 req/s", "1.5K req/s", "2K req/s"], [990.0, 1500.0, 2000.0]),
         (["5 day", "1 week", "2 weeks"], [5.0, 7.0, 14.0]),
-        (["900m", "1", "2"], [900.0, 1000.0, 2000.0]),
+        (["500 m", "1.5 km", "2 km"], [500.0, 1500.0, 2000.0]),
         (["1 core", "2 cores", "3 cores"], [1.0, 2.0, 3.0]),
     ] {
         assert_eq!(values(&list(&cells)), expected);
     }
     assert_eq!(values("t,wait (s)\n0,2\n1,500 ms\nt,wait (min)\n2,1\n"), [2.0, 0.5, 60.0]);
     assert_eq!(values("t,latency_ms\n0,2\n1,1.5 s\n"), [2.0, 1500.0]);
-    for cells in [["5 ms", "5 MB"], ["5 ms", "5"], ["5 MB", "5 Mb"], ["5 °C", "41 °F"]] {
+    for cells in
+        [["5 ms", "5 MB"], ["500k", "1.2m"], ["5 ms", "5"], ["5 MB", "5 Mb"], ["5 °C", "41 °F"]]
+    {
         assert!(
             matches!(Problem::of(&refusal(&list(&cells))), Some(Problem::MixedUnits(..))),
             "{cells:?}"

@@ -58,7 +58,7 @@ fn the_rows_show_which_columns_are_labels() {
     assert_eq!(names(sysstat + "vm;2024-03-01 01:00:00;LINUX-RESTART\n", Some("%idle")), ["vm"]);
     assert_eq!(names(table("id,time,value", |n| format!("{n},TIME,5")), None), [""]);
     assert_eq!(
-        names(table("Time,server,client", |n| format!("TIME,{n},9")), None),
+        names(table("Time,server,client", |n| format!("TIME,{n}.5,9")), None),
         ["server", "client"]
     );
     let interfaces = table("host,time,port,value", |n| format!("vm,TIME,lo,0\nvm,TIME,eth0,{n}"));
@@ -70,6 +70,19 @@ fn the_rows_show_which_columns_are_labels() {
     for header in ["host,a,b\ntimestamp,,", "Id,a,b\nStatusCode,Complete,Complete\nMessages,,"] {
         assert_eq!(names(table(header, |n| format!("TIME,{n},1")), None), ["a", "b"]);
     }
+    let commented = table("time,value,comment", |n| {
+        format!("TIME,1,{}", if n == 5 { "\"new\n2 disks\"" } else { "" })
+    });
+    assert_eq!(names(commented, None), [""]);
+    assert_eq!(
+        names(table("time,power,run", |n| format!("TIME,28{n}W,7")), None),
+        ["power", "run"]
+    );
+    assert_eq!(
+        names(table("time,block,iops", |n| format!("TIME,4k,{n}\nTIME,1M,9")), None),
+        ["4k", "1M"]
+    );
+    assert_eq!(names(table("time,vm,value", |n| format!("TIME,17,{n}")), None), ["17"]);
     let damaged = table("time,a,b", |n| format!("TIME,{},1", if n == 0 { "about 5" } else { "5" }));
     assert_eq!(read_each(damaged.as_bytes(), &Options::default()).unwrap_err().line(), Some(2));
 }
@@ -91,6 +104,30 @@ fn a_column_of_dates_is_the_time_whatever_its_name() {
             .map(|it| (it.time, it.value));
         assert_eq!(last, Some((1_709_254_500.0, Some(7.0))), "{header}");
     }
+    for (header, cells) in [("clock_hz,value", "2400000000,7"), ("value,updated", "7,never")] {
+        let text = table(header, |n| {
+            if n == 3 {
+                cells.into()
+            } else {
+                cells.replace("never", "TIME").replace("00,", &format!("{n:02},"))
+            }
+        });
+        assert_eq!(
+            read(text.as_bytes(), &Options::default()).unwrap().points().last().unwrap().time,
+            11.0
+        );
+    }
+    for (dates, first) in [
+        (["2024-03-05", "2024-01-09", "2024-02-01"], 0.0),
+        (["01/01/2024", "02/01/2024", "03/01/2024"], 0.0),
+        (["2024-03-03", "2024-03-02", "2024-03-01"], 1_709_424_000.0),
+    ] {
+        let text = format!("value,due\n1,{}\n", dates.join("\n1,"));
+        assert_eq!(
+            read(text.as_bytes(), &Options::default()).unwrap().points().next().unwrap().time,
+            first
+        );
+    }
     let by_hour = table("day,hour,value", |n| format!("2024-03-01,{n},{n}"));
     assert_eq!(
         read(by_hour.as_bytes(), &Options::default()).unwrap().points().last().unwrap().time,
@@ -105,6 +142,7 @@ fn interleaved_series_are_not_read_as_one() {
         table("time,port,value", |n| format!("TIME,eth0,{}{idle}", n + 1)),
         table("time,index,value", |n| format!("TIME.0,0,{n}\nTIME.1,1,50")),
         table("time,value", |n| format!("TIME,{n}\nTIME,10{n}")),
+        table("time,disk,value", |n| format!("TIME,{},{n}", n * n % 5)),
         table("name,value", |n| format!("{},{n}", if n < 6 { "used" } else { "free" })),
     ] {
         let error = read(text.as_bytes(), &Options::default()).unwrap_err();
@@ -113,6 +151,7 @@ fn interleaved_series_are_not_read_as_one() {
     // Times that are coarser than the rows, and a measurement that is named like a label.
     for text in [
         table("time,value", |n| format!("TIME,{}\nTIME,{}", 2 * n, 2 * n + 1)),
+        table("time,gpu,value", |n| format!("TIME,{},{n}", n % 2 * 100)),
         table("time,cpu,value", |n| format!("TIME,{},{n}", n * n % 7)),
     ] {
         assert!(read(text.as_bytes(), &Options::default()).is_ok(), "{text}");

@@ -273,11 +273,15 @@ fn every_format_gives_failures_instances_and_sampling_rates() {
 fn a_programs_own_lines_may_stand_between_the_spans_that_it_prints() {
     let span =
         |id| format!("{{\n \"context\": {{\"trace_id\": \"0xa\", \"span_id\": \"0x{id}\"}}\n}}\n");
-    let text = format!(" * Serving 'app'\n{}[2024-03-01 INFO] GET /\n{}Bye", span(1), span(2));
+    let text =
+        format!(" * Serving 'app'\n{}[2024-03-01 INFO] GET /\n{}{{'a': 1}}\nBye", span(1), span(2));
     assert_eq!(
         Vec::from_iter(spans::read(text.as_bytes()).unwrap().iter().map(|it| it.id)),
         [1, 2]
     );
+    let prefixed =
+        span(1) + &span(2).lines().map(|line| format!("web-1 | {line}\n")).collect::<String>();
+    assert_eq!(spans::read(prefixed.as_bytes()).unwrap_err().line(), Some(5));
     assert_eq!(spans::read(format!("Starting\n{OTLP}").as_bytes()).unwrap_err().line(), Some(1));
 }
 

@@ -37,6 +37,15 @@ fn times_are_converted_to_the_unit_of_the_response_time() {
     assert_eq!(rows("api_us + B", "api_us,B (s)\n1,2\n").unwrap(), [[1.0, 2.0]]);
     assert_eq!(rows("A_ms + B_us", "A_ms,B_us\n1,2000\n").unwrap(), [[1.0, 2.0]]);
     assert_eq!(rows("A + B", "A,B,unit\n1,2,s\n500,250,ms\n").unwrap(), [[1.0, 2.0], [0.5, 0.25]]);
+    for (workflow, text) in [
+        ("A + B", "A,B (p95 over 5 min),D (ms)\n1,2,3\n"),
+        ("A + B", "A,\"B (ms, min)\",D (ms)\n1,2,3\n"),
+        ("A + B", "A/ms,B/s,D/ms\n1,0.002,3\n"),
+        ("A + B", "A,B,D,unit\n1,2,3,sales\n1,2,3,hr dept\n"),
+        ("api_us + db_us", "api_us,db_us,D (ms)\n1,2,3\n"),
+    ] {
+        assert_eq!(rows(workflow, text).unwrap()[0], [1.0, 2.0, 3.0], "{text}");
+    }
     let open = rows("A + B", "A (ms),B,D (s)\n500,2,2.5\n").unwrap_err();
     assert_eq!(open.to_string(), "line 2: cannot convert values in no stated unit to \"s\"");
 }

@@ -98,7 +98,8 @@ impl Collector {
         }
         self.units.observe(cells, &job, instants);
         if export.columns.format == Format::Csv {
-            self.look_for_oddities(cells, &job);
+            self.note_unnamed_tres(cells);
+            self.compare_queue_and_wait(cells, &job);
         }
         self.parent.1 = Some(Seconds::ZERO);
         if self.options.keep_names {
@@ -111,8 +112,7 @@ impl Collector {
         self.log.push(Record::Job { job, id: self.parent.0.as_bytes(), user })
     }
 
-    /// Notes what `sacct` never writes: the ids of a site's resources, and a wait called `queue`.
-    fn look_for_oddities(&mut self, cells: Cells, job: &Job) {
+    fn note_unnamed_tres(&mut self, cells: Cells) {
         let listed = [Field::Tres, Field::AllocatedTres]
             .into_iter()
             .flat_map(|field| entries(cells.text(field)));
@@ -120,6 +120,9 @@ impl Collector {
             let is_kept = |&id: &u32| id >= FIRST_SITE_TRES && self.log.unnamed_tres.len() < 10;
             self.log.unnamed_tres.extend(id.parse().ok().filter(is_kept));
         }
+    }
+
+    fn compare_queue_and_wait(&mut self, cells: Cells, job: &Job) {
         if let Some(wait) = job.outcome.wait.filter(|&wait| wait > Seconds::MINUTE) {
             let is_wait = |seconds: f64| (seconds - wait.as_f64()).abs() <= 1.0;
             self.queues_as_waits.0 += 1;

@@ -23,8 +23,8 @@ const LIST_NAMES: &str = "reqtres alloctres reqgres allocgres nodelist";
 const NUMERIC_NAMES: &str = "jobid jobidraw alloccpus allocnodes ncpus nnodes reqcpus reqnodes elapsedraw cputimeraw associd";
 const COLON_NAMES: &str = "elapsed cputime totalcpu systemcpu usercpu suspended exitcode";
 
-/// Columns of Slurm's database. Two of them show it, if one is of the first three.
-const DATABASE_NAMES: &str = "timesubmit idjob jobdbinx iduser idassoc idqos idgroup idarrayjob cpusreq \
+/// Columns of Slurm's database. One shows it beside `time_submit`, and two beside `id_job`.
+const DATABASE_NAMES: &str = "idjob iduser idassoc idqos idgroup idarrayjob jobdbinx cpusreq \
                               cpusalloc nodesalloc tresreq tresalloc timeeligible timesuspended";
 /// Columns of `sacct` that people choose in place of the usual one for a field.
 const SACCT_CHOICES: &str =
@@ -251,8 +251,8 @@ impl<'a> Names<'a> {
     }
 
     fn is_database(&self) -> bool {
-        let found = DATABASE_NAMES.split(' ').filter(|name| self.has_name(name));
-        self.has_name("timesubmit idjob jobdbinx") && found.count() > 1
+        let found = DATABASE_NAMES.split(' ').filter(|name| self.has_name(name)).count();
+        (self.has_name("timesubmit") && found > 0) || (self.has_name("idjob") && found > 2)
     }
 
     fn missing(&self, format: Format) -> Vec<Field> {

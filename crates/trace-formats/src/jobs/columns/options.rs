@@ -42,6 +42,10 @@ pub struct Options {
 }
 
 impl Options {
+    pub(crate) fn describes_table(&self) -> bool {
+        self.columns.is_some() || self.delimiter.is_some()
+    }
+
     pub(super) fn hints(&self) -> Hints<'_> {
         Hints { delimiter: self.delimiter.as_deref(), names: self.columns.as_deref() }
     }

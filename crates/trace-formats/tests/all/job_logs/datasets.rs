@@ -19,6 +19,12 @@ fn the_database_is_known_when_a_query_renames_its_times() {
 }
 
 #[test]
+fn two_ids_do_not_make_a_table_slurms_database() {
+    let log = read("id_job,id_user,submit,runtime,procs,timelimit,state\n1,5,100,60,1,3600,1\n");
+    assert_eq!(log.jobs[0].submission.limit(), Some(Seconds::HOUR));
+}
+
+#[test]
 fn a_sites_own_resources_are_listed_until_they_are_named() {
     let text =
         "id_job|tres_req|time_submit|time_start|time_end\n1|1=4,5=4,1002=2,1003=1|100|100|200\n";
