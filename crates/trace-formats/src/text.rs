@@ -41,7 +41,7 @@ impl<R: Read> Read for Decoded<R> {
 }
 
 /// What `judge` says of the first few kilobytes of `input`, and the whole of `input`.
-#[cfg(feature = "json")]
+#[cfg(any(feature = "job-logs", feature = "otlp", feature = "series"))]
 pub(crate) fn sniff<T>(mut input: impl Read, judge: fn(&[u8]) -> T) -> io::Result<(T, impl Read)> {
     let mut opening = Vec::new();
     input.by_ref().take(4_096).read_to_end(&mut opening)?;
