@@ -116,32 +116,8 @@ impl<'a> Keys<'a> {
         id: &str,
         History { was_deleted, was_suspended }: History,
     ) -> Result<(), Error> {
-        let (is_pro, hosts) = (self.0.contains_key("exec_vnode"), self.text(&["exec_host"]));
         let chunks = self.text(&["Resource_List.select", "Resource_List.nodes"]);
-        let procs = match self.number("Resource_List.procs").max(self.number("Resource_List.ncpus"))
-        {
-            0 => total(chunks, &["ncpus", "ppn"], 1),
-            stated => stated.max(total(chunks, &["ppn"], 0)),
-        };
-        let held = [
-            self.number("total_execution_slots"),
-            total(self.text(&["exec_vnode"]), &["ncpus"], 0),
-            hosts.split('+').map(slots).fold(0, u64::saturating_add),
-        ];
-        let held = held.into_iter().find(|&count| count > 0).unwrap_or(0);
-        let names = hosts.split_terminator('+').filter_map(|host| host.split('/').next());
-        let held_nodes =
-            self.number("unique_node_count").max(FxHashSet::from_iter(names).len() as u64);
-        // PBS Pro counts chunks, which may share a host unless they are scattered.
-        let counts_hosts =
-            !is_pro || self.text(&["Resource_List.place"]).split(':').any(|how| how == "scatter");
-        let nodes = if counts_hosts { self.number("Resource_List.nodect") } else { 0 };
-        // On a Cray, all of these describe only the node that launches the job.
-        let on_cray = self
-            .number("Resource_List.mppwidth")
-            .saturating_mul(self.number("Resource_List.mppdepth").max(1));
-        let [procs, held, nodes, held_nodes] =
-            if on_cray > 0 { [on_cray, 0, 0, 0] } else { [procs, held, nodes, held_nodes] };
+        let [procs, held, nodes, held_nodes] = self.size(chunks);
         let gpus = ["Resource_List.ngpus", "Resource_List.gpus", "Resource_List.gpu"]
             .map(|key| self.number(key));
         let gpus = gpus.into_iter().fold(total(chunks, &["ngpus", "gpus"], 0), u64::max);
@@ -150,19 +126,8 @@ impl<'a> Keys<'a> {
             ("", each) => format!("{each}c"),
             (whole, _) => whole.into(),
         };
-        // Torque logs no suspension, but no prologue takes an hour.
-        let (used, span) = (
-            self.text(&["resources_used.walltime"]),
-            self.number("end").saturating_sub(self.number("start")),
-        );
-        let has_pause = |used: Clock| used.seconds > 0.0 && span as f64 > used.seconds + 3_600.0;
-        let runtime = if was_suspended
-            || (self.number("start") > 0 && Clock::parse(used).is_some_and(has_pause))
-        {
-            used
-        } else {
-            ""
-        };
+        let used = self.text(&["resources_used.walltime"]);
+        let runtime = if was_suspended || self.has_pause(used) { used } else { "" };
         let fields = [
             (Field::Id, id),
             (Field::Cluster, id.split_once('.').map_or("", |(_, server)| server)),
@@ -187,6 +152,42 @@ impl<'a> Keys<'a> {
             (Field::Status, self.state(was_deleted)),
         ];
         records.add(line, &fields)
+    }
+
+    /// The processors that were asked for and held, and then the nodes. Unknown is 0.
+    fn size(&self, chunks: &str) -> [u64; 4] {
+        let (is_pro, hosts) = (self.0.contains_key("exec_vnode"), self.text(&["exec_host"]));
+        let procs = match self.number("Resource_List.procs").max(self.number("Resource_List.ncpus"))
+        {
+            0 => total(chunks, &["ncpus", "ppn"], 1),
+            stated => stated.max(total(chunks, &["ppn"], 0)),
+        };
+        let held = [
+            self.number("total_execution_slots"),
+            total(self.text(&["exec_vnode"]), &["ncpus"], 0),
+            hosts.split('+').map(slots).fold(0, u64::saturating_add),
+        ];
+        let held = held.into_iter().find(|&count| count > 0).unwrap_or(0);
+        let names = hosts.split_terminator('+').filter_map(|host| host.split('/').next());
+        let held_nodes =
+            self.number("unique_node_count").max(FxHashSet::from_iter(names).len() as u64);
+        // PBS Pro counts chunks, which may share a host unless they are scattered.
+        let counts_hosts =
+            !is_pro || self.text(&["Resource_List.place"]).split(':').any(|how| how == "scatter");
+        let nodes = if counts_hosts { self.number("Resource_List.nodect") } else { 0 };
+        // On a Cray, all of these describe only the node that launches the job.
+        let on_cray = self
+            .number("Resource_List.mppwidth")
+            .saturating_mul(self.number("Resource_List.mppdepth").max(1));
+        if on_cray > 0 { [on_cray, 0, 0, 0] } else { [procs, held, nodes, held_nodes] }
+    }
+
+    /// Whether the job took an hour more than it `used`. Torque logs no suspension, but no prologue
+    /// takes that long.
+    fn has_pause(&self, used: &str) -> bool {
+        let (start, end) = (self.number("start") as f64, self.number("end") as f64);
+        let used = Clock::parse(used).map_or(0.0, |used| used.seconds);
+        start > 0.0 && used > 0.0 && end - start > used + 3_600.0
     }
 
     /// Slurm's word for how the job ended. Torque, which has no vnodes, has its own exit codes.

@@ -20,8 +20,8 @@ use bayes_net::Workflow;
 
 use crate::limits::{self, within};
 use crate::table::{
-    self, Conversion, DecimalMark, Export, Fit, Mapping, Name, Notation, Problem, Row, UNIT_NAMES,
-    Unit, is_summary_label, letters, split_unit,
+    self, Conversion, DecimalMark, Export, Fit, Mapping, Name, Notation, Problem, Row, Unit,
+    is_summary_label, letters, split_unit,
 };
 use crate::text::read_text;
 use crate::timestamp::Zone;
@@ -163,6 +163,7 @@ impl Mapping for Times<'_> {
     type Columns = Columns;
     type Record = Vec<Option<f64>>;
     const RECORDS: &'static str = "rows of times";
+    const SAMPLE_ROWS: usize = 100;
 
     fn fit(&self, names: &Row) -> Option<Fit> {
         let has: Vec<_> = self.candidates(names).iter().map(|found| !found.is_empty()).collect();
@@ -200,11 +201,17 @@ impl Mapping for Times<'_> {
             }));
         }
         let others: Vec<_> = (0..is_other.len()).filter(|&column| is_other[column]).collect();
-        let unit =
-            others.iter().copied().find(|&at| Name::new(header.text(at)).is_one_of(UNIT_NAMES));
+        let unit = header.unit_column(&others);
         let mut columns = Columns { of_names, others, unit };
         self.share_unit(&mut columns);
         Ok(columns)
+    }
+
+    /// A `unit` may also be a department or a count.
+    fn study(&self, columns: &mut Columns, sample: &[Row]) -> Result<(), ErrorKind> {
+        let is_other = |cell: &str| !cell.is_empty() && unit_word(cell).is_none();
+        columns.unit.take_if(|&mut column| sample.iter().any(|row| is_other(row.text(column))));
+        Ok(())
     }
 
     fn by_position(&self, first: &Row) -> Result<(Columns, bool), ErrorKind> {
@@ -268,18 +275,14 @@ impl Mapping for Times<'_> {
         if is_labelled && !self.labels_are_names {
             self.totals = (self.totals.0 + 1, row.line);
         }
-        let unit_of_row = export.columns.unit.and_then(|column| unit_word(row.text(column)));
+        let unit_of_row = export.columns.unit.map_or("", |column| row.text(column));
         // The response time comes first, so that its unit is the common one.
         for name in (self.response..self.names.len()).chain(0..self.response) {
             let mut value = record[name].unwrap_or(f64::NAN);
             if let Some((column, stated)) = &export.columns.of_names[name] {
                 self.values[name].get_or_insert_with(|| vec![f64::NAN; self.rows]);
                 if name <= self.response && !value.is_nan() {
-                    let units = [
-                        split_unit(row.text(*column)).1,
-                        stated,
-                        unit_of_row.as_deref().unwrap_or(""),
-                    ];
+                    let units = [split_unit(row.text(*column)).1, stated, unit_of_row];
                     let unit = units.into_iter().find(|unit| !unit.is_empty());
                     value = self.conversion.apply(value, unit.unwrap_or(""))?;
                 }

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use super::columns::{
     Columns, Options, are_devices, is_id_name, is_label_name, is_measurement, is_value,
 };
-use crate::table::{Name, Problem, Row, UNIT_NAMES, letters, numbers, split_unit};
+use crate::table::{Problem, Row, letters, numbers, split_unit};
 use crate::timestamp::{Zone, is_timestamp, readings};
 
 /// Enough cells to show what most of a column is.
@@ -31,8 +31,7 @@ impl Sample<'_> {
         options: &Options,
         takes_all: bool,
     ) -> Result<(), Problem> {
-        let is_unit = |&at: &usize| Name::new(columns.names.text(at)).is_one_of(UNIT_NAMES);
-        columns.unit = columns.others.iter().copied().find(is_unit);
+        columns.unit = columns.names.unit_column(&columns.others);
         if let [site] = columns.site[..]
             && options.site_column.is_none()
             && self.is_no_site(columns, site)

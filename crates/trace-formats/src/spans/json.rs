@@ -46,9 +46,10 @@ pub(super) fn read(input: impl Read) -> Result<Spans, Error> {
     let (mut is_console, mut other_text, mut other_lines) = (false, None, 0);
     while let Some(opening) = cursor.peek()? {
         if cursor.is_at_document() {
-            is_console = is_console
-                || (opening == b'{'
-                    && matches!(cursor.judge_keys(object_with_key)?, Some(Object::ConsoleSpan)));
+            if spans.is_empty() && opening == b'{' {
+                is_console =
+                    matches!(cursor.judge_keys(object_with_key)?, Some(Object::ConsoleSpan));
+            }
             is_known |= document(&mut cursor, &mut spans, 0)?;
         } else if is_console || other_lines < MOST_OPENING_LINES {
             other_text.get_or_insert_with(|| cursor.unexpected("OTLP, Jaeger or Zipkin v2 JSON"));

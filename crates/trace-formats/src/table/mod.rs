@@ -29,7 +29,7 @@ mod unit;
 pub(crate) use self::conversion::{Conversion, split_unit};
 pub(crate) use self::layout::Layout;
 pub(crate) use self::mapping::{Export, Fit, Intake, Mapping};
-pub(crate) use self::name::{Name, UNIT_NAMES, excerpt, letters};
+pub(crate) use self::name::{Name, excerpt, letters};
 pub(crate) use self::notation::Notation;
 pub use self::numbers::DecimalMark;
 pub use self::problem::Problem;

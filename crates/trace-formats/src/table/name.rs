@@ -4,9 +4,6 @@ use super::problem::Problem;
 use super::row::Row;
 use super::unit::Unit;
 
-/// The names of a column that gives each row's unit.
-pub(crate) const UNIT_NAMES: &str = "unit units uom";
-
 /// A header's cell, taken apart.
 pub(crate) struct Name<'a> {
     pub(crate) text: &'a str,
@@ -83,6 +80,11 @@ impl Row {
             [_, _, ..] => Err(Problem::AmbiguousColumn { role, found: self.excerpts(found) }),
             _ => Ok(found.first().copied()),
         }
+    }
+
+    /// The one of this header's `columns` that is named as giving each row's unit.
+    pub(crate) fn unit_column(&self, columns: &[usize]) -> Option<usize> {
+        columns.iter().copied().find(|&at| Name::new(self.text(at)).is_one_of("unit units uom"))
     }
 
     /// The fault of this header's having no column named as `expected`.

@@ -41,7 +41,7 @@ fn times_are_converted_to_the_unit_of_the_response_time() {
         ("A + B", "A,B (p95 over 5 min),D (ms)\n1,2,3\n"),
         ("A + B", "A,\"B (ms, min)\",D (ms)\n1,2,3\n"),
         ("A + B", "A/ms,B/s,D/ms\n1,0.002,3\n"),
-        ("A + B", "A,B,D,unit\n1,2,3,sales\n1,2,3,hr dept\n"),
+        ("A + B", "A,B,D,unit\n1,2,3,sales\n1,2,3,hr\n"),
         ("api_us + db_us", "api_us,db_us,D (ms)\n1,2,3\n"),
     ] {
         assert_eq!(rows(workflow, text).unwrap()[0], [1.0, 2.0, 3.0], "{text}");

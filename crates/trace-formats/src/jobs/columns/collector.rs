@@ -1,6 +1,7 @@
 //! Gathering rows into a log: the mapping of job tables.
 
 use std::fmt::Write;
+use std::rc::Rc;
 
 use jiff::tz::TimeZone;
 use predict_core::jobs::{Job, JobId, Label, Resource, Seconds, Status};
@@ -12,19 +13,17 @@ use super::entry::{Entry, Instants, Usage};
 use super::header::{Header, Names};
 use super::options::Options;
 use super::resized::Resized;
+use super::tres::TresLists;
 use super::units::{UnitCheck, spreadsheet_date};
 use super::{attributes, mend, slurm};
 use crate::jobs::{Field, Format, JobLog, Problem, Record, SkipReason};
 use crate::limits::{self, within};
-use crate::slurm_values::entries;
 use crate::table::{Export, Fit, Mapping, Notation, Row};
 use crate::{Error, ErrorKind};
 
 /// The most columns of a header whose names may be numbers, like a data frame's unnamed ones.
 const MAX_NUMBERED: usize = 2;
 const MAX_CLUSTERS: u64 = 10_000;
-/// Slurm's own resources have the same ids everywhere, and those from here on differ by site.
-const FIRST_SITE_TRES: u32 = 1_001;
 
 #[derive(Default)]
 pub(crate) struct Collector {
@@ -40,6 +39,7 @@ pub(crate) struct Collector {
     parent: (String, Option<Seconds>),
     clusters: FxHashMap<Label, String>,
     resized: Resized,
+    tres: Rc<TresLists>,
     units: UnitCheck,
     has_clock_unit: bool,
     lacks_procs: bool,
@@ -49,7 +49,8 @@ pub(crate) struct Collector {
 
 impl Collector {
     pub(super) fn new(options: &Options) -> Self {
-        Self { options: options.clone(), format: options.format, ..Self::default() }
+        let tres = Rc::new(TresLists::new(&options.tres_names));
+        Self { options: options.clone(), format: options.format, tres, ..Self::default() }
     }
 
     fn zone(&self) -> Option<&TimeZone> {
@@ -98,7 +99,6 @@ impl Collector {
         }
         self.units.observe(cells, &job, instants);
         if export.columns.format == Format::Csv {
-            self.note_unnamed_tres(cells);
             self.compare_queue_and_wait(cells, &job);
         }
         self.parent.1 = Some(Seconds::ZERO);
@@ -110,16 +110,6 @@ impl Collector {
         }
         let user = cells.name(Field::User).unwrap_or("").as_bytes();
         self.log.push(Record::Job { job, id: self.parent.0.as_bytes(), user })
-    }
-
-    fn note_unnamed_tres(&mut self, cells: Cells) {
-        let listed = [Field::Tres, Field::AllocatedTres]
-            .into_iter()
-            .flat_map(|field| entries(cells.text(field)));
-        for (id, _) in listed.filter(|(id, _)| !self.options.tres_names.contains_key(*id)) {
-            let is_kept = |&id: &u32| id >= FIRST_SITE_TRES && self.log.unnamed_tres.len() < 10;
-            self.log.unnamed_tres.extend(id.parse().ok().filter(is_kept));
-        }
     }
 
     fn compare_queue_and_wait(&mut self, cells: Cells, job: &Job) {
@@ -157,6 +147,7 @@ impl Collector {
             return Err(Problem::AmbiguousClock(time.to_string()).into());
         }
         self.units.verdict()?;
+        log.unnamed_tres = self.tres.unnamed.take();
         log.clusters = self.clusters.into_values().collect();
         log.clusters.sort();
         match self.options.cluster {
@@ -214,7 +205,7 @@ impl Mapping for Collector {
     }
 
     fn columns(&self, names: &Row) -> Result<Header, ErrorKind> {
-        Names::new(names, &self.options).header(self.format)
+        Names::new(names, &self.options).header(self.format, Rc::clone(&self.tres))
     }
 
     fn by_position(&self, _: &Row) -> Result<(Header, bool), ErrorKind> {

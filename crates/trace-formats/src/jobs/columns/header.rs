@@ -1,6 +1,7 @@
 //! Which column of a table holds what.
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use predict_core::jobs::{Label, Status};
 
@@ -77,7 +78,8 @@ pub(crate) struct Header {
     pub(super) is_memory_per_proc: bool,
     /// The name and the column of each attribute.
     pub(super) attributes: Vec<(Label, usize)>,
-    pub(super) tres: TresLists,
+    /// Shared by all the exports of a log.
+    pub(super) tres: Rc<TresLists>,
 }
 
 /// The names in a row that may be a header.
@@ -138,7 +140,11 @@ impl<'a> Names<'a> {
         self.missing(Format::Csv).is_empty()
     }
 
-    pub(super) fn header(&self, format: Option<Format>) -> Result<Header, ErrorKind> {
+    pub(super) fn header(
+        &self,
+        format: Option<Format>,
+        tres: Rc<TresLists>,
+    ) -> Result<Header, ErrorKind> {
         let format = format.unwrap_or_else(|| self.format());
         for (&field, name) in &self.options.column_for {
             if !name.is_empty() && !self.has(field) {
@@ -178,7 +184,7 @@ impl<'a> Names<'a> {
             is_memory_per_proc: format == Format::Gwf
                 || self.first(Field::Memory).is_some_and(|name| name.stem == "mempercpu"),
             attributes: attributes.collect::<Result<_, _>>()?,
-            tres: TresLists::new(&self.options.tres_names),
+            tres,
             columns,
         })
     }
