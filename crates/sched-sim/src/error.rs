@@ -1,7 +1,7 @@
 use predict_core::Cancelled;
 use predict_core::jobs::{JobId, Seconds};
 
-use crate::Ticket;
+use crate::{Rejection, Ticket};
 
 /// Why a simulation could not be set up or could not go on.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -25,10 +25,8 @@ pub enum Error {
         /// What is wrong with it.
         fault: &'static str,
     },
-    /// A policy started a job that does not fit.
-    #[error(
-        "at {now} s the policy started job {job}, which needs {needed} processors; {free} are free"
-    )]
+    /// A job that does not fit was to be started.
+    #[error("at {now} s job {job} cannot start: it needs {needed} processors, and {free} are free")]
     TooFewProcessors {
         /// When.
         now: Seconds,
@@ -39,8 +37,8 @@ pub enum Error {
         /// What was free.
         free: u32,
     },
-    /// A policy started a job on nodes that have no room for it.
-    #[error("at {now} s the policy started job {job}, for which its nodes have no room")]
+    /// A job was to be started on nodes that have no room for it.
+    #[error("at {now} s job {job} cannot start: its nodes have no room for it")]
     NoRoom {
         /// When.
         now: Seconds,
@@ -55,11 +53,11 @@ pub enum Error {
         /// What is wrong with it.
         fault: &'static str,
     },
-    /// The site's policy was run on a pool.
-    #[error("the site's policy needs a machine of nodes, and was given a pool")]
+    /// The site's policy was run on a pool, or nodes of a pool were to be drained.
+    #[error("this needs a machine of nodes, and the simulation has a pool")]
     NoMachine,
-    /// A policy named a job that is not in the state that the decision needs.
-    #[error("at {now} s the policy named the job at index {}, which is not {expected}", ticket.index())]
+    /// A job is not in the state that a decision needs.
+    #[error("at {now} s the job at index {} is not {expected}", ticket.index())]
     UnknownJob {
         /// When.
         now: Seconds,
@@ -89,6 +87,41 @@ pub enum Error {
     /// The caller stopped the work.
     #[error(transparent)]
     Cancelled(#[from] Cancelled),
+    /// A job was submitted with a time that has passed.
+    #[error("at {now} s job {job} cannot be submitted in the past, at {time} s")]
+    InThePast {
+        /// The simulation's time.
+        now: Seconds,
+        /// The job.
+        job: JobId,
+        /// The time of its submission.
+        time: Seconds,
+    },
+    /// A job was submitted with the id of one that has not ended.
+    #[error("job {0} is already in the simulation, and has not ended")]
+    DuplicateJob(JobId),
+    /// The job to cancel or change is not known, or has ended.
+    #[error("job {0} is not in the simulation, or has ended")]
+    NoSuchJob(JobId),
+    /// A job cannot be changed in that way.
+    #[error("job {job} cannot be changed so: {fault}")]
+    Change {
+        /// The job.
+        job: JobId,
+        /// What is not allowed.
+        fault: &'static str,
+    },
+    /// A change would leave a job unable to run.
+    #[error("job {job} cannot be changed so: {reason}")]
+    WouldBeRejected {
+        /// The job.
+        job: JobId,
+        /// Why it could never run.
+        reason: Rejection,
+    },
+    /// A list of nodes cannot be read, or names a node that the machine lacks.
+    #[error("in the list of nodes: {0}")]
+    NodeList(String),
 }
 
 impl Error {

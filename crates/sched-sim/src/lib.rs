@@ -24,14 +24,33 @@
 //!
 //! The crate does no I/O and reads no clock. The same input gives the same schedule everywhere.
 //!
+//! Without its default features it is the engine, machines, general policies and metrics.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `slurm` | Slurm's rules as `policy::SitePolicy`, the site factor, and the demonstration's cluster |
+//! | `logged` | `logged`: why the jobs of a log waited, and what they wasted |
+//! | `fit` | `fit`: a site from a log; brings `slurm` and `logged` |
+//! | `grid` | `grid`: the experiment of the site-selection paper |
+//! | `parallel` | threads for comparisons; results do not change |
+//! | `serde` | saving metrics and sites; not a default |
+//!
 //! [`RuntimePredictor`]: predict_core::RuntimePredictor
+
+#![cfg_attr(
+    not(feature = "fit"),
+    allow(dead_code, unused_imports, reason = "the core has helpers that only its features call")
+)]
 
 pub mod correction;
 mod engine;
 mod error;
+#[cfg(feature = "fit")]
 pub mod fit;
+#[cfg(feature = "grid")]
 pub mod grid;
 mod index;
+#[cfg(feature = "logged")]
 pub mod logged;
 mod machine;
 pub mod metrics;

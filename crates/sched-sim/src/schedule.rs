@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use predict_core::jobs::{Job, Seconds, Status, submission_period};
 
-use crate::engine::Nodes;
+use crate::engine::{Log, Nodes};
 use crate::index::FreeProcessors;
 use crate::{Machine, Placement, Rejection, Ticket};
 
@@ -22,6 +22,8 @@ pub enum Fate {
     KilledByOutage,
     /// It could never run, for a [`Rejection`].
     Rejected,
+    /// It was cancelled after it had begun to run.
+    Cancelled,
 }
 
 impl Fate {
@@ -31,7 +33,7 @@ impl Fate {
             Self::Finished => logged,
             Self::KilledAtRequest | Self::KilledAtForecast => Status::TimedOut,
             Self::KilledByOutage => Status::NodeFailure,
-            Self::Rejected => Status::Cancelled,
+            Self::Rejected | Self::Cancelled => Status::Cancelled,
         }
     }
 }
@@ -123,7 +125,7 @@ pub struct Segment {
 /// The result of a [`Simulation`](crate::Simulation).
 #[derive(Clone, Debug)]
 pub struct Schedule<'a> {
-    jobs: &'a [Job],
+    jobs: Log<'a>,
     procs: u32,
     start: Seconds,
     records: Vec<Record>,
@@ -136,7 +138,7 @@ pub struct Schedule<'a> {
 }
 
 impl<'a> Schedule<'a> {
-    pub(crate) fn new(jobs: &'a [Job], procs: u32, results: Results) -> Self {
+    pub(crate) fn new(jobs: Log<'a>, procs: u32, results: Results) -> Self {
         let Results { start, records, rejections, freed, mut broken, mut nodes } = results;
         let ran = |ticket: &Ticket| !rejections.contains_key(ticket);
         let held: Vec<(Ticket, Seconds, Seconds, u32)> = match &mut nodes {
@@ -173,8 +175,8 @@ impl<'a> Schedule<'a> {
                 end,
             })
         });
-        let start = submission_period(jobs).map_or(start, |period| period.start.max(start));
-        Self { jobs, procs, start, records, rejections, freed, parts: parts.collect(), nodes }
+        let start = submission_period(&jobs).map_or(start, |period| period.start.max(start));
+        Self { parts: parts.collect(), jobs, procs, start, records, rejections, freed, nodes }
     }
 
     /// Where its makespan, utilisation and timeline begin: at its snapshot, or at the first
@@ -188,9 +190,14 @@ impl<'a> Schedule<'a> {
         Some(&self.nodes()?.machine)
     }
 
-    /// The place of each job that could never run, with the reason.
+    /// The place of each job that never ran, with the reason.
     pub fn rejections(&self) -> impl Iterator<Item = (usize, Rejection)> + '_ {
         self.rejections.iter().map(|(ticket, &reason)| (ticket.index(), reason))
+    }
+
+    /// How many jobs did not run, by the [reason in words](Rejection::describe).
+    pub fn rejection_counts(&self) -> BTreeMap<String, usize> {
+        Rejection::count(self.rejections.values().copied(), self.machine())
     }
 
     /// The nodes of a segment; `None` on a pool.
@@ -205,9 +212,9 @@ impl<'a> Schedule<'a> {
         self.nodes.as_deref()
     }
 
-    /// The jobs that were simulated.
-    pub fn jobs(&self) -> &'a [Job] {
-        self.jobs
+    /// The jobs that were simulated, in submit order and as they were last changed.
+    pub fn jobs(&self) -> &[Job] {
+        &self.jobs
     }
 
     /// The machine's processors.
@@ -217,7 +224,7 @@ impl<'a> Schedule<'a> {
 
     /// What happened to the job at `index`; `None` if it was rejected or there is no such job.
     #[inline(always)]
-    pub fn run(&self, index: usize) -> Option<Run<'a>> {
+    pub fn run(&self, index: usize) -> Option<Run<'_>> {
         let &Record { start, runtime, fate, late } = self.records.get(index)?;
         let (job, parts) = (&self.jobs[index], self.parts_of(index));
         let end = parts.last().map_or(start + runtime, |last| last.end);
@@ -238,7 +245,7 @@ impl<'a> Schedule<'a> {
     }
 
     /// The jobs that ran, in submit order.
-    pub fn runs(&self) -> impl Iterator<Item = Run<'a>> {
+    pub fn runs(&self) -> impl Iterator<Item = Run<'_>> {
         (0..self.jobs.len()).filter_map(|index| self.run(index))
     }
 

@@ -82,17 +82,14 @@ impl<P: Policy + Clone> Futures<P> {
             Given(jobs.iter().filter_map(|(job, forecast)| Some((job.id, (*forecast)?))).collect());
         let ages: FxHashMap<JobId, Seconds> =
             snapshot.running.iter().map(|job| (job.job, job.age)).collect();
-        let free: Vec<usize> = (0..jobs.len())
-            .filter(|&index| jobs[index].0.eligible != Some(Seconds::NEVER))
-            .collect();
-        let unrun = |&index: &usize| Job {
-            submission: jobs[index].0.clone(),
+        let unrun = |(submission, _): &(Submission, _)| Job {
+            submission: submission.clone(),
             outcome: Outcome::new(Seconds::ONE, Status::Completed),
         };
-        let mut future: Vec<Job> = free.iter().map(unrun).collect();
+        let mut future: Vec<Job> = jobs.iter().map(unrun).collect();
         let mut random = Pcg64Mcg::seed_from_u64(self.seed);
         // A job's draws step evenly round its distribution, from a place of its own.
-        let phases: Vec<f64> = free.iter().map(|_| random.random()).collect();
+        let phases: Vec<f64> = jobs.iter().map(|_| random.random()).collect();
         let mut waits = vec![Vec::new(); jobs.len()];
         for number in 0..self.count {
             progress.report(number, self.count)?;
@@ -109,9 +106,9 @@ impl<P: Policy + Clone> Futures<P> {
                 &given,
                 snapshot,
             )?;
-            while let Some(event) = simulation.step()? {
+            while let Some(event) = simulation.step_before(Seconds::NEVER)? {
                 if let EventKind::Started(ticket) = event.kind {
-                    waits[free[ticket.index()]].push((event.time - snapshot.now).as_f64());
+                    waits[ticket.index()].push((event.time - snapshot.now).as_f64());
                 }
             }
         }

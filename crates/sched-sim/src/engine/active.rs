@@ -5,7 +5,7 @@ use predict_core::jobs::{Forecast, Seconds, Submission};
 pub struct Ticket(pub(crate) u32);
 
 impl Ticket {
-    /// The job's place among those given to the simulation.
+    /// The job's place among the simulation's jobs, which are in submit order.
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -85,6 +85,11 @@ impl<'a> ActiveJob<'a> {
         self.end_after(self.limit)
     }
 
+    /// How long it has run in all by `now`.
+    pub fn age(&self, now: Seconds) -> Seconds {
+        self.ran_before + (now - self.started.unwrap_or(now))
+    }
+
     /// The longest that it is expected to run from its next start.
     #[inline]
     pub(crate) fn time_left(&self) -> Seconds {
@@ -108,38 +113,22 @@ impl<'a> ActiveJob<'a> {
     }
 
     /// The same job, referring to another copy of its submission.
-    pub(super) fn rebind<'b>(self, submission: &'b Submission) -> ActiveJob<'b> {
-        let Self {
-            ticket,
-            procs,
-            queued,
-            forecast,
-            estimate,
-            first_estimate,
-            corrections,
-            limit,
-            started,
-            ran_before,
-            promised,
-            slot,
-            kind,
-            submission: _,
-        } = self;
+    pub(super) fn rebound<'b>(&self, submission: &'b Submission) -> ActiveJob<'b> {
         ActiveJob {
-            ticket,
+            ticket: self.ticket,
             submission,
-            procs,
-            queued,
-            forecast,
-            estimate,
-            first_estimate,
-            corrections,
-            limit,
-            started,
-            ran_before,
-            promised,
-            slot,
-            kind,
+            procs: self.procs,
+            queued: self.queued,
+            forecast: self.forecast,
+            estimate: self.estimate,
+            first_estimate: self.first_estimate,
+            corrections: self.corrections,
+            limit: self.limit,
+            started: self.started,
+            ran_before: self.ran_before,
+            promised: self.promised,
+            slot: self.slot,
+            kind: self.kind,
         }
     }
 

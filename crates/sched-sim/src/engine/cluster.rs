@@ -1,7 +1,7 @@
 use std::cmp::{Ordering, Reverse};
 use std::collections::{BinaryHeap, VecDeque};
 
-use predict_core::jobs::{Seconds, Submission};
+use predict_core::jobs::{Job, Seconds};
 
 use super::nodes::Nodes;
 use super::slots::{Entry, Slots};
@@ -51,13 +51,15 @@ impl PartialOrd for Alarm {
 /// An impossible decision is refused with an error and changes nothing.
 #[derive(Clone, Debug)]
 pub struct Cluster<'a> {
+    /// In submit order: those that have tickets, and then those to come.
+    pub(super) jobs: Vec<&'a Job>,
     pub(super) now: Seconds,
     procs: u32,
     pub(super) free: u32,
     pub(super) slots: Slots<'a>,
     pub(super) alarms: BinaryHeap<Reverse<Alarm>>,
     pub(super) wake: Option<Seconds>,
-    /// What the policy did, for the engine to report.
+    /// What has been done and not yet reported as an event.
     pub(super) decisions: VecDeque<EventKind>,
     /// The segments that ended in a preemption or followed one: job, start, end.
     pub(super) broken: Vec<(Ticket, Seconds, Seconds)>,
@@ -69,13 +71,14 @@ pub struct Cluster<'a> {
 }
 
 impl<'a> Cluster<'a> {
-    pub(super) fn new(settings: &Settings, jobs: usize, now: Seconds) -> Self {
+    pub(super) fn new(settings: &Settings, jobs: Vec<&'a Job>, now: Seconds) -> Self {
         let (procs, machine) = (settings.procs, settings.machine.as_ref());
         Self {
             now,
             procs,
             free: procs,
-            slots: Slots::new(jobs),
+            slots: Slots::new(jobs.len()),
+            jobs,
             alarms: BinaryHeap::new(),
             wake: None,
             decisions: VecDeque::new(),
@@ -275,46 +278,30 @@ impl<'a> Cluster<'a> {
         self.slots.slot_of(ticket)
     }
 
-    /// Makes a running job end now, ahead of its time.
-    pub(super) fn cut_short(&mut self, slot: usize, fate: Fate) {
+    /// Sets how long a running job runs in all, which is at least as long as it has, and why it ends.
+    pub(super) fn set_end(&mut self, slot: usize, runtime: Seconds, fate: Fate) {
         self.segments += 1;
         let entry = self.slots.at(slot);
-        entry.runtime = entry.job.ran_before + (self.now - entry.job.started.unwrap_or(self.now));
+        entry.runtime = runtime.max(entry.job.age(self.now));
         (entry.fate, entry.segment) = (fate, self.segments);
-        self.alarms.push(Reverse(Alarm {
-            time: self.now,
-            ends: true,
-            segment: self.segments,
-            slot: slot as u32,
-        }));
+        self.set_alarm(slot);
     }
 
-    pub(super) fn rebind<'b>(self, submission: impl Fn(Ticket) -> &'b Submission) -> Cluster<'b> {
-        let Self {
-            now,
-            procs,
-            free,
-            slots,
-            alarms,
-            wake,
-            decisions,
-            broken,
-            segments,
-            nodes,
-            is_pool,
-        } = self;
+    /// A copy that refers to `jobs`, which are copies of its own.
+    pub(super) fn rebound<'b>(&self, jobs: Vec<&'b Job>) -> Cluster<'b> {
         Cluster {
-            now,
-            procs,
-            free,
-            slots: slots.rebind(submission),
-            alarms,
-            wake,
-            decisions,
-            broken,
-            segments,
-            nodes,
-            is_pool,
+            slots: self.slots.rebound(&jobs),
+            jobs,
+            now: self.now,
+            procs: self.procs,
+            free: self.free,
+            alarms: self.alarms.clone(),
+            wake: self.wake,
+            decisions: self.decisions.clone(),
+            broken: self.broken.clone(),
+            segments: self.segments,
+            nodes: self.nodes.clone(),
+            is_pool: self.is_pool,
         }
     }
 

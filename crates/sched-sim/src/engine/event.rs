@@ -28,7 +28,7 @@ pub enum EventKind {
     Held(Ticket),
     /// A job joined the queue.
     Submitted(Ticket),
-    /// A job was turned away, because it can never run.
+    /// A job left without running: it can never run, or it was cancelled.
     Rejected(Ticket),
     /// An outage began or ended, or nodes were added or removed.
     MachineChanged,
@@ -40,4 +40,6 @@ pub enum EventKind {
     Preempted(Ticket),
     /// A suspended job started again.
     Resumed(Ticket),
+    /// A job's request was changed from outside.
+    Changed(Ticket),
 }

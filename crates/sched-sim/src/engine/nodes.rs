@@ -69,16 +69,29 @@ pub(crate) struct Nodes {
     charge_of: FxHashMap<Payer, u32>,
     /// The nodes that have not been removed for good.
     lasting: NodeSet,
-    /// The places of the closures that are not over, by their starts.
+    /// The machine's closures, and then the drains that were made from outside.
+    pub(crate) all_closures: Vec<Closure>,
+    /// The places of those that are not over, by their starts.
     closures: Vec<usize>,
 }
 
 impl Machine {
     /// For each job, in submit order, why it could never run here, or `None` if it could.
     pub fn rejections(&self, jobs: &[Job]) -> impl Iterator<Item = Option<Rejection>> {
-        let mut nodes = Nodes::new(self.clone());
-        nodes.advance(jobs.first().map_or(Seconds::ZERO, |job| job.submission.time));
+        let mut nodes = self.idle_at(jobs.first().map_or(Seconds::ZERO, |job| job.submission.time));
         jobs.iter().map(move |job| nodes.classify(&job.submission).err())
+    }
+
+    /// How many of `jobs` could never run on it, by the [reason in words](Rejection::describe).
+    pub fn rejection_counts(&self, jobs: &[Job]) -> std::collections::BTreeMap<String, usize> {
+        Rejection::count(self.rejections(jobs).flatten(), Some(self))
+    }
+
+    /// Its nodes with no job on them, after the changes up to `time`.
+    pub(super) fn idle_at(&self, time: Seconds) -> Nodes {
+        let mut nodes = Nodes::new(self.clone());
+        nodes.advance(time);
+        nodes
     }
 }
 
@@ -99,6 +112,7 @@ impl Nodes {
             shape_of: FxHashMap::default(),
             charge_of: FxHashMap::default(),
             lasting: NodeSet::all(layout.names.len()),
+            all_closures: layout.closures.clone(),
             closures: (0..layout.closures.len()).collect(),
             machine,
         }
@@ -117,10 +131,10 @@ impl Nodes {
     /// The closures that have not ended, by their starts.
     #[inline]
     pub(crate) fn closures(&self) -> impl Iterator<Item = &Closure> {
-        self.closures.iter().map(|&index| &self.layout().closures[index])
+        self.closures.iter().map(|&index| &self.all_closures[index])
     }
 
-    /// The same, each with its place among all the machine's.
+    /// The same, each with its place among all the closures.
     #[inline]
     pub(crate) fn numbered_closures(&self) -> impl Iterator<Item = (usize, &Closure)> {
         self.closures.iter().copied().zip(self.closures())
@@ -134,9 +148,13 @@ impl Nodes {
 
     /// Brings the closures up to `now`. Returns whether nodes were lost for good.
     pub(super) fn advance(&mut self, now: Seconds) -> bool {
-        let (closures, before) = (&self.machine.0.closures, self.lasting.len());
-        self.closures.retain(|&index| closures[index].time.end > now);
-        for closure in closures
+        let before = self.lasting.len();
+        self.closures.retain(|&index| self.all_closures[index].time.end > now);
+        // A drain from outside may be undone, so only the description removes nodes for good.
+        for closure in self
+            .machine
+            .0
+            .closures
             .iter()
             .filter(|closure| closure.time.start <= now && closure.time.end == Seconds::NEVER)
         {
@@ -154,6 +172,39 @@ impl Nodes {
             }
         }
         has_shrunk
+    }
+
+    /// Closes `nodes` to new jobs from `now` until they are undrained.
+    pub(super) fn drain(&mut self, mut nodes: NodeSet, now: Seconds) {
+        nodes.subtract(self.drained().bits());
+        if nodes.len() > 0 {
+            let begun = self.closures().take_while(|closure| closure.time.start <= now).count();
+            self.closures.insert(begun, self.all_closures.len());
+            let (time, kind) = (now..Seconds::NEVER, OutageKind::Drain);
+            self.all_closures.push(Closure { nodes, time, kind });
+        }
+    }
+
+    /// Ends the drains of `nodes` that were made from outside.
+    pub(super) fn undrain(&mut self, nodes: &NodeSet, now: Seconds) {
+        let mut still_drained = self.drained();
+        still_drained.subtract(nodes.bits());
+        let described = self.layout().closures.len();
+        for index in self.closures.extract_if(.., |index| *index >= described) {
+            self.all_closures[index].time.end = now;
+        }
+        self.drain(still_drained, now);
+    }
+
+    /// The nodes that are drained from outside.
+    pub(super) fn drained(&self) -> NodeSet {
+        let mut nodes = NodeSet::none(self.layout().names.len());
+        for (index, closure) in self.numbered_closures() {
+            if index >= self.layout().closures.len() {
+                nodes.insert(closure.nodes.words());
+            }
+        }
+        nodes
     }
 
     /// Whether an outage that kills has some nodes of the job in `slot`.

@@ -6,7 +6,7 @@ use predict_core::RuntimePredictor;
 use predict_core::jobs::{Forecast, Label, Submission};
 use rustc_hash::FxHashMap;
 
-use super::{ActiveJob, Simulation, Ticket};
+use super::{ActiveJob, Cluster, Engine, Ticket};
 use crate::Policy;
 
 /// The most waiting jobs that one end refreshes, so that it costs the same however many wait.
@@ -23,23 +23,23 @@ impl Rota {
     }
 }
 
-impl<P: Policy, R: RuntimePredictor> Simulation<'_, P, R> {
+impl<P: Policy, R: RuntimePredictor> Engine<P, R> {
     /// One of `user`'s jobs has ended, which may say something of those that wait.
     #[inline(never)]
-    pub(super) fn refresh_jobs_of(&mut self, user: Option<Label>) {
+    pub(super) fn refresh_jobs_of(&mut self, cluster: &mut Cluster<'_>, user: Option<Label>) {
         let Some(turns) = self.rota.as_mut().and_then(|rota| rota.0.get_mut(&user)) else { return };
         let (mut unseen, mut refreshed) = (turns.len(), 0);
         let mut last: Option<(&Submission, Option<Forecast>)> = None;
         while unseen > 0 && refreshed < PER_END {
             unseen -= 1;
-            let entry = turns.pop_front().and_then(|ticket| self.cluster.slots.get_mut(ticket));
+            let entry = turns.pop_front().and_then(|ticket| cluster.slots.get_mut(ticket));
             let Some(entry) = entry.filter(|entry| entry.first_start.is_none()) else { continue };
             let before = entry.job;
             turns.push_back(before.ticket);
             refreshed += 1;
             let forecast = match last {
                 Some((other, forecast)) if before.submission.is_same_request(other) => forecast,
-                _ => self.predictor.refresh(before.submission, self.cluster.now),
+                _ => self.predictor.refresh(before.submission, cluster.now),
             };
             last = Some((before.submission, forecast));
             if let Some(forecast) = forecast.filter(|&new| Some(new) != before.forecast) {

@@ -3,7 +3,7 @@
 use predict_core::jobs::{Resource, Seconds};
 
 use super::{ActiveJob, Cluster, Ticket};
-use crate::{Machine, Placement};
+use crate::{Machine, Placement, Rejection};
 
 impl<'a> Cluster<'a> {
     /// The machine, unless it is a plain pool of processors.
@@ -104,6 +104,16 @@ impl<'a> Cluster<'a> {
             Some(nodes.occupancy.free(node, nodes.layout().column(resource).filter(|_| !is_down)?))
         });
         free.unwrap_or(0)
+    }
+
+    /// Why a waiting job cannot start on the idle machine. Only nodes that are out can cause that:
+    /// it needs them, or would pass a limit on the others.
+    pub(super) fn why_stranded(&self, job: &ActiveJob<'_>) -> Option<Rejection> {
+        if !self.has_room_for(job) {
+            return Some(Rejection::Outage);
+        }
+        let limits_hold = self.nodes.as_ref().is_some_and(|nodes| nodes.limits_hold);
+        (limits_hold && !self.is_within_limits(job.ticket)).then_some(Rejection::OverLimit)
     }
 
     #[inline]

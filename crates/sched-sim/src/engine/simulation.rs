@@ -1,20 +1,15 @@
-use std::collections::BTreeMap;
+//! Setting a simulation up, and running it.
 
-use predict_core::jobs::{Forecast, Job, Outcome, Seconds, Status, Submission};
+use predict_core::jobs::{Job, Seconds};
 use predict_core::{Progress, RuntimePredictor};
 
-use super::dependencies::Dependencies;
-use super::refresh::Rota;
-use super::slots::Entry;
-use super::{Cluster, Event, EventKind, Settings, Ticket};
-use crate::schedule::{Record, Results};
-use crate::{Error, Fate, Policy, Rejection, Schedule};
+use super::arrivals::{check_job, check_job_count};
+use super::store::StoredCluster;
+use super::{Cluster, Engine, Event, Settings};
+use crate::schedule::Results;
+use crate::{Error, Policy, Schedule};
 
-/// A policy that asks to be woken this often in a row, with nothing else left to happen and
-/// without starting anything, is taken to have stalled.
-const MAX_IDLE_PASSES: u32 = 1_000_000;
-
-/// A replay of jobs under a policy, to [`run`](Self::run) or to [`step`](Self::step) through.
+/// Jobs on a machine under a policy: a log to [`run`](Self::run), or a cluster to drive.
 ///
 /// A job joins the queue when it is eligible and the jobs that it depends on have ended. On a pool
 /// it holds the processors that it was allocated, where the log gives them; on nodes, what its
@@ -23,91 +18,77 @@ const MAX_IDLE_PASSES: u32 = 1_000_000;
 /// The predictor hears of the simulated starts and ends, never of the logged ones. An event takes
 /// logarithmic time, beside what the policy and the predictor take.
 ///
-/// A clone goes on by itself, so several futures can be tried from one moment.
+/// Between any two events the caller may [`submit`](Self::submit), [`cancel`](Self::cancel),
+/// [`change`](Self::change) or [`start`](Self::start) a job, or [`drain`](Self::drain) nodes. An
+/// action that is refused changes nothing. A clone goes on by itself, so several futures can be
+/// tried from one moment.
+///
+/// ```
+/// use predict_core::jobs::{Job, JobId, Outcome, Requested, Seconds, Status, Submission};
+/// use sched_sim::policy::Backfilling;
+/// use sched_sim::{Settings, Simulation, Unwatched};
+///
+/// let job = |id| Job {
+///     submission: Submission::new(JobId(id), Seconds::ZERO, 8),
+///     outcome: Outcome::new(Seconds::DAY, Status::Completed),
+/// };
+/// let mut simulation = Simulation::starting_at(Seconds::ZERO, Settings::new(8), Backfilling::easy(), Requested)?;
+/// simulation.submit(job(1))?;
+/// simulation.submit(job(2))?;
+/// simulation.run_until(Seconds::HOUR)?;
+/// simulation.cancel(JobId(1))?;
+///
+/// let schedule = simulation.run(&mut Unwatched)?;
+/// assert_eq!(schedule.run(1).map(|run| run.start), Some(Seconds::HOUR));
+/// # Ok::<(), sched_sim::Error>(())
+/// ```
 #[derive(Clone, Debug)]
-pub struct Simulation<'a, P, R> {
-    pub(super) jobs: &'a [Job],
-    pub(super) settings: Settings,
-    pub(super) policy: P,
-    pub(super) predictor: R,
-    pub(super) cluster: Cluster<'a>,
-    /// One for each job submitted so far.
-    pub(super) records: Vec<Record>,
-    pub(super) rejections: BTreeMap<Ticket, Rejection>,
-    /// The jobs that are not yet eligible, by when they will be, with their forecasts.
-    pub(super) held: BTreeMap<(Seconds, Ticket), Option<Forecast>>,
-    /// The first of those times, which every step asks for.
-    pub(super) next_eligible: Seconds,
-    pub(super) dependencies: Option<Box<Dependencies>>,
-    /// When the jobs that waited for others joined the queue.
-    pub(super) freed: BTreeMap<Ticket, Seconds>,
-    /// `None` unless the policy wants forecasts refreshed.
-    pub(super) rota: Option<Rota>,
-    start: Seconds,
-    /// When the machine next changes.
-    next_change: Seconds,
-    pub(super) resolved: usize,
-    pub(super) pass_is_due: bool,
-    idle_passes: u32,
+pub struct Simulation<'log, P, R> {
+    pub(super) cluster: StoredCluster<'log>,
+    pub(super) engine: Engine<P, R>,
 }
 
-impl<P, R> Simulation<'_, P, R> {
-    /// The same simulation, of another copy of its jobs.
-    pub(super) fn rebind<'b>(
-        self,
-        jobs: &'b [Job],
-        submission: impl Fn(Ticket) -> &'b Submission,
-    ) -> Simulation<'b, P, R> {
-        Simulation {
-            jobs,
-            cluster: self.cluster.rebind(submission),
-            settings: self.settings,
-            policy: self.policy,
-            predictor: self.predictor,
-            records: self.records,
-            rejections: self.rejections,
-            held: self.held,
-            next_eligible: self.next_eligible,
-            dependencies: self.dependencies,
-            freed: self.freed,
-            rota: self.rota,
-            start: self.start,
-            next_change: self.next_change,
-            resolved: self.resolved,
-            pass_is_due: self.pass_is_due,
-            idle_passes: self.idle_passes,
-        }
+/// A [`Simulation`] that borrows no log, to keep in a struct or send to another thread.
+pub type OwnedSimulation<P, R> = Simulation<'static, P, R>;
+
+impl<P: Policy, R: RuntimePredictor> OwnedSimulation<P, R> {
+    /// An idle machine at `start`, with no jobs until they are [submitted](Self::submit).
+    ///
+    /// # Errors
+    /// A machine with no processors.
+    pub fn starting_at(
+        start: Seconds,
+        settings: Settings,
+        policy: P,
+        predictor: R,
+    ) -> Result<Self, Error> {
+        let mut simulation = Self::before_opening(&[], settings, policy, predictor, start)?;
+        simulation.with(|engine, cluster| engine.open_machine(cluster, start));
+        Ok(simulation)
     }
 }
 
-impl<'a, P: Policy, R: RuntimePredictor> Simulation<'a, P, R> {
+impl<'log, P: Policy, R: RuntimePredictor> Simulation<'log, P, R> {
     /// Sets up a replay of `jobs`, which must be in submit order, with runtimes and processor
     /// counts above 0. The policy must be new: it may not hold jobs of another simulation.
     ///
     /// # Errors
     /// A machine with no processors, a job that breaks those rules, or one past the clock's end.
     pub fn new(
-        jobs: &'a [Job],
+        jobs: &'log [Job],
         settings: Settings,
         policy: P,
         predictor: R,
     ) -> Result<Self, Error> {
         let start = jobs.first().map_or(Seconds::ZERO, |job| job.submission.time);
-        let mut simulation = Self::starting_at(jobs, settings, policy, predictor, start)?;
-        simulation.open_machine(start);
+        let mut simulation = Self::before_opening(jobs, settings, policy, predictor, start)?;
+        simulation.with(|engine, cluster| engine.open_machine(cluster, start));
         Ok(simulation)
     }
 
-    /// Takes the machine as it is after the changes up to `time`.
-    pub(super) fn open_machine(&mut self, time: Seconds) {
-        if let Some(nodes) = &mut self.cluster.nodes {
-            nodes.advance(time);
-            self.next_change = nodes.next_change(time);
-        }
-    }
-
-    pub(super) fn starting_at(
-        jobs: &'a [Job],
+    /// A simulation whose machine has not yet been brought up to `start`.
+    pub(super) fn before_opening(
+        jobs: &'log [Job],
         mut settings: Settings,
         policy: P,
         predictor: R,
@@ -116,79 +97,97 @@ impl<'a, P: Policy, R: RuntimePredictor> Simulation<'a, P, R> {
         settings.procs =
             settings.machine.as_ref().map_or(settings.procs, |machine| machine.procs());
         Error::require(settings.procs > 0, "procs", "at least 1", 0.0)?;
-        let fits = jobs.len() < u32::MAX as usize;
-        Error::require(fits, "the number of jobs", "below 2^32 - 1", jobs.len() as f64)?;
+        check_job_count(jobs.len())?;
         let (mut latest, mut has_dependencies) = (Seconds::from_millis(i64::MIN), false);
-        for (index, Job { submission, outcome }) in jobs.iter().enumerate() {
-            let fault = if submission.time < latest {
-                "was submitted before the one ahead of it"
-            } else if submission.procs == 0 {
-                "needs no processors"
-            } else if outcome.runtime <= Seconds::ZERO {
-                "has a runtime that is not above 0"
-            } else {
-                latest = submission.time;
-                has_dependencies |= !submission.dependencies().is_empty();
-                submission
-                    .earliest_start()
-                    .checked_add(outcome.runtime)
-                    .ok_or(Error::ClockOverflow(submission.id))?;
-                continue;
-            };
-            return Err(Error::Job { index, fault });
+        for (index, job) in jobs.iter().enumerate() {
+            if job.submission.time < latest {
+                return Err(Error::Job {
+                    index,
+                    fault: "was submitted before the one ahead of it",
+                });
+            }
+            check_job(index, job)?;
+            latest = job.submission.time;
+            has_dependencies |= !job.submission.dependencies().is_empty();
         }
-        let cluster = Cluster::new(&settings, jobs.len(), start);
-        Ok(Self {
-            jobs,
-            next_change: Seconds::NEVER,
-            cluster,
-            start,
-            rejections: BTreeMap::new(),
-            dependencies: has_dependencies.then(|| Dependencies::of(jobs)),
-            freed: BTreeMap::new(),
-            rota: policy.wants_refreshes().then(Rota::default),
-            settings,
-            policy,
-            predictor,
-            records: Vec::with_capacity(jobs.len()),
-            held: BTreeMap::new(),
-            next_eligible: Seconds::NEVER,
-            resolved: 0,
-            pass_is_due: false,
-            idle_passes: 0,
-        })
+        let mut simulation = Self {
+            cluster: StoredCluster::idle(jobs, &settings, start),
+            engine: Engine::new(settings, policy, predictor, jobs.len(), start),
+        };
+        if has_dependencies {
+            simulation.with(|engine, cluster| _ = engine.roster(&cluster.jobs));
+        }
+        Ok(simulation)
+    }
+
+    /// The same simulation with a copy of its log, which its clones share.
+    pub fn into_owned(self) -> OwnedSimulation<P, R> {
+        Simulation { cluster: self.cluster.to_owned(), engine: self.engine }
     }
 
     /// The machine and its queue as they are now.
-    pub fn cluster(&self) -> &Cluster<'a> {
-        &self.cluster
+    pub fn cluster(&self) -> &Cluster<'_> {
+        self.cluster.borrow_dependent()
+    }
+
+    /// Its jobs in submit order, with those that have ended and those to come. A
+    /// [`Ticket`](crate::Ticket) gives a place among them.
+    pub fn jobs(&self) -> &[&Job] {
+        &self.cluster().jobs
     }
 
     /// The policy.
     pub fn policy(&self) -> &P {
-        &self.policy
+        &self.engine.policy
     }
 
     /// The policy, to change how a clone goes on.
     pub fn policy_mut(&mut self) -> &mut P {
-        &mut self.policy
+        &mut self.engine.policy
+    }
+
+    /// The predictor, as it has learned so far.
+    pub fn predictor(&self) -> &R {
+        &self.engine.predictor
+    }
+
+    /// The predictor, to refit it between events.
+    pub fn predictor_mut(&mut self) -> &mut R {
+        &mut self.engine.predictor
+    }
+
+    /// Stops where it is, and gives back the policy and the predictor.
+    pub fn into_parts(self) -> (P, R) {
+        (self.engine.policy, self.engine.predictor)
+    }
+
+    /// Carries out the next event, or returns `None` when every job has ended.
+    ///
+    /// It assumes that nothing more comes from outside. So when nothing else is left to happen, it
+    /// rejects the jobs that are held, need drained nodes or wait for each other.
+    ///
+    /// # Errors
+    /// Whatever the policy returns, and [`Error::Stalled`] if it leaves jobs waiting for ever.
+    #[inline]
+    pub fn step(&mut self) -> Result<Option<Event>, Error> {
+        self.with(Engine::step)
+    }
+
+    /// Carries out the next event if it is before `time`. Otherwise moves the clock to `time`,
+    /// unless that is [`Seconds::NEVER`], and returns `None`. Jobs that cannot start go on waiting.
+    ///
+    /// # Errors
+    /// Whatever the policy returns.
+    pub fn step_before(&mut self, time: Seconds) -> Result<Option<Event>, Error> {
+        self.with(|engine, cluster| engine.step_before(cluster, time))
     }
 
     /// Carries out every event before `time`, and moves the clock there.
     ///
     /// # Errors
-    /// Those of [`step`](Self::step).
+    /// Whatever the policy returns.
     pub fn run_until(&mut self, time: Seconds) -> Result<(), Error> {
-        while (!self.cluster.decisions.is_empty() || self.next_time() < time)
-            && self.step()?.is_some()
-        {}
-        // The last end is followed by no pass, which a policy that counts usage needs.
-        if self.resolved == self.jobs.len() && std::mem::take(&mut self.pass_is_due) {
-            self.policy.schedule(&mut self.cluster)?;
-        }
-        if time != Seconds::NEVER {
-            self.cluster.now = self.cluster.now.max(time);
-        }
+        while self.step_before(time)?.is_some() {}
         Ok(())
     }
 
@@ -196,170 +195,36 @@ impl<'a, P: Policy, R: RuntimePredictor> Simulation<'a, P, R> {
     ///
     /// # Errors
     /// Those of [`step`](Self::step), and a cancellation.
-    pub fn run(mut self, progress: &mut dyn Progress) -> Result<Schedule<'a>, Error> {
-        let mut next_report = 0;
-        while self.step()?.is_some() {
-            if self.resolved >= next_report {
-                progress.report(self.resolved, self.jobs.len())?;
-                next_report = self.resolved + 1_024;
-            }
-        }
-        let Self { records, rejections, freed, cluster: Cluster { broken, nodes, .. }, .. } = self;
-        Ok(Schedule::new(
-            self.jobs,
-            self.settings.procs,
-            Results { start: self.start, records, rejections, freed, broken, nodes },
-        ))
+    pub fn run(self, progress: &mut dyn Progress) -> Result<Schedule<'log>, Error> {
+        self.finish(progress).map(|(schedule, ..)| schedule)
     }
 
-    /// Carries out the next event, or returns `None` when every job has ended.
+    /// Runs to the end as [`run`](Self::run) does, and gives back the policy and the predictor too.
     ///
     /// # Errors
-    /// Whatever the policy returns, and [`Error::Stalled`] if it leaves jobs waiting for ever.
-    #[inline(always)]
-    pub fn step(&mut self) -> Result<Option<Event>, Error> {
-        if let Some(kind) = self.cluster.decisions.pop_front() {
-            if let EventKind::Started(ticket) = kind {
-                self.predictor.on_start(&self.jobs[ticket.index()].submission, self.cluster.now);
-            }
-            return Ok(Some(Event { time: self.cluster.now, kind }));
-        }
-
-        let alarm = self.cluster.next_alarm();
-        let next_alarm = alarm.map_or(Seconds::NEVER, |alarm| alarm.time);
-        let next_job = self.next_job();
-        let time = next_alarm.min(next_job).min(self.next_pass());
-        let is_idle = next_alarm.min(next_job) == Seconds::NEVER;
-        self.idle_passes = if is_idle { self.idle_passes.saturating_add(1) } else { 0 };
-        if self.resolved == self.jobs.len() {
-            return Ok(None);
-        } else if time == Seconds::NEVER || self.idle_passes > MAX_IDLE_PASSES {
-            return self.stall().map(Some);
-        }
-
-        self.cluster.now = time;
-        let kind = match alarm.filter(|alarm| alarm.time == time) {
-            Some(alarm) => {
-                self.cluster.alarms.pop();
-                if alarm.ends {
-                    self.end(alarm.slot as usize)
-                } else {
-                    self.correct(alarm.slot as usize)
+    /// Those of [`step`](Self::step), and a cancellation.
+    pub fn finish(mut self, progress: &mut dyn Progress) -> Result<(Schedule<'log>, P, R), Error> {
+        let (broken, nodes) = self.with(|engine, cluster| {
+            let mut next_report = 0;
+            while engine.step(cluster)?.is_some() {
+                if engine.resolved >= next_report {
+                    progress.report(engine.resolved, cluster.jobs.len())?;
+                    next_report = engine.resolved + 1_024;
                 }
             }
-            None if self.next_change == time => self.change_machine(),
-            None if next_job == time => self.release().unwrap_or_else(|| self.submit()),
-            None => {
-                (self.pass_is_due, self.cluster.wake) = (false, None);
-                self.policy.schedule(&mut self.cluster)?;
-                EventKind::Pass
-            }
-        };
-        Ok(Some(Event { time, kind }))
+            Ok::<_, Error>((std::mem::take(&mut cluster.broken), cluster.nodes.take()))
+        })?;
+        let Engine { settings, policy, predictor, start, records, rejections, freed, .. } =
+            self.engine;
+        let results = Results { start, records, rejections, freed, broken, nodes };
+        Ok((Schedule::new(self.cluster.jobs(), settings.procs, results), policy, predictor))
     }
 
-    /// When a job is next submitted or becomes eligible, or the machine changes.
-    #[inline]
-    fn next_job(&self) -> Seconds {
-        let submission =
-            self.jobs.get(self.records.len()).map_or(Seconds::NEVER, |job| job.submission.time);
-        submission.min(self.next_eligible).min(self.next_change)
-    }
-
-    #[inline]
-    fn next_pass(&self) -> Seconds {
-        if self.pass_is_due {
-            self.cluster.now
-        } else {
-            self.cluster.wake.unwrap_or(Seconds::NEVER)
-        }
-    }
-
-    fn next_time(&mut self) -> Seconds {
-        let next_alarm = self.cluster.next_alarm().map_or(Seconds::NEVER, |alarm| alarm.time);
-        next_alarm.min(self.next_job()).min(self.next_pass())
-    }
-
-    /// Kills the jobs that an outage strikes, and rejects those that a smaller machine cannot run.
-    #[cold]
-    fn change_machine(&mut self) -> EventKind {
-        let now = self.cluster.now;
-        let has_shrunk = self.cluster.nodes.as_mut().is_some_and(|nodes| nodes.advance(now));
-        let (mut struck, mut stranded) = (Vec::new(), Vec::new());
-        if let Some(nodes) = &self.cluster.nodes {
-            self.next_change = nodes.next_change(now);
-            struck.extend(
-                self.cluster
-                    .running()
-                    .map(|job| job.slot)
-                    .filter(|&slot| nodes.is_struck(slot, now)),
-            );
-            let waiting = self.cluster.waiting().take_while(|_| has_shrunk);
-            stranded.extend(waiting.filter_map(|job| Some((job.slot, nodes.stranded(job.slot)?))));
-        }
-        struck.into_iter().for_each(|slot| self.cluster.cut_short(slot, Fate::KilledByOutage));
-        for (slot, reason) in stranded {
-            let job = self.cluster.slots.remove(slot).job;
-            self.policy.on_withdraw(&job);
-            self.cluster.decisions.push_back(EventKind::Rejected(job.ticket));
-            self.reject(job.ticket, reason, true);
-        }
-        self.policy.on_machine_change();
-        self.pass_is_due = true;
-        EventKind::MachineChanged
-    }
-
-    fn correct(&mut self, slot: usize) -> EventKind {
-        let job = &mut self.cluster.slots.at(slot).job;
-        let before = *job;
-        self.settings.correct(job, &self.predictor);
-        self.policy.on_correction(&before, job);
-        self.cluster.set_alarm(slot);
-        EventKind::Corrected(before.ticket)
-    }
-
-    fn end(&mut self, slot: usize) -> EventKind {
-        let now = self.cluster.now;
-        let &Entry { ref job, runtime, fate, first_start, .. } = self.cluster.slots.remove(slot);
-        let start = first_start.unwrap_or(now);
-        let late = job.promised.is_some_and(|promised| start > promised);
-        self.records[job.ticket.index()] = Record { start, runtime, fate, late };
-        self.resolved += 1;
-        self.pass_is_due = true;
-        self.cluster.free += job.procs;
-        if let Some(nodes) = &mut self.cluster.nodes {
-            nodes.vacate(slot, job.ticket, job.started.unwrap_or(now)..now);
-        }
-        if let Some(resumed) = job.started.filter(|&started| started != start) {
-            self.cluster.broken.push((job.ticket, resumed, now));
-        }
-
-        let logged = &self.jobs[job.ticket.index()].outcome;
-        let status = fate.status(logged.status);
-        let mut outcome = Outcome::new(runtime, status);
-        outcome.wait = Some(start - job.submission.time);
-        self.predictor.on_finish(job.submission, &outcome, now);
-        self.policy.on_end(job);
-        let (ticket, user) = (job.ticket, job.submission.user);
-        if self.rota.is_some() {
-            self.refresh_jobs_of(user);
-        }
-        if self.dependencies.is_some() {
-            self.settle_dependents(ticket, matches!(status, Status::Completed | Status::Unknown));
-        }
-        EventKind::Ended(ticket, fate)
-    }
-
-    /// Nothing is left to happen. Either some jobs wait for each other, or the policy is at fault.
-    #[cold]
-    fn stall(&mut self) -> Result<Event, Error> {
-        let (now, waiting) = (self.cluster.now, self.cluster.queue_length());
-        if let Some(ticket) =
-            self.dependencies.as_mut().filter(|_| waiting == 0).and_then(|all| all.pop_blocked())
-        {
-            return Ok(Event { time: now, kind: self.reject(ticket, Rejection::Dependency, true) });
-        }
-        let first = self.cluster.waiting().next().map(|job| job.submission.id).unwrap_or_default();
-        Err(Error::Stalled { now, waiting, first })
+    #[inline(always)]
+    pub(super) fn with<T>(
+        &mut self,
+        work: impl FnOnce(&mut Engine<P, R>, &mut Cluster<'_>) -> T,
+    ) -> T {
+        self.cluster.with_dependent_mut(|_, cluster| work(&mut self.engine, cluster))
     }
 }

@@ -1,6 +1,6 @@
 //! The active jobs: found by ticket, and listed in order, each in constant time.
 
-use predict_core::jobs::{Seconds, Submission};
+use predict_core::jobs::{Job, Seconds};
 
 use super::{ActiveJob, Ticket};
 use crate::Fate;
@@ -8,7 +8,7 @@ use crate::Fate;
 const NONE: u32 = u32::MAX;
 
 /// An active job, with what only the engine may know.
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Entry<'a> {
     pub(super) job: ActiveJob<'a>,
     /// How long it will run in all.
@@ -39,6 +39,7 @@ pub(super) struct Slots<'a> {
 }
 
 impl<'a> Slots<'a> {
+    /// With room for the tickets of so many jobs.
     pub(super) fn new(jobs: usize) -> Self {
         Self {
             entries: Vec::new(),
@@ -59,27 +60,29 @@ impl<'a> Slots<'a> {
         self.entries.get_mut(*self.by_ticket.get(ticket.index())? as usize)
     }
 
+    /// Makes room for one more ticket.
+    pub(super) fn add_ticket(&mut self) {
+        self.by_ticket.push(NONE);
+    }
+
     /// The slot of a job that is active.
     #[inline]
     pub(super) fn slot_of(&self, ticket: Ticket) -> usize {
         self.by_ticket[ticket.index()] as usize
     }
 
-    pub(super) fn rebind<'b>(self, submission: impl Fn(Ticket) -> &'b Submission) -> Slots<'b> {
-        let Self { entries, links, vacant, by_ticket, lists } = self;
-        let rebind = |Entry { job, runtime, fate, first_start, segment }: Entry<'a>| Entry {
-            job: job.rebind(submission(job.ticket)),
-            runtime,
-            fate,
-            first_start,
-            segment,
+    /// A copy that refers to `jobs`, which are copies of its own.
+    pub(super) fn rebound<'b>(&self, jobs: &[&'b Job]) -> Slots<'b> {
+        let rebound = |&Entry { job, runtime, fate, first_start, segment }: &Entry<'a>| {
+            let job = job.rebound(&jobs[job.ticket.index()].submission);
+            Entry { job, runtime, fate, first_start, segment }
         };
         Slots {
-            entries: entries.into_iter().map(rebind).collect(),
-            links,
-            vacant,
-            by_ticket,
-            lists,
+            entries: self.entries.iter().map(rebound).collect(),
+            links: self.links.clone(),
+            vacant: self.vacant.clone(),
+            by_ticket: self.by_ticket.clone(),
+            lists: self.lists,
         }
     }
 
@@ -110,6 +113,8 @@ impl<'a> Slots<'a> {
         self.unlink(slot, self.entries[slot].job.started.is_some());
         self.vacant.push(slot as u32);
         self.by_ticket[self.entries[slot].job.ticket.index()] = NONE;
+        // That silences any alarm which it still has.
+        self.entries[slot].segment = 0;
         &self.entries[slot]
     }
 

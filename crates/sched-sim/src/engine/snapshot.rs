@@ -4,7 +4,8 @@ use predict_core::RuntimePredictor;
 use predict_core::jobs::{Job, JobId, Label, Seconds};
 use rustc_hash::FxHashMap;
 
-use super::{Settings, Simulation, Ticket};
+use super::roster::Stage;
+use super::{Cluster, Engine, Settings, Simulation, Ticket};
 use crate::{Error, Placement, Policy};
 
 /// A cluster at one moment. With its jobs, it is all that [`Simulation::resume`] needs.
@@ -36,6 +37,10 @@ pub struct Snapshot {
     pub running: Vec<Running>,
     /// What fair share remembers.
     pub usage: Vec<Usage>,
+    /// The jobs that ended without success. A job that needs one of them to succeed never runs.
+    pub failed: Vec<JobId>,
+    /// The names of the nodes that are [drained](Simulation::drain).
+    pub drained: Vec<String>,
 }
 
 /// A job that runs in a [`Snapshot`].
@@ -81,6 +86,13 @@ impl Snapshot {
         self.usage.push(usage);
         self
     }
+
+    /// Adds a job that ended without success.
+    #[must_use]
+    pub fn with_failed(mut self, job: JobId) -> Self {
+        self.failed.push(job);
+        self
+    }
 }
 
 impl Running {
@@ -104,15 +116,16 @@ impl Usage {
     }
 }
 
-impl<'a, P: Policy, R: RuntimePredictor> Simulation<'a, P, R> {
+impl<'log, P: Policy, R: RuntimePredictor> Simulation<'log, P, R> {
     /// Goes on from a snapshot. `jobs` are its running and waiting jobs and any still to come, in
     /// submit order. The predictor hears of the first two kinds at once.
     ///
     /// # Errors
-    /// Those of [`new`](Self::new); usage that is negative or not finite; and a running job that is
-    /// not among `jobs`, is older than its submission or runtime allow, or has no room.
+    /// Those of [`new`](Self::new); usage that is negative or not finite; a drained node that is not
+    /// known; and a running job that is not among `jobs`, is older than its submission or runtime
+    /// allow, or has no room.
     pub fn resume(
-        jobs: &'a [Job],
+        jobs: &'log [Job],
         settings: Settings,
         policy: P,
         predictor: R,
@@ -121,12 +134,74 @@ impl<'a, P: Policy, R: RuntimePredictor> Simulation<'a, P, R> {
         for &Usage { amount, .. } in &snapshot.usage {
             Error::require((0.0..1e30).contains(&amount), "past usage", "from 0 to 1e30", amount)?;
         }
+        let mut simulation = Self::before_opening(jobs, settings, policy, predictor, snapshot.now)?;
+        simulation.with(|engine, cluster| engine.restore(cluster, jobs, snapshot))?;
+        Ok(simulation)
+    }
+
+    /// The jobs that have not ended, and the state to [`resume`](Self::resume) them from.
+    ///
+    /// Unlike a clone, it has only what can be read off a real cluster: not a policy's plans, nor a
+    /// predictor's memory. A suspended job starts afresh.
+    pub fn snapshot(&self) -> (Vec<Job>, Snapshot) {
+        let (engine, cluster) = (&self.engine, self.cluster());
+        let roster = match &engine.roster {
+            Some(roster) => &**roster,
+            None => &engine.draw_up_roster(&cluster.jobs),
+        };
+
+        let mut tickets: Vec<Ticket> =
+            cluster.running().chain(cluster.waiting()).map(|job| job.ticket).collect();
+        tickets.extend(engine.held.keys().map(|&(_, ticket)| ticket));
+        tickets.extend(roster.blocked.keys());
+        tickets.sort_unstable();
+        let left = tickets.into_iter().map(|ticket| {
+            let mut job = cluster.jobs[ticket.index()].clone();
+            if let Some(&freed) = engine.freed.get(&ticket) {
+                job.submission.eligible = Some(freed);
+            }
+            job
+        });
+        let coming = cluster.jobs[engine.records.len()..].iter().copied().cloned();
+
+        let name = |node| Some(cluster.machine()?.node_name(node)?.to_owned());
+        let running = cluster.running().map(|job| {
+            let placement = cluster.placement(job.ticket).unwrap_or_default();
+            let nodes = placement.nodes().filter_map(|(node, cpus)| Some((name(node)?, cpus)));
+            Running { job: job.submission.id, age: job.age(cluster.now), nodes: nodes.collect() }
+        });
+        let stages = roster.stages.iter();
+        let mut failed: Vec<JobId> =
+            stages.filter(|(_, stage)| **stage == Stage::Failed).map(|(id, _)| *id).collect();
+        failed.sort_unstable();
+        let drained = cluster.nodes.as_ref().map(|nodes| nodes.drained()).unwrap_or_default();
+        let snapshot = Snapshot {
+            now: cluster.now,
+            running: running.collect(),
+            usage: engine.policy.usage(cluster),
+            failed,
+            drained: drained.iter().filter_map(name).collect(),
+        };
+        (left.chain(coming).collect(), snapshot)
+    }
+}
+
+impl<P: Policy, R: RuntimePredictor> Engine<P, R> {
+    fn restore(
+        &mut self,
+        cluster: &mut Cluster<'_>,
+        jobs: &[Job],
+        snapshot: &Snapshot,
+    ) -> Result<(), Error> {
         let now = snapshot.now;
-        let mut simulation = Self::starting_at(jobs, settings, policy, predictor, now)?;
-        if let Some(nodes) = &mut simulation.cluster.nodes {
+        if let Some(nodes) = &mut cluster.nodes {
             for usage in &snapshot.usage {
                 nodes.accounts.association(usage.user, usage.account);
             }
+        }
+        if !snapshot.failed.is_empty() {
+            let failed = snapshot.failed.iter().map(|&id| (id, Stage::Failed));
+            self.roster(&cluster.jobs).stages.extend(failed);
         }
         let mut ages: FxHashMap<JobId, Seconds> =
             snapshot.running.iter().map(|running| (running.job, running.age)).collect();
@@ -149,11 +224,16 @@ impl<'a, P: Policy, R: RuntimePredictor> Simulation<'a, P, R> {
                         fault: "has an age that its submission or runtime rules out",
                     });
                 }
-                Some(_) => _ = admitted.insert(id, simulation.take_in()),
+                Some(_) => {
+                    _ = admitted.insert(
+                        id,
+                        (self.give_ticket(job), self.predictor.on_submit(&job.submission)),
+                    )
+                }
                 None if job.submission.time > now => {
                     return Err(Error::Snapshot { job: id, fault: "is submitted too late" });
                 }
-                None => _ = simulation.submit_without_queueing(),
+                None => _ = self.submit_without_queueing(cluster),
             }
         }
         for running in &snapshot.running {
@@ -161,54 +241,33 @@ impl<'a, P: Policy, R: RuntimePredictor> Simulation<'a, P, R> {
             let (ticket, forecast) = admitted
                 .remove(&running.job)
                 .ok_or(refused("is listed twice, or is not among the jobs"))?;
-            let slot =
-                simulation.insert(ticket, forecast).map_err(|_| refused("can never run here"))?;
-            simulation.put_back(slot, running).ok_or(refused("has no room on its nodes"))?;
+            let slot = self
+                .insert(cluster, ticket, forecast)
+                .map_err(|_| refused("can never run here"))?;
+            self.put_back(cluster, slot, running).ok_or(refused("has no room on its nodes"))?;
         }
         // Only now, since a job may still be running on nodes that have been removed.
-        simulation.open_machine(now - Seconds::from_millis(1));
-        simulation.policy.on_resume(&simulation.cluster, &snapshot.usage);
-        while simulation.next_eligible < now {
-            simulation.release();
+        self.open_machine(cluster, now - Seconds::from_millis(1));
+        self.policy.on_resume(cluster, &snapshot.usage);
+        if !snapshot.drained.is_empty() {
+            self.set_drained(cluster, &snapshot.drained.join(","), true)?;
         }
-        simulation.pass_is_due = true;
-        Ok(simulation)
-    }
-
-    /// The jobs that have not ended, and the state to [`resume`](Self::resume) them from.
-    ///
-    /// Unlike a clone, it has only what can be read off a real cluster: not a policy's plans, nor a
-    /// predictor's memory. A suspended job starts afresh.
-    pub fn snapshot(&self) -> (Vec<Job>, Snapshot) {
-        let (cluster, now) = (&self.cluster, self.cluster.now);
-        let mut tickets: Vec<Ticket> =
-            cluster.running().chain(cluster.waiting()).map(|job| job.ticket).collect();
-        tickets.extend(self.held.keys().map(|&(_, ticket)| ticket));
-        tickets.extend(self.dependencies.iter().flat_map(|dependencies| dependencies.blocked()));
-        tickets.sort_unstable();
-        let left = tickets.into_iter().map(|ticket| {
-            let mut job = self.jobs[ticket.index()].clone();
-            job.submission.eligible = self.freed.get(&ticket).copied().or(job.submission.eligible);
-            job
-        });
-        let running = cluster.running().map(|job| {
-            let placement = cluster.placement(job.ticket).unwrap_or_default();
-            let name = |(node, cpus)| Some((cluster.machine()?.node_name(node)?.to_owned(), cpus));
-            let age = job.ran_before + (now - job.started.unwrap_or(now));
-            Running {
-                job: job.submission.id,
-                age,
-                nodes: placement.nodes().filter_map(name).collect(),
-            }
-        });
-        let jobs = left.chain(self.jobs[self.records.len()..].iter().cloned()).collect();
-        (jobs, Snapshot { now, running: running.collect(), usage: self.policy.usage(cluster) })
+        while self.next_eligible < now {
+            self.release(cluster);
+        }
+        self.pass_is_due = true;
+        Ok(())
     }
 
     /// Makes a waiting job one that has been running. `None` if there is no room for it.
-    fn put_back(&mut self, slot: usize, running: &Running) -> Option<()> {
+    fn put_back(
+        &mut self,
+        cluster: &mut Cluster<'_>,
+        slot: usize,
+        running: &Running,
+    ) -> Option<()> {
         let mut placement = Placement::default();
-        if let Some(nodes) = &self.cluster.nodes {
+        if let Some(nodes) = &cluster.nodes {
             let (layout, class) = (nodes.layout(), nodes.seats[slot].class);
             // It may well be on a node that has since been drained.
             let among = &layout.partitions[nodes.demand(class).partition].nodes;
@@ -219,16 +278,15 @@ impl<'a, P: Policy, R: RuntimePredictor> Simulation<'a, P, R> {
                 })?,
             };
         }
-        let started = self.cluster.now - running.age;
-        let entry = self.cluster.slots.at(slot);
+        let started = cluster.now - running.age;
+        let entry = cluster.slots.at(slot);
         entry.runtime = entry.runtime.max(running.age);
         while entry.job.estimate < running.age.min(entry.runtime) {
             entry.job.started = Some(started);
             self.settings.correct(&mut entry.job, &self.predictor);
         }
         let submission = entry.job.submission;
-        (entry.job.procs <= self.cluster.free)
-            .then(|| self.cluster.begin(slot, started, Some(placement)))?;
+        (entry.job.procs <= cluster.free).then(|| cluster.begin(slot, started, Some(placement)))?;
         self.predictor.on_start(submission, started);
         Some(())
     }

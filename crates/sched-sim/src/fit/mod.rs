@@ -107,6 +107,27 @@ impl<'a> Fit<'a> {
         Self { stated_procs: Some(procs), ..self }
     }
 
+    /// Whether it starts from a configuration, so that the priorities are known and not guessed.
+    pub fn has_configuration(&self) -> bool {
+        self.configured.is_some()
+    }
+
+    /// Why a site from this fit can give no verdict on `jobs`, given how its own policy did on them.
+    ///
+    /// # Errors
+    /// Those of [`Simulation::new`].
+    pub fn obstacle(
+        &self,
+        jobs: &[Job],
+        machine: &Machine,
+        agreement: &Agreement,
+    ) -> Result<Option<Obstacle>, Error> {
+        match Obstacle::of(jobs, agreement) {
+            None if self.procs.is_some() => Obstacle::of_given_size(jobs, machine),
+            found => Ok(found),
+        }
+    }
+
     /// Fits a site to `jobs`, which are in submit order. Replay them on it after [`infer_requests`].
     /// Progress is counted in simulations.
     ///

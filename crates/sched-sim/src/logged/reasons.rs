@@ -38,6 +38,13 @@ pub struct Waited {
     pub seconds: BTreeMap<Reason, f64>,
 }
 
+impl Waited {
+    /// The seconds for all the reasons.
+    pub fn total(&self) -> f64 {
+        self.seconds.values().sum()
+    }
+}
+
 /// Splits the logged waits of each partition by their reasons. Nothing is simulated: `machine` gives
 /// only the sizes, outages and limits. Each wait is looked at five times.
 ///

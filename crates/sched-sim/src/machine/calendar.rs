@@ -5,7 +5,7 @@ use std::ops::Range;
 use predict_core::jobs::Seconds;
 
 use super::demand::Demand;
-use super::layout::Layout;
+use super::layout::{Closure, Layout};
 use super::placement::Placement;
 use super::selection::{Offer, Offers, select};
 use crate::index::end_of;
@@ -57,12 +57,11 @@ impl Calendar {
     pub(crate) fn earliest(
         &self,
         layout: &Layout,
+        closures: &[&Closure],
         demand: &Demand,
         length: Seconds,
         limit: Seconds,
     ) -> Option<(Seconds, Placement)> {
-        let closures: Vec<_> =
-            layout.closures.iter().filter(|closure| closure.time.end > self.now).collect();
         // Each is a start time, a node, and what it offers to a job that starts from then on.
         let mut changes: Vec<(Seconds, u32, u32)> = Vec::new();
         let (mut starts, mut offers) = (Vec::new(), Vec::new());

@@ -1,8 +1,11 @@
 //! What a job needs of each node, worked out from its request for the whole job.
 
+use std::collections::BTreeMap;
+
 use predict_core::jobs::{Resource, Resources};
 use smallvec::SmallVec;
 
+use super::Machine;
 use super::layout::{CPUS, Group, Layout, MEMORY};
 use super::node_set::NodeSet;
 use super::placement::{Placement, Share};
@@ -15,7 +18,7 @@ pub enum Rejection {
     #[error("it needs more processors or nodes than it can be given")]
     TooLarge,
     /// Too few of its partition's nodes have enough of this resource.
-    #[error("too few of its nodes have the {} that it needs", describe(*.0))]
+    #[error("too few of its nodes have the {} that it needs", kind_of(*.0))]
     Lacks(Resource),
     /// It would fit, but for nodes that are out for good.
     #[error("the nodes that it needs are out for good")]
@@ -32,9 +35,40 @@ pub enum Rejection {
     /// It depends on a job that did not succeed, or on itself.
     #[error("a job that it depends on did not succeed")]
     Dependency,
+    /// It was cancelled before it had run.
+    #[error("it was cancelled before it had run")]
+    Cancelled,
+    /// It was still held when nothing else was left to happen.
+    #[error("it was held, and never released")]
+    Held,
 }
 
-fn describe(resource: Resource) -> &'static str {
+impl Rejection {
+    /// The reason in words, with a resource called what `machine` calls it.
+    pub fn describe(self, machine: Option<&Machine>) -> String {
+        match (self, machine) {
+            (Self::Lacks(resource), Some(machine))
+                if let Some(name) = machine.resource_name(resource) =>
+            {
+                format!("too few of its nodes have the {name} that it needs")
+            }
+            _ => self.to_string(),
+        }
+    }
+
+    pub(crate) fn count(
+        reasons: impl Iterator<Item = Self>,
+        machine: Option<&Machine>,
+    ) -> BTreeMap<String, usize> {
+        let mut counts = BTreeMap::new();
+        for reason in reasons {
+            *counts.entry(reason.describe(machine)).or_default() += 1;
+        }
+        counts
+    }
+}
+
+fn kind_of(resource: Resource) -> &'static str {
     match resource.of_any_type() {
         Resource::MEMORY => "memory",
         Resource::GPUS => "GPUs",

@@ -71,7 +71,7 @@ pub(crate) struct Area {
 }
 
 /// An outage, or the time before some nodes were added or after they were removed.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Closure {
     pub(crate) nodes: NodeSet,
     pub(crate) time: Range<Seconds>,

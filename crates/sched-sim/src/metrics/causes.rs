@@ -33,6 +33,19 @@ enum Step {
 }
 
 impl Schedule<'_> {
+    /// What a cause is called: a resource's name on this machine, `limit`, `outage` or `priority`.
+    pub fn cause_name(&self, cause: Cause) -> &str {
+        match (cause, self.machine()) {
+            (Cause::Lack(_), None) => "cpu",
+            (Cause::Lack(resource), Some(machine)) => {
+                machine.resource_name(resource).unwrap_or("resources")
+            }
+            (Cause::Limit, _) => "limit",
+            (Cause::Outage, _) => "outage",
+            (Cause::Priority, _) => "priority",
+        }
+    }
+
     /// For each job, the commonest cause at five moments of its wait for its first start; of equals,
     /// the earliest. `None` if it did not wait, or did not run.
     pub fn wait_causes(&self) -> Vec<Option<Cause>> {
@@ -132,8 +145,8 @@ impl<'a> Playback<'a> {
             );
         }
         let time = now..end_of(now, run.job.submission.limit().unwrap_or(nodes.max_time(class)));
-        layout
-            .closures
+        nodes
+            .all_closures
             .iter()
             .filter(|closure| closure.bars(now, &time))
             .for_each(|closure| among.subtract(closure.nodes.bits()));

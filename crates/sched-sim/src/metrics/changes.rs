@@ -45,9 +45,9 @@ impl Change {
 /// The mean wait of each class of jobs in one run, with the number of jobs.
 pub type WaitsByClass<K> = BTreeMap<K, (f64, usize)>;
 
-impl<'a> Schedule<'a> {
+impl Schedule<'_> {
     /// The mean wait of each class. Jobs of none are left out.
-    pub fn waits_by<K: Ord>(&self, class: impl Fn(&Run<'a>) -> Option<K>) -> WaitsByClass<K> {
+    pub fn waits_by<K: Ord>(&self, class: impl Fn(&Run<'_>) -> Option<K>) -> WaitsByClass<K> {
         let mut classes = WaitsByClass::new();
         for run in self.runs() {
             if let Some(class) = class(&run) {

@@ -205,8 +205,13 @@ impl Backfilling {
     /// Notes that a job has left the queue and is running.
     #[inline(always)]
     fn started(&mut self, job: &ActiveJob<'_>) {
-        self.longest_wait = self.longest_wait.max(job.started.unwrap_or(job.queued) - job.queued);
         self.on_withdraw(job);
+        self.add_running(job);
+    }
+
+    #[inline(always)]
+    fn add_running(&mut self, job: &ActiveJob<'_>) {
+        self.longest_wait = self.longest_wait.max(job.started.unwrap_or(job.queued) - job.queued);
         if self.backfill_order.is_some() {
             self.releases.insert(job, self.release_time(job));
         }
@@ -355,13 +360,11 @@ impl Policy for Backfilling {
         }
     }
 
+    fn on_outside_start(&mut self, _: &Cluster<'_>, job: &ActiveJob<'_>) {
+        self.started(job);
+    }
+
     fn on_resume(&mut self, cluster: &Cluster<'_>, _: &[Usage]) {
-        for job in cluster.running() {
-            self.longest_wait =
-                self.longest_wait.max(job.started.unwrap_or(job.queued) - job.queued);
-            if self.backfill_order.is_some() {
-                self.releases.insert(job, self.release_time(job));
-            }
-        }
+        cluster.running().for_each(|job| self.add_running(job));
     }
 }

@@ -84,7 +84,7 @@ impl Conservative {
         self.calendar.give_back(layout, demand, placement, start..end_of(start, length));
         if let Some(sooner) = self
             .calendar
-            .earliest(layout, demand, length, job.limit)
+            .earliest(layout, &nodes.closures().collect::<Vec<_>>(), demand, length, job.limit)
             .filter(|found| found.0 < start)
         {
             (start, *placement) = sooner;
@@ -213,6 +213,7 @@ impl Policy for Conservative {
     fn on_withdraw(&mut self, job: &ActiveJob<'_>) {
         self.backlog.retain(|&ticket| ticket != job.ticket);
         self.reservations.retain(|slot| slot.ticket != job.ticket);
+        self.profile_is_valid = false;
     }
 
     fn on_machine_change(&mut self) {

@@ -9,6 +9,7 @@
 //! | Predictive | [`Backfilling::predictive`] | s log n a job started |
 //! | Shortest remaining time | [`ShortestRemaining`] | log n a job started or preempted |
 //! | Conservative | [`Conservative`] | d (d + r) |
+//! | None: the caller decides | [`Manual`] | nothing |
 //! | The site's own, on nodes | [`SitePolicy`] | d² r, and far less while the machine is full |
 //! | The same with a [`SiteFactor`] from forecasts | [`SitePolicy::predictive`] | the same |
 //!
@@ -21,6 +22,7 @@ mod backfilling_on_nodes;
 mod conservative;
 mod order;
 mod shortest_remaining;
+#[cfg(feature = "slurm")]
 mod site;
 
 pub use backfilling::{Backfilling, Guard};
@@ -29,6 +31,7 @@ pub use order::{
     BackfillOrder, ExpansionFactor, Hedged, InOrder, Priority, QueueOrder, ShortestFirst,
 };
 pub use shortest_remaining::ShortestRemaining;
+#[cfg(feature = "slurm")]
 pub use site::{FactorChange, Reordering, SiteFactor, SitePolicy, WaitingJob};
 
 use crate::{ActiveJob, Cluster, Error, Usage};
@@ -77,7 +80,7 @@ pub trait Policy {
         let _ = (before, after);
     }
 
-    /// A running job outlived its estimate. Its limit may have grown too.
+    /// A running job outlived its estimate, or its limit changed.
     fn on_correction(&mut self, before: &ActiveJob<'_>, after: &ActiveJob<'_>) {
         let _ = (before, after);
     }
@@ -87,9 +90,16 @@ pub trait Policy {
         let _ = job;
     }
 
-    /// `job` left the queue without starting, since nodes that it needs are gone for good.
+    /// `job` left the queue without starting: it was cancelled, held or changed, or the nodes that
+    /// it needs are gone for good. A job that was changed comes back through `on_submit`.
     fn on_withdraw(&mut self, job: &ActiveJob<'_>) {
         let _ = job;
+    }
+
+    /// `job` was [started from outside](crate::Simulation::start), and not by this policy.
+    fn on_outside_start(&mut self, cluster: &Cluster<'_>, job: &ActiveJob<'_>) {
+        let _ = cluster;
+        self.on_withdraw(job);
     }
 
     /// An outage began or ended, or nodes were added or removed.
@@ -105,6 +115,17 @@ pub trait Policy {
     fn usage(&self, cluster: &Cluster<'_>) -> Vec<Usage> {
         let _ = cluster;
         Vec::new()
+    }
+}
+
+/// Starts nothing, and so leaves every decision to whoever [drives](crate::Simulation::start) the
+/// simulation.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Manual;
+
+impl Policy for Manual {
+    fn schedule(&mut self, _: &mut Cluster<'_>) -> Result<(), Error> {
+        Ok(())
     }
 }
 
@@ -135,6 +156,10 @@ impl<P: Policy + ?Sized> Policy for Box<P> {
 
     fn on_withdraw(&mut self, job: &ActiveJob<'_>) {
         (**self).on_withdraw(job);
+    }
+
+    fn on_outside_start(&mut self, cluster: &Cluster<'_>, job: &ActiveJob<'_>) {
+        (**self).on_outside_start(cluster, job);
     }
 
     fn on_machine_change(&mut self) {

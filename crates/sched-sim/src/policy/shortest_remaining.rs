@@ -98,6 +98,11 @@ impl Policy for ShortestRemaining {
         self.waiting.remove(&(time_left(job), job.ticket));
     }
 
+    fn on_outside_start(&mut self, _: &Cluster<'_>, job: &ActiveJob<'_>) {
+        self.on_withdraw(job);
+        self.releases.insert(job, job.expected_end());
+    }
+
     fn on_resume(&mut self, cluster: &Cluster<'_>, _: &[Usage]) {
         cluster.running().for_each(|job| self.releases.insert(job, job.expected_end()));
     }

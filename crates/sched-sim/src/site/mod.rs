@@ -17,6 +17,7 @@
 //! ```
 
 mod accounting;
+mod coverage;
 mod description;
 mod error;
 pub mod hostlist;
@@ -24,6 +25,7 @@ mod scheduler;
 #[cfg(feature = "serde")]
 mod units;
 
+pub use self::coverage::Assumptions;
 pub use accounting::{Account, Amounts, Limits, Qos, User};
 pub use description::{NodeGroup, Outage, OutageKind, Partition, Site, resource_named};
 pub use error::SiteError;

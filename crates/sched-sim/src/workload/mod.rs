@@ -1,10 +1,12 @@
 //! Jobs to simulate: generated ones, and variations on a log.
 
+#[cfg(feature = "slurm")]
 mod demonstration;
 mod generator;
 mod habit;
 mod vary;
 
+#[cfg(feature = "slurm")]
 pub use demonstration::Demonstration;
 pub use generator::Workload;
 pub use vary::{perturb, scale_load};

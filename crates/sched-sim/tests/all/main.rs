@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod cases;
+mod driving;
 mod engine;
 mod fit;
 mod grid;
@@ -13,6 +14,7 @@ mod pools;
 mod properties;
 mod queueing;
 mod reference;
+mod resuming;
 mod site_factor;
 mod sites;
 mod slurm;

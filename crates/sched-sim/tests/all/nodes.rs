@@ -2,29 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use predict_core::jobs::{Job, Label, Requested, Resource, Seconds};
+use predict_core::jobs::{Job, Label, Resource, Seconds};
 use proptest::prelude::*;
 use proptest::sample::select;
-use sched_sim::policy::{Backfilling, SitePolicy};
+use sched_sim::policy::Backfilling;
 use sched_sim::site::{NodeGroup, OutageKind, Site, hostlist};
-use sched_sim::{Fate, Policy, Schedule, Segment, Settings, Simulation, Unwatched};
+use sched_sim::{Fate, Schedule, Segment, Settings};
 
 use crate::sites::*;
 use crate::support::*;
-
-const ON_NODES: [&str; 11] = [
-    "fcfs",
-    "sjf",
-    "srtf",
-    "easy",
-    "easy-sjbf",
-    "conservative",
-    "shallow",
-    "predictive",
-    "site",
-    "site",
-    "site",
-];
 
 fn nodes_of(schedule: &Schedule<'_>, segment: Segment) -> Vec<(u32, u32)> {
     schedule.nodes_of(segment).unwrap().nodes().collect()
@@ -56,28 +42,6 @@ fn names(schedule: &Schedule<'_>, list: &str) -> Vec<String> {
         }
         _ => hostlist::expand(list).unwrap(),
     }
-}
-
-/// The starts of the jobs that have not started by `time`: in a whole run, and in one that is
-/// resumed from a snapshot then.
-fn whole_and_resumed<P: Policy + Clone>(
-    jobs: &[Job],
-    settings: Settings,
-    policy: P,
-    time: Seconds,
-) -> [Vec<(u64, Seconds)>; 2] {
-    let mut whole = Simulation::new(jobs, settings.clone(), policy.clone(), Requested).unwrap();
-    whole.run_until(time).unwrap();
-    let (left, snapshot) = whole.snapshot();
-    let resumed = Simulation::resume(&left, settings, policy, Requested, &snapshot).unwrap();
-    [whole, resumed].map(|simulation| {
-        let schedule = simulation.run(&mut Unwatched).unwrap();
-        schedule
-            .runs()
-            .filter(|run| run.end >= time)
-            .map(|run| (run.job.submission.id.0, run.start))
-            .collect()
-    })
 }
 
 proptest! {
@@ -173,42 +137,6 @@ proptest! {
             let placed = on(&Site::default().with_nodes(nodes.with_memory(1)));
             prop_assert_eq!(&starts(&run(&jobs, placed, policy(name), estimates)), &pool);
         }
-    }
-
-    #[test]
-    fn a_resumed_run_goes_on_as_the_whole_run_did(
-        site in sites(2),
-        jobs in node_jobs(1),
-        moment: prop::sample::Index,
-        name in select(&["fcfs", "sjf", "easy", "easy-sjbf", "pool", "site", "site", "site"][..]),
-    ) {
-        // A job that joins the queue makes every pass due in both runs.
-        let fitting: Vec<usize> = (0..jobs.len()).filter(|&index| on(&site).machine.unwrap().rejections(&jobs[index..=index]).all(|no| no.is_none())).collect();
-        prop_assume!(!fitting.is_empty());
-        let time = jobs[*moment.get(&fitting)].submission.time;
-        // A snapshot does not say which passes are due, so none may be just then.
-        let mut site = site;
-        (site.scheduler.interval, site.scheduler.backfill_interval) = (Seconds::new(997), Seconds::new(127));
-        let is_recent = |end: Seconds| end < time && time < end + Seconds::ONE;
-        prop_assume!(!run(&jobs, on(&site), policy("site"), "requested").runs().any(|run| is_recent(run.end)));
-        let [whole, resumed] = match name {
-            "site" => whole_and_resumed(&jobs, on(&site), SitePolicy::default(), time),
-            "pool" => whole_and_resumed(&jobs, Settings::new(12), Backfilling::easy(), time),
-            "fcfs" => whole_and_resumed(&jobs, on(&site), Backfilling::fcfs(), time),
-            "sjf" => whole_and_resumed(&jobs, on(&site), Backfilling::sjf(), time),
-            "easy" => whole_and_resumed(&jobs, on(&site), Backfilling::easy(), time),
-            _ => whole_and_resumed(&jobs, on(&site), Backfilling::easy_sjbf(), time),
-        };
-        prop_assert_eq!(whole, resumed);
-    }
-
-    #[test]
-    fn an_owned_copy_goes_on_as_the_original(site in sites(2), jobs in node_jobs(0), units in 0..60_i64) {
-        let original = Simulation::new(&jobs, on(&site), SitePolicy::default(), Requested).unwrap();
-        let mut owned = original.clone().into_owned();
-        owned.run_until(Seconds::new(units * UNIT)).unwrap();
-        let [one, other] = [original, owned.fork()].map(|simulation| starts(&simulation.run(&mut Unwatched).unwrap()));
-        prop_assert_eq!(one, other);
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Random sites and jobs for them.
 
-use predict_core::jobs::{ArrayTask, Job, Label, Resource, Seconds};
+use predict_core::jobs::{ArrayTask, Dependency, Job, JobId, Label, Resource, Seconds, Status};
 use proptest::prelude::*;
 use proptest::sample::select;
 use sched_sim::site::{Account, NodeGroup, Outage, OutageKind, Partition, Qos, Site, User};
@@ -11,6 +11,20 @@ use crate::support::jobs;
 /// Every time in a random site or job is a multiple of this, as are its periods.
 pub(crate) const UNIT: i64 = 60;
 pub(crate) const PARTITIONS: [&str; 3] = ["all", "big", "gpu"];
+
+pub(crate) const ON_NODES: [&str; 11] = [
+    "fcfs",
+    "sjf",
+    "srtf",
+    "easy",
+    "easy-sjbf",
+    "conservative",
+    "shallow",
+    "predictive",
+    "site",
+    "site",
+    "site",
+];
 
 pub(crate) fn on(site: &Site) -> Settings {
     Settings::on(Machine::new(site).unwrap())
@@ -103,4 +117,23 @@ pub(crate) fn node_jobs(least_request: i64) -> impl Strategy<Value = Vec<Job>> {
             all
         },
     )
+}
+
+/// The same, of which some fail, some are held for a while, and many depend on earlier ones.
+pub(crate) fn linked_jobs(least_request: i64) -> impl Strategy<Value = Vec<Job>> {
+    let links = prop::collection::vec((1..12_u64, any::<bool>()), 0..3);
+    let twists = prop::collection::vec((0..4_u8, -20..6_i64, links), 160);
+    (node_jobs(least_request), twists).prop_map(|(mut jobs, twists)| {
+        for (Job { submission, outcome }, (luck, delay, links)) in jobs.iter_mut().zip(twists) {
+            outcome.status = if luck == 0 { Status::Failed } else { Status::Completed };
+            submission.eligible = (delay > 0).then(|| submission.time + Seconds::new(delay * UNIT));
+            for (back, needs_success) in links {
+                let Some(parent) = submission.id.0.checked_sub(back).map(JobId) else { continue };
+                let after =
+                    if needs_success { Dependency::after_success } else { Dependency::after_end };
+                *submission = submission.clone().with_dependency(after(parent));
+            }
+        }
+        jobs
+    })
 }

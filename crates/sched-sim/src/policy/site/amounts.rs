@@ -10,7 +10,7 @@ use super::running::RunningJobs;
 use crate::Cluster;
 use crate::engine::{Class, Nodes};
 use crate::index::{Profile, end_of};
-use crate::machine::{CPUS, Layout, MEMORY, NodeSet};
+use crate::machine::{CPUS, Closure, Layout, MEMORY, NodeSet};
 use crate::site::{OutageKind, Scheduler};
 
 /// Outages further ahead than the window and this are not planned around. No job starts into one.
@@ -43,7 +43,7 @@ fn scaled(column: usize, amount: u64) -> u32 {
     amount.min((u32::MAX / 2).into()) as u32
 }
 
-fn accounts(layout: &Layout) -> Vec<Account> {
+fn accounts(layout: &Layout, closures: &[Closure]) -> Vec<Account> {
     let mut accounts = Vec::new();
     for component in
         (0..layout.partitions.len()).filter(|&at| layout.partitions[at].component == at)
@@ -59,7 +59,7 @@ fn accounts(layout: &Layout) -> Vec<Account> {
                 |node| layout.site.nodes[layout.group_of[node as usize] as usize].memory;
             let is_counted = column != MEMORY || nodes.iter().all(|node| is_stated(node).is_some());
             if is_counted && resource.type_name().is_none() && total(&nodes) > 0 {
-                let closed = layout.closures.iter().map(|closure| total(&closure.nodes)).collect();
+                let closed = closures.iter().map(|closure| total(&closure.nodes)).collect();
                 let (capacity, free) = (total(&nodes), Profile::default());
                 accounts.push(Account { component, column, capacity, closed, idle: 0, free });
             }
@@ -121,8 +121,8 @@ impl Plan for ByAmount {
     fn begin(&mut self, cluster: &Cluster<'_>, nodes: &Nodes, running: &RunningJobs) {
         let (now, rules) = (cluster.now(), &nodes.layout().site.scheduler);
         (self.now, self.resolution) = (now, rules.backfill_resolution);
-        if self.accounts.is_empty() {
-            self.accounts = accounts(nodes.layout());
+        if self.accounts.first().is_none_or(|one| one.closed.len() < nodes.all_closures.len()) {
+            self.accounts = accounts(nodes.layout(), &nodes.all_closures);
         }
         self.accounts.iter_mut().for_each(|account| account.reset(now));
         let mut rounded = now;

@@ -186,6 +186,7 @@ impl Policy for SitePolicy {
         if before.limit != after.limit {
             self.running.releases.remove(before);
             self.running.releases.insert(after, after.latest_end());
+            self.has_more_room |= before.submission.limit() != after.submission.limit();
         }
     }
 
@@ -198,6 +199,12 @@ impl Policy for SitePolicy {
     fn on_withdraw(&mut self, job: &ActiveJob<'_>) {
         self.arrivals.retain(|&ticket| ticket != job.ticket);
         self.queue.withdraw(job.ticket);
+        self.has_more_room = true;
+    }
+
+    fn on_outside_start(&mut self, cluster: &Cluster<'_>, job: &ActiveJob<'_>) {
+        self.on_withdraw(job);
+        self.running.add(cluster, job);
     }
 
     fn on_machine_change(&mut self) {
