@@ -42,14 +42,16 @@
     allow(dead_code, unused_imports, reason = "the core has helpers that only its features call")
 )]
 
+mod active;
 pub mod correction;
 mod engine;
 mod error;
 #[cfg(feature = "fit")]
 pub mod fit;
+mod free_processors;
 #[cfg(feature = "grid")]
 pub mod grid;
-mod index;
+mod log;
 #[cfg(feature = "logged")]
 pub mod logged;
 mod machine;
@@ -60,14 +62,14 @@ pub mod site;
 mod starts;
 pub mod workload;
 
+pub use active::{ActiveJob, Ticket};
 pub use engine::{
-    ActiveJob, Cluster, Event, EventKind, HardLimit, OwnedSimulation, Running, Settings,
-    Simulation, Snapshot, Ticket, Usage,
+    Cluster, Event, EventKind, HardLimit, OwnedSimulation, Policy, Running, Settings, Simulation,
+    Snapshot, Usage,
 };
 pub use error::Error;
 pub use machine::{Machine, Placement, Rejection, infer_requests};
 pub use metrics::Metrics;
-pub use policy::Policy;
 pub use predict_core::{Progress, Unwatched};
 pub use schedule::{Fate, Run, Schedule, Segment};
 pub use starts::Futures;

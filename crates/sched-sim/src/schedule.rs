@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use predict_core::jobs::{Job, Seconds, Status, submission_period};
 
-use crate::engine::{Log, Nodes};
-use crate::index::FreeProcessors;
+use crate::free_processors::FreeProcessors;
+use crate::log::Log;
+use crate::machine::Nodes;
 use crate::{Machine, Placement, Rejection, Ticket};
 
 /// How a job's simulation ended.

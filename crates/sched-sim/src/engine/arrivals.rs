@@ -3,10 +3,10 @@
 use predict_core::RuntimePredictor;
 use predict_core::jobs::{Forecast, Job, JobId, Seconds};
 
-use super::nodes::Class;
 use super::roster::{Stage, Verdict};
 use super::slots::Entry;
 use super::{ActiveJob, Cluster, Engine, EventKind, Ticket};
+use crate::machine::Class;
 use crate::schedule::Record;
 use crate::{Error, Policy, Rejection};
 

@@ -3,9 +3,9 @@ use std::collections::{BinaryHeap, VecDeque};
 
 use predict_core::jobs::{Job, Seconds};
 
-use super::nodes::Nodes;
 use super::slots::{Entry, Slots};
 use super::{ActiveJob, EventKind, Settings, Ticket};
+use crate::machine::Nodes;
 use crate::{Error, Fate, Placement};
 
 /// The next thing that happens to a running job.

@@ -4,7 +4,7 @@ use predict_core::RuntimePredictor;
 use predict_core::jobs::{Outcome, Seconds};
 
 use super::ActiveJob;
-use super::active::whole_seconds;
+use crate::active::whole_seconds;
 use crate::correction::{Correction, Stepped};
 use crate::{Fate, Machine};
 

@@ -4,31 +4,11 @@
 //! is ever moved or overwritten: a change adds a new version, and the cluster refers to that.
 
 use std::fmt;
-use std::ops::Deref;
-use std::sync::Arc;
 
 use predict_core::jobs::{Job, Seconds};
 
 use super::{Cluster, Settings};
-
-/// Jobs in submit order, which clones share.
-#[derive(Clone, Debug)]
-pub(crate) enum Log<'a> {
-    Borrowed(&'a [Job]),
-    Owned(Arc<[Job]>),
-}
-
-impl Deref for Log<'_> {
-    type Target = [Job];
-
-    #[inline]
-    fn deref(&self) -> &[Job] {
-        match self {
-            Self::Borrowed(jobs) => jobs,
-            Self::Owned(jobs) => jobs,
-        }
-    }
-}
+use crate::log::Log;
 
 pub(super) struct Store<'log> {
     log: Log<'log>,

@@ -18,7 +18,7 @@ pub struct Bag {
 /// What became of one bag in one trial.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Run {
+pub struct Trial {
     /// The seconds until the last task was done; `None` if the deadline came first.
     pub makespan: Option<u32>,
     /// The submissions that succeeded.
@@ -28,9 +28,9 @@ pub struct Run {
 }
 
 /// Deals the tasks in turn to those of `sites` that have a free core, until all are done.
-pub(super) fn run(bag: Bag, sites: &[&Site], experiment: &Experiment, random: &mut Pcg64) -> Run {
+pub(super) fn run(bag: Bag, sites: &[&Site], experiment: &Experiment, random: &mut Pcg64) -> Trial {
     let submitted = experiment.history;
-    let mut run = Run { makespan: None, succeeded: 0, failed: 0 };
+    let mut run = Trial { makespan: None, succeeded: 0, failed: 0 };
     let (mut now, mut waiting, mut turn) = (submitted, bag.tasks, 0);
     let mut held = vec![0_u32; sites.len()];
     // When each submission is settled, its site, and whether it succeeded.
@@ -75,7 +75,7 @@ mod tests {
         Site { states: vec![State { free_cores, overhead: 0.0, is_up }], loss: 0.0 }
     }
 
-    fn run_on(sites: &[&Site], tasks: u32) -> Run {
+    fn run_on(sites: &[&Site], tasks: u32) -> Trial {
         let random = &mut stream(0, 0, Purpose::Tasks);
         run(Bag { tasks, seconds: 50 }, sites, &Experiment::default(), random)
     }
@@ -83,13 +83,13 @@ mod tests {
     #[test]
     fn tasks_run_in_waves_as_wide_as_the_free_cores() {
         let run = run_on(&[&steady(7, true), &steady(0, true), &steady(3, true)], 31);
-        assert_eq!(run, Run { makespan: Some(4 * 50), succeeded: 31, failed: 0 });
+        assert_eq!(run, Trial { makespan: Some(4 * 50), succeeded: 31, failed: 0 });
     }
 
     #[test]
     fn a_task_sent_to_a_dead_site_is_repeated_after_the_timeout() {
         let run = run_on(&[&steady(1, true), &steady(1, false)], 2);
-        assert_eq!(run, Run { makespan: Some(50 + 120 + 50), succeeded: 2, failed: 1 });
+        assert_eq!(run, Trial { makespan: Some(50 + 120 + 50), succeeded: 2, failed: 1 });
     }
 
     #[test]

@@ -43,7 +43,7 @@ mod selection;
 mod site;
 
 pub use background::Background;
-pub use bag::{Bag, Run};
+pub use bag::{Bag, Trial};
 pub use error::Error;
 pub use experiment::Experiment;
 pub use outcome::Outcome;

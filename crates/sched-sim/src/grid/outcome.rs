@@ -1,6 +1,6 @@
 use predict_core::Probability;
 
-use super::{Bag, Run, Strategy};
+use super::{Bag, Strategy, Trial};
 
 /// How one strategy did with one bag, over all trials.
 #[derive(Clone, Debug, PartialEq)]
@@ -11,7 +11,7 @@ pub struct Outcome {
     /// The strategy.
     pub strategy: Strategy,
     /// One run a trial. All outcomes have the same trials in the same order, so they can be paired.
-    pub runs: Vec<Run>,
+    pub runs: Vec<Trial>,
 }
 
 impl Outcome {
@@ -27,7 +27,7 @@ impl Outcome {
     /// The share of submissions that succeeded, averaged over trials. A trial in which nothing
     /// could be submitted counts as 0.
     pub fn success_rate(&self) -> f64 {
-        let rate = |run: &Run| run.succeeded as f64 / (run.succeeded + run.failed).max(1) as f64;
+        let rate = |run: &Trial| run.succeeded as f64 / (run.succeeded + run.failed).max(1) as f64;
         self.runs.iter().map(rate).sum::<f64>() / self.runs.len() as f64
     }
 
@@ -44,7 +44,7 @@ mod tests {
     #[test]
     fn a_missed_deadline_counts_as_the_longest_makespan() {
         let runs = [(Some(30), 0), (None, 30), (Some(10), 10), (Some(20), 0)]
-            .map(|(makespan, failed)| Run { makespan, succeeded: 10, failed });
+            .map(|(makespan, failed)| Trial { makespan, succeeded: 10, failed });
         let bag = Bag { tasks: 10, seconds: 5 };
         let outcome = Outcome { bag, strategy: Strategy::Random, runs: runs.into() };
         assert_eq!(outcome.makespan(Probability::P50), Some(20));

@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::{Holding, moments};
 use crate::Machine;
-use crate::engine::Nodes;
-use crate::index::end_of;
+use crate::active::end_of;
+use crate::machine::Nodes;
 use crate::machine::{Layout, NodeSet, held};
 
 /// Why a logged job was not running at some moment.

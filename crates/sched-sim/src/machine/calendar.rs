@@ -8,7 +8,7 @@ use super::demand::Demand;
 use super::layout::{Closure, Layout};
 use super::placement::Placement;
 use super::selection::{Offer, Offers, select};
-use crate::index::end_of;
+use crate::active::end_of;
 
 const TICK: Seconds = Seconds::from_millis(1);
 

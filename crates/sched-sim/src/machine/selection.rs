@@ -22,7 +22,7 @@ pub(super) type Offers = SmallVec<[Offer; 32]>;
 
 /// Offers of consecutive nodes of one weight.
 #[derive(Clone, Copy)]
-struct Run {
+struct Stretch {
     offers: (usize, usize),
     weight: u32,
     nodes: u32,
@@ -69,7 +69,7 @@ fn largest(layout: &Layout, demand: &Demand, mut offers: Offers) -> Option<Place
 }
 
 fn best_fit(layout: &Layout, demand: &Demand, offers: &[Offer]) -> Option<Placement> {
-    let mut runs = SmallVec::<[Run; 32]>::new();
+    let mut runs = SmallVec::<[Stretch; 32]>::new();
     let (mut past, mut most) = (u32::MAX, 0);
     for (index, offer) in offers.iter().enumerate() {
         let weight = layout.group(offer.first).weight;
@@ -79,7 +79,7 @@ fn best_fit(layout: &Layout, demand: &Demand, offers: &[Offer]) -> Option<Placem
                 run.nodes += offer.count;
                 run.cpus += offer.count * offer.cpus;
             }
-            None => runs.push(Run {
+            None => runs.push(Stretch {
                 offers: (index, index + 1),
                 weight,
                 nodes: offer.count,
@@ -101,13 +101,13 @@ fn best_fit(layout: &Layout, demand: &Demand, offers: &[Offer]) -> Option<Placem
         }
         let rest = &mut runs[taken..];
         let lightest = rest.first()?.weight;
-        let may_suffice = |run: &&Run| run.weight == lightest && run.cpus >= taking.cpus;
+        let may_suffice = |run: &&Stretch| run.weight == lightest && run.cpus >= taking.cpus;
         let candidates = if taken == 0 {
             rest.len()
         } else {
             rest.iter().take_while(may_suffice).count().max(1)
         };
-        let rank = |run: &Run| {
+        let rank = |run: &Stretch| {
             let is_enough = run.cpus >= taking.cpus && run.nodes >= taking.nodes.unwrap_or(0);
             (run.weight, !is_enough, if is_enough { run.cpus } else { !run.cpus }, run.offers.0)
         };

@@ -2,8 +2,8 @@
 
 use predict_core::jobs::{Resource, Seconds};
 
-use crate::engine::{Class, Nodes};
-use crate::index::end_of;
+use crate::active::end_of;
+use crate::machine::{Class, Nodes};
 use crate::machine::{Ledger, Occupancy};
 use crate::{Run, Schedule};
 

@@ -6,8 +6,8 @@ use predict_core::jobs::Seconds;
 
 use super::backfilling_on_nodes::Shadow;
 use super::{BackfillOrder, Hedged, InOrder, Policy, Priority, QueueOrder, ShortestFirst};
-use crate::engine::Class;
-use crate::index::{Candidates, Opening, Reach, Releases, Tournament};
+use crate::machine::Class;
+use crate::policy::index::{Candidates, Opening, Reach, Releases, Tournament};
 use crate::{ActiveJob, Cluster, Error, Ticket, Usage};
 
 /// Starts jobs from the head of a queue while they fit, and may then backfill around a

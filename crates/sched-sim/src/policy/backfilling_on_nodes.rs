@@ -3,8 +3,8 @@
 use predict_core::jobs::Seconds;
 use rustc_hash::FxHashMap;
 
-use crate::engine::{Class, Nodes, Prospect};
-use crate::index::Reach;
+use crate::machine::{Class, Nodes, Prospect};
+use crate::policy::index::Reach;
 use crate::{ActiveJob, Placement};
 
 const TICK: Seconds = Seconds::from_millis(1);

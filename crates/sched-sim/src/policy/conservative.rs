@@ -4,9 +4,10 @@ use std::num::NonZeroUsize;
 use predict_core::jobs::Seconds;
 
 use super::Policy;
-use crate::engine::Nodes;
-use crate::index::{Profile, end_of};
+use crate::active::end_of;
 use crate::machine::Calendar;
+use crate::machine::Nodes;
+use crate::policy::index::Profile;
 use crate::{ActiveJob, Cluster, Error, Placement, Ticket};
 
 /// Conservative backfilling: every waiting job holds a reservation that no later job may delay.

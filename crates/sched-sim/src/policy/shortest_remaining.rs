@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use predict_core::jobs::Seconds;
 
 use super::Policy;
-use crate::index::{Releases, end_of};
+use crate::active::end_of;
+use crate::policy::index::Releases;
 use crate::{ActiveJob, Cluster, Error, Ticket, Usage};
 
 /// Preemptive shortest remaining time.

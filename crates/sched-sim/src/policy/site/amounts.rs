@@ -8,9 +8,10 @@ use super::plan::Plan;
 use super::queue::Entry;
 use super::running::RunningJobs;
 use crate::Cluster;
-use crate::engine::{Class, Nodes};
-use crate::index::{Profile, end_of};
+use crate::active::end_of;
 use crate::machine::{CPUS, Closure, Layout, MEMORY, NodeSet};
+use crate::machine::{Class, Nodes};
+use crate::policy::index::Profile;
 use crate::site::{OutageKind, Scheduler};
 
 /// Outages further ahead than the window and this are not planned around. No job starts into one.

@@ -3,9 +3,9 @@
 use predict_core::jobs::Seconds;
 
 use super::clock::last_multiple;
-use crate::engine::{Class, Nodes};
-use crate::index::Releases;
+use crate::machine::{Class, Nodes};
 use crate::machine::{NodeSet, Word};
+use crate::policy::index::Releases;
 use crate::{Cluster, Placement};
 
 /// Slurm first takes running jobs' ends this many seconds at a time, and doubles that at each try.

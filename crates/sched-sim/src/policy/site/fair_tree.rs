@@ -5,7 +5,7 @@ use std::f64::consts::LN_2;
 use predict_core::jobs::Seconds;
 
 use crate::Usage;
-use crate::engine::Nodes;
+use crate::machine::Nodes;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct FairTree {

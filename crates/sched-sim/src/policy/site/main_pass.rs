@@ -2,7 +2,7 @@
 
 use super::queue::Queue;
 use super::running::{Answer, RunningJobs, try_now};
-use crate::index::end_of;
+use crate::active::end_of;
 use crate::machine::NodeSet;
 use crate::{Cluster, Error};
 

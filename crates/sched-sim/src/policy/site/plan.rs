@@ -9,9 +9,9 @@ use super::queue::Entry;
 use super::reservations::Reservations;
 use super::running::RunningJobs;
 use crate::Cluster;
-use crate::engine::Nodes;
-use crate::index::end_of;
+use crate::active::end_of;
 use crate::machine::NodeSet;
+use crate::machine::Nodes;
 use crate::site::{OutageKind, Scheduler};
 
 const TICK: Seconds = Seconds::from_millis(1);

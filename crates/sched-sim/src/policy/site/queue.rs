@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::factor::{SiteFactor, WaitingJob};
 use super::fair_tree::FairTree;
 use super::running::RunningJobs;
-use crate::engine::{Class, Nodes};
+use crate::machine::{Class, Nodes};
 use crate::site::Weights;
 use crate::{ActiveJob, Cluster, Error, Ticket};
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use predict_core::jobs::Seconds;
 
 use crate::Placement;
-use crate::index::end_of;
+use crate::active::end_of;
 use crate::machine::{NodeSet, Word};
 
 #[derive(Clone, Debug, Default)]

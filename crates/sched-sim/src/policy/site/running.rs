@@ -3,9 +3,9 @@
 use predict_core::jobs::Seconds;
 
 use super::fair_tree::FairTree;
-use crate::engine::{Class, Nodes};
-use crate::index::Releases;
 use crate::machine::NodeSet;
+use crate::machine::{Class, Nodes};
+use crate::policy::index::Releases;
 use crate::{ActiveJob, Cluster, Error, Placement, Ticket};
 
 /// When the running jobs must end, and what they cost.

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use predict_core::jobs::{Job, Label, Resources, Seconds, Submission};
 use rustc_hash::FxHashMap;
 
-use super::{ActiveJob, Ticket};
-use crate::index::end_of;
-use crate::machine::{Accounts, Charge, Closure, Demand, Layout, Ledger, NodeSet, Occupancy};
+use super::{Accounts, Charge, Closure, Demand, Layout, Ledger, NodeSet, Occupancy};
+use crate::active::end_of;
 use crate::site::OutageKind;
+use crate::{ActiveJob, Ticket};
 use crate::{Machine, Placement, Rejection};
 
 /// A request that jobs share, and where it would go on an idle machine.
@@ -88,7 +88,7 @@ impl Machine {
     }
 
     /// Its nodes with no job on them, after the changes up to `time`.
-    pub(super) fn idle_at(&self, time: Seconds) -> Nodes {
+    pub(crate) fn idle_at(&self, time: Seconds) -> Nodes {
         let mut nodes = Nodes::new(self.clone());
         nodes.advance(time);
         nodes
@@ -141,13 +141,13 @@ impl Nodes {
     }
 
     /// When a closure next begins or ends.
-    pub(super) fn next_change(&self, now: Seconds) -> Seconds {
+    pub(crate) fn next_change(&self, now: Seconds) -> Seconds {
         let edges = self.closures().flat_map(|closure| [closure.time.start, closure.time.end]);
         edges.filter(|&edge| edge > now).min().unwrap_or(Seconds::NEVER)
     }
 
     /// Brings the closures up to `now`. Returns whether nodes were lost for good.
-    pub(super) fn advance(&mut self, now: Seconds) -> bool {
+    pub(crate) fn advance(&mut self, now: Seconds) -> bool {
         let before = self.lasting.len();
         self.closures.retain(|&index| self.all_closures[index].time.end > now);
         // A drain from outside may be undone, so only the description removes nodes for good.
@@ -175,7 +175,7 @@ impl Nodes {
     }
 
     /// Closes `nodes` to new jobs from `now` until they are undrained.
-    pub(super) fn drain(&mut self, mut nodes: NodeSet, now: Seconds) {
+    pub(crate) fn drain(&mut self, mut nodes: NodeSet, now: Seconds) {
         nodes.subtract(self.drained().bits());
         if nodes.len() > 0 {
             let begun = self.closures().take_while(|closure| closure.time.start <= now).count();
@@ -186,7 +186,7 @@ impl Nodes {
     }
 
     /// Ends the drains of `nodes` that were made from outside.
-    pub(super) fn undrain(&mut self, nodes: &NodeSet, now: Seconds) {
+    pub(crate) fn undrain(&mut self, nodes: &NodeSet, now: Seconds) {
         let mut still_drained = self.drained();
         still_drained.subtract(nodes.bits());
         let described = self.layout().closures.len();
@@ -197,7 +197,7 @@ impl Nodes {
     }
 
     /// The nodes that are drained from outside.
-    pub(super) fn drained(&self) -> NodeSet {
+    pub(crate) fn drained(&self) -> NodeSet {
         let mut nodes = NodeSet::none(self.layout().names.len());
         for (index, closure) in self.numbered_closures() {
             if index >= self.layout().closures.len() {
@@ -208,7 +208,7 @@ impl Nodes {
     }
 
     /// Whether an outage that kills has some nodes of the job in `slot`.
-    pub(super) fn is_struck(&self, slot: usize, now: Seconds) -> bool {
+    pub(crate) fn is_struck(&self, slot: usize, now: Seconds) -> bool {
         let mut deadly = self
             .closures()
             .filter(|closure| closure.time.start == now && closure.kind != OutageKind::Drain);
@@ -216,7 +216,7 @@ impl Nodes {
     }
 
     /// Why the job in `slot` can no longer run on the nodes that are left, if it cannot.
-    pub(super) fn stranded(&self, slot: usize) -> Option<Rejection> {
+    pub(crate) fn stranded(&self, slot: usize) -> Option<Rejection> {
         let class = self.seats[slot].class;
         let (layout, Shape { demand, alone }) = (self.layout(), &self.shapes[class.shape as usize]);
         if !self.idle_machine.fits(layout, demand, &self.lasting_of(demand.partition)) {
@@ -309,7 +309,7 @@ impl Nodes {
     }
 
     #[inline(never)]
-    pub(super) fn has_room_for(&self, job: &ActiveJob<'_>, now: Seconds) -> bool {
+    pub(crate) fn has_room_for(&self, job: &ActiveJob<'_>, now: Seconds) -> bool {
         let class = self.seats[job.slot].class;
         self.fits(class, &self.allowed_now(class, now, job.time_left()))
     }
@@ -363,12 +363,12 @@ impl Nodes {
     }
 
     /// Gives a slot to a job that has joined the queue.
-    pub(super) fn seat(&mut self, slot: usize, class: Class) {
+    pub(crate) fn seat(&mut self, slot: usize, class: Class) {
         self.seats.resize_with(self.seats.len().max(slot + 1), Seat::default);
         self.seats[slot].class = class;
     }
 
-    pub(super) fn occupy(&mut self, slot: usize, placement: Placement) {
+    pub(crate) fn occupy(&mut self, slot: usize, placement: Placement) {
         let (layout, class) = (&*self.machine.0, self.seats[slot].class);
         let demand = &self.shapes[class.shape as usize].demand;
         self.occupancy.occupy(layout, demand, &placement);
@@ -377,7 +377,7 @@ impl Nodes {
     }
 
     #[inline(never)]
-    pub(super) fn vacate(&mut self, slot: usize, ticket: Ticket, time: Range<Seconds>) {
+    pub(crate) fn vacate(&mut self, slot: usize, ticket: Ticket, time: Range<Seconds>) {
         let (layout, class) = (&*self.machine.0, self.seats[slot].class);
         let (demand, placement) = (
             &self.shapes[class.shape as usize].demand,

@@ -1,14 +1,12 @@
 //! The data structures that keep a pass quick however long the queue is.
 
 mod candidates;
-mod free_processors;
 mod length_tree;
 mod profile;
 mod releases;
 mod tournament;
 
 pub(crate) use candidates::{Candidates, Opening, Reach};
-pub(crate) use free_processors::FreeProcessors;
-pub(crate) use profile::{Profile, end_of};
+pub(crate) use profile::Profile;
 pub(crate) use releases::Releases;
 pub(crate) use tournament::Tournament;

@@ -97,14 +97,14 @@ impl<'a> ActiveJob<'a> {
     }
 
     /// Gives a waiting job a new forecast. Its limit stays.
-    pub(super) fn expect(&mut self, forecast: Forecast) {
+    pub(crate) fn expect(&mut self, forecast: Forecast) {
         self.forecast = Some(forecast);
         self.estimate = whole_seconds(forecast.median()).min(self.limit);
         self.first_estimate = self.estimate;
     }
 
     /// Gives a job that has no request the longest limit that it could have asked for.
-    pub(super) fn cap(&mut self, max_time: Seconds) {
+    pub(crate) fn cap(&mut self, max_time: Seconds) {
         if self.submission.limit().is_none() && max_time != Seconds::NEVER {
             self.limit = max_time.max(Seconds::ONE);
             self.estimate = self.estimate.min(self.limit);
@@ -113,7 +113,7 @@ impl<'a> ActiveJob<'a> {
     }
 
     /// The same job, referring to another copy of its submission.
-    pub(super) fn rebound<'b>(&self, submission: &'b Submission) -> ActiveJob<'b> {
+    pub(crate) fn rebound<'b>(&self, submission: &'b Submission) -> ActiveJob<'b> {
         ActiveJob {
             ticket: self.ticket,
             submission,
@@ -143,8 +143,13 @@ impl<'a> ActiveJob<'a> {
 
 /// Rounded up, and at least a second, so that no job is expected to end as it starts.
 #[inline]
-pub(super) fn whole_seconds(seconds: f64) -> Seconds {
+pub(crate) fn whole_seconds(seconds: f64) -> Seconds {
     // `ceil` would be a library call on baseline x86-64.
     let whole = seconds as i64;
     Seconds::new(whole.saturating_add(i64::from((whole as f64) < seconds)).max(1))
+}
+
+/// When something that starts at `start` ends. A negative start must not make "never" finite.
+pub(crate) fn end_of(start: Seconds, length: Seconds) -> Seconds {
+    if length == Seconds::NEVER { length } else { start + length }
 }

@@ -1,5 +1,7 @@
 use predict_core::jobs::Seconds;
 
+use crate::active::end_of;
+
 /// The free processors as a step function of time, from now on.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Profile {
@@ -102,9 +104,4 @@ impl Profile {
             at
         })
     }
-}
-
-/// When something that starts at `start` ends. A negative start must not make "never" finite.
-pub(crate) fn end_of(start: Seconds, length: Seconds) -> Seconds {
-    if length == Seconds::NEVER { length } else { start + length }
 }
