@@ -1,5 +1,6 @@
 use super::Seconds;
 use super::quantile_curve::{KNOTS, MEDIAN, QuantileCurve};
+use super::sum::{Moments, Sum, curve_of_sum};
 use crate::Probability;
 
 /// The most that a knot can hold.
@@ -29,6 +30,8 @@ pub struct Forecast {
     level: Option<Probability>,
     /// The quantiles at [`KNOTS`]. The middle one is 0 where `median` stands for it.
     knots: [f32; KNOTS.len()],
+    /// Set by [`followed_by`](Self::followed_by).
+    sum: Option<Sum>,
 }
 
 impl Forecast {
@@ -71,7 +74,7 @@ impl Forecast {
     pub fn point(seconds: f64) -> Option<Self> {
         let value = seconds.max(0.0);
         let (mean, median, upper) = (value, value, value);
-        let point = Self { mean, median, upper, level: None, knots: [0.0; _] };
+        let point = Self { mean, median, upper, level: None, knots: [0.0; _], sum: None };
         seconds.is_finite().then_some(point)
     }
 
@@ -80,7 +83,12 @@ impl Forecast {
     /// It is kept within the bound.
     #[must_use]
     pub fn leaning_to(mut self, level: Probability) -> Self {
-        if level != Probability::P50 && self.level.is_some() {
+        if level == Probability::P50 {
+            if self.knots[MEDIAN] != 0.0 {
+                self.median = to_millisecond(self.quantile(level)).min(self.upper);
+                self.knots[MEDIAN] = 0.0;
+            }
+        } else if self.level.is_some() {
             let leaning = to_millisecond(self.quantile(level));
             self.knots[MEDIAN] = (self.quantile(Probability::P50) as f32).max(f32::MIN_POSITIVE);
             self.median = leaning.min(self.upper);
@@ -89,57 +97,53 @@ impl Forecast {
     }
 
     /// The time for this and then for `next`, taken as independent: a wait and a runtime give the
-    /// time until the job ends. The bound is at this one's level, or else at the other's.
+    /// time until the job ends. The bound is at this one's level, or else at the other's, and the
+    /// median is the true one.
+    ///
+    /// Means add exactly, and a chain may be of any length.
     #[must_use]
     pub fn followed_by(&self, next: &Self) -> Self {
-        // A Fibonacci lattice covers the pairs of levels evenly.
-        const POINTS: usize = 233;
-        const STEP: usize = 144;
-        let Some(level) = self.level.or(next.level) else {
-            let sum = (self.median + next.median).min(f64::MAX);
-            return Self { mean: sum, median: sum, upper: sum, ..*self };
+        let level = match (self.level, next.level) {
+            (_, None) => return self.leaning_to(Probability::P50).later_by(next.median),
+            (None, _) => return next.leaning_to(Probability::P50).later_by(self.median),
+            (Some(level), _) => level,
         };
-        let (first, second) = (self.curve(), next.curve());
-        let level_of = |point: usize| ((point % POINTS) as f64 + 0.5) / POINTS as f64;
-        let mut sums: [f64; POINTS] = core::array::from_fn(|point| {
-            to_millisecond(
-                (first.value_at(level_of(point)) + second.value_at(level_of(point * STEP)))
-                    .min(LONGEST),
-            )
-        });
-        sums.sort_unstable_by(f64::total_cmp);
-        let at = |level: f64| sums[(level * POINTS as f64) as usize];
-        Self::fitted(self.mean + next.mean, Self::LEVELS.map(at), (level, at(level.get())), LONGEST)
+        let mean = (self.mean + next.mean).min(f64::MAX);
+        let moments = self.moments().plus(next.moments());
+        let curve = curve_of_sum([self.curve(), next.curve()], moments, level.get());
+        let [median, upper] = [0.5, level.get()].map(|at| curve.value_at(at).min(f64::MAX));
+        let sum = curve.bends.map(|bends| Sum::new(bends, moments, mean));
+        Self { mean, median, upper, level: Some(level), knots: stored_knots(&curve), sum }
     }
 
     /// The same distribution, `elapsed` later: the time that is left gives the whole.
     #[must_use]
     pub fn after(self, elapsed: Seconds) -> Self {
-        let by = elapsed.as_f64().max(0.0);
-        let [mean, median, upper] =
-            [self.mean, self.median, self.upper].map(|figure| to_millisecond(figure + by));
-        let mut knots = self.knots.map(|knot| (f64::from(knot) + by).min(LONGEST) as f32);
-        if self.knots[MEDIAN] == 0.0 {
-            knots[MEDIAN] = 0.0;
-        }
-        Self { mean, median, upper, knots, ..self }
+        let later = self.later_by(elapsed.as_f64().max(0.0));
+        let [mean, median, upper] = [later.mean, later.median, later.upper].map(to_millisecond);
+        Self { mean, median, upper, ..later }
     }
 
-    /// The same median, with the bound of `other` if that is later.
+    /// The same median, with the bound of `other` if that is later. The quantiles beyond the bound
+    /// are then the later of the two as well, and the mean rises with them.
     #[must_use]
     pub fn with_later_bound(self, other: &Self) -> Self {
-        match other.level.filter(|_| other.upper > self.upper) {
-            Some(level) => {
-                let curve = self.curve();
-                Self::fitted(
-                    self.mean,
-                    Self::LEVELS.map(|at| curve.value_at(at)),
-                    (level, other.upper),
-                    LONGEST,
-                )
-            }
-            None => self,
+        let Some(level) = other.level.filter(|_| other.upper > self.upper) else { return self };
+        let (own, later) = (self.curve(), other.curve().knots());
+        let mut knots = own.knots();
+        for knot in (0..KNOTS.len()).filter(|&knot| KNOTS[knot] >= level.get() && knot > MEDIAN) {
+            knots[knot] = knots[knot].max(later[knot]);
         }
+        let upper = other.upper.max(own.value_at(level.get()));
+        let mut curve = QuantileCurve::new(knots, (level.get(), upper));
+        curve.bends = own.bends;
+
+        let moments = Moments::of(&curve);
+        let mean = self.mean + (moments.mean - Moments::of(&own).mean).max(0.0);
+        let mut knots = stored_knots(&curve);
+        knots[MEDIAN] = self.knots[MEDIAN];
+        let sum = curve.bends.map(|bends| Sum::new(bends, moments, mean));
+        Self { mean, median: self.median, upper, level: Some(level), knots, sum }
     }
 
     /// The expected time: the figure to add up, and the one that squared error scores.
@@ -185,9 +189,25 @@ impl Forecast {
         let mut curve =
             QuantileCurve::new(knots.map(|knot| knot.min(LONGEST)), (level.get(), upper));
         curve.reach(mean, longest);
-        let mut knots = curve.knots().map(|knot| knot.min(LONGEST) as f32);
-        knots[MEDIAN] = 0.0;
-        Self { mean: to_millisecond(curve.mean()), median, upper, level: Some(level), knots }
+        let (mean, knots) = (to_millisecond(curve.mean()), stored_knots(&curve));
+        Self { mean, median, upper, level: Some(level), knots, sum: None }
+    }
+
+    fn later_by(self, seconds: f64) -> Self {
+        let [mean, median, upper] =
+            [self.mean, self.median, self.upper].map(|figure| (figure + seconds).min(f64::MAX));
+        if self.level.is_none() {
+            return Self { mean, median, upper, ..self };
+        }
+        let mut knots = self.knots.map(|knot| (f64::from(knot) + seconds).min(LONGEST) as f32);
+        if self.knots[MEDIAN] == 0.0 {
+            knots[MEDIAN] = 0.0;
+        }
+        Self { mean, median, upper, knots, ..self }
+    }
+
+    fn moments(&self) -> Moments {
+        self.sum.map_or_else(|| Moments::of(&self.curve()), |sum| sum.moments(self.mean))
     }
 
     fn curve(&self) -> QuantileCurve {
@@ -198,8 +218,17 @@ impl Forecast {
         if knots[MEDIAN] == 0.0 {
             knots[MEDIAN] = self.median;
         }
-        QuantileCurve::new(knots, (level.get(), self.upper))
+        let mut curve = QuantileCurve::new(knots, (level.get(), self.upper));
+        curve.bends = self.sum.as_ref().map(Sum::bends);
+        curve
     }
+}
+
+/// The knots of a forecast whose `median` is that of `curve`.
+fn stored_knots(curve: &QuantileCurve) -> [f32; KNOTS.len()] {
+    let mut knots = curve.knots().map(|knot| knot.min(LONGEST) as f32);
+    knots[MEDIAN] = 0.0;
+    knots
 }
 
 fn to_millisecond(seconds: f64) -> f64 {

@@ -19,6 +19,7 @@ mod resources;
 mod seconds;
 mod state;
 mod submission;
+mod sum;
 mod wait;
 
 pub use adapter::{Key, LastTwo, PerKey};

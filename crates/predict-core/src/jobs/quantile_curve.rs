@@ -3,7 +3,7 @@
 /// The levels of a curve's points, beside that of its bound.
 pub(super) const KNOTS: [f64; 8] = [0.0, 0.05, 0.25, 0.5, 0.7, 0.85, 0.97, 1.0];
 pub(super) const MEDIAN: usize = 3;
-const TOP: usize = KNOTS.len();
+pub(super) const TOP: usize = KNOTS.len();
 /// Below the median lie jobs that fail early, whose times spread over orders of magnitude. So
 /// there the curve rises as this power of the way from one point to the next, and above in lines.
 const LOW_POWER: f64 = 2.5;
@@ -13,9 +13,12 @@ const MOST_LOWERED: f64 = 0.5;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct QuantileCurve {
-    levels: [f64; TOP + 1],
+    pub(super) levels: [f64; TOP + 1],
     /// Ascending.
-    values: [f64; TOP + 1],
+    pub(super) values: [f64; TOP + 1],
+    /// For a curve that was fitted to a known distribution: how each stretch bends. At `k`, it has
+    /// made 1 / (1 + k) of its rise at its middle level.
+    pub(super) bends: Option<[f64; TOP]>,
     /// Which point is the bound.
     bound: usize,
 }
@@ -36,13 +39,14 @@ impl QuantileCurve {
             floor = value.max(if knot < bound { floor } else { floor.max(upper) }).min(ceiling);
             (levels[point], values[point]) = (KNOTS[knot], floor);
         }
-        Self { levels, values, bound }
+        Self { levels, values, bends: None, bound }
     }
 
     pub(super) fn knots(&self) -> [f64; TOP] {
         core::array::from_fn(|knot| self.values[knot + usize::from(knot >= self.bound)])
     }
 
+    /// The mean of a curve that has no `bends`.
     pub(super) fn mean(&self) -> f64 {
         let area = |point: usize| {
             let (low, high) = (self.values[point], self.values[point + 1]);
@@ -79,7 +83,7 @@ impl QuantileCurve {
         let point = self.levels[1..TOP].partition_point(|&end| end < level);
         let way = (level - self.levels[point]) / (self.levels[point + 1] - self.levels[point]);
         let (low, high) = (self.values[point], self.values[point + 1]);
-        high - (1.0 - libm::pow(way, power(point))) * (high - low)
+        high - (1.0 - self.rise(point, way)) * (high - low)
     }
 
     pub(super) fn level_of(&self, value: f64) -> f64 {
@@ -89,13 +93,40 @@ impl QuantileCurve {
             Some(point) => {
                 let risen =
                     (value - self.values[point]) / (self.values[point + 1] - self.values[point]);
-                let way = libm::pow(risen, power(point).recip());
+                let way = match self.bends {
+                    Some(bends) => bent(risen, bends[point].recip()),
+                    None if point < MEDIAN => libm::pow(risen, LOW_POWER.recip()),
+                    None => risen,
+                };
                 self.levels[point] + way * (self.levels[point + 1] - self.levels[point])
             }
         }
     }
 
-    /// Moves every point the same share of the way to its end: that which gives this `mean`, or `most`.
+    /// 32 values with their probabilities, which stand for the curve in an integral.
+    pub(super) fn atoms(&self) -> [(f64, f64); 4 * TOP] {
+        // The four-point Gauss-Legendre rule, on each stretch.
+        const WAYS: [f64; 4] = [0.069_431_844_2, 0.330_009_478_2, 0.669_990_521_8, 0.930_568_155_8];
+        const SHARES: [f64; 4] =
+            [0.173_927_422_6, 0.326_072_577_4, 0.326_072_577_4, 0.173_927_422_6];
+        core::array::from_fn(|atom| {
+            let point = atom / 4;
+            let (low, high) = (self.values[point], self.values[point + 1]);
+            let value = low + self.rise(point, WAYS[atom % 4]) * (high - low);
+            (value, SHARES[atom % 4] * (self.levels[point + 1] - self.levels[point]))
+        })
+    }
+
+    /// The share of its rise that the stretch from `point` has made, this share of the `way` along.
+    fn rise(&self, point: usize, way: f64) -> f64 {
+        match self.bends {
+            Some(bends) => bent(way, bends[point]),
+            None => libm::pow(way, power(point)),
+        }
+    }
+
+    /// Moves every point the same share of the way to its end. The share is the one that gives
+    /// this `mean`, but no more than `most`.
     fn shift(&mut self, ends: [f64; TOP + 1], mean: f64, most: f64) {
         let change = Self { values: ends, ..*self }.mean() - self.mean();
         let share =
@@ -104,7 +135,11 @@ impl QuantileCurve {
     }
 }
 
-/// Of the stretch that begins at `point`.
+fn bent(way: f64, bend: f64) -> f64 {
+    way / (way + bend * (1.0 - way))
+}
+
+/// The power at which the stretch that begins at `point` rises.
 fn power(point: usize) -> f64 {
     if point < MEDIAN { LOW_POWER } else { 1.0 }
 }

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a failure here is a failed test")]
 
 mod backtest;
+mod chains;
 mod contract;
 mod exactness;
 mod far_ahead;
