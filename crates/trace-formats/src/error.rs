@@ -114,6 +114,30 @@ impl From<bayes_net::Error> for ErrorKind {
     }
 }
 
+/// Lets a format's own problem travel inside [`ErrorKind::Format`], and be found there again.
+#[allow(unused_macros, reason = "some formats have no problem of their own")]
+macro_rules! format_problem {
+    ($problem:ty) => {
+        impl $problem {
+            /// The problem inside `error`, if it holds one.
+            pub fn of(error: &$crate::Error) -> Option<&Self> {
+                match error.kind() {
+                    $crate::ErrorKind::Format(inner) => inner.downcast_ref(),
+                    _ => None,
+                }
+            }
+        }
+
+        impl From<$problem> for $crate::ErrorKind {
+            fn from(problem: $problem) -> Self {
+                Self::Format(Box::new(problem))
+            }
+        }
+    };
+}
+#[allow(unused_imports, reason = "some formats have no problem of their own")]
+pub(crate) use format_problem;
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0.line {

@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::jobs::columns::{Records, Source};
 use crate::jobs::{Field, Format, JobLog, Options, SkipReason};
-use crate::slurm_values::Clock;
+use crate::slurm_values::ClockTime;
 use crate::text::Lines;
 use crate::{Error, ErrorKind};
 
@@ -43,10 +43,10 @@ pub(crate) fn split(line: &str) -> Option<(&str, &str, &str)> {
 
 /// What earlier records, which may be in an earlier day's file, said of the jobs yet to end.
 #[derive(Default)]
-pub(crate) struct Parser(FxHashMap<Label, History>);
+pub(crate) struct Parser(FxHashMap<Label, EarlierRecords>);
 
 #[derive(Default)]
-struct History {
+struct EarlierRecords {
     was_deleted: bool,
     was_suspended: bool,
 }
@@ -71,7 +71,7 @@ impl Parser {
                     return Err(damaged());
                 }
                 Some(("E", id, text)) => {
-                    let keys = Keys(
+                    let keys = EndRecord(
                         text.split_whitespace().filter_map(|pair| pair.split_once('=')).collect(),
                     );
                     let history = self.0.remove(&Label::new(id)).unwrap_or_default();
@@ -95,9 +95,9 @@ impl Parser {
     }
 }
 
-struct Keys<'a>(FxHashMap<&'a str, &'a str>);
+struct EndRecord<'a>(FxHashMap<&'a str, &'a str>);
 
-impl<'a> Keys<'a> {
+impl<'a> EndRecord<'a> {
     /// The value of the first of `keys` that the record has.
     fn text(&self, keys: &[&str]) -> &'a str {
         keys.iter()
@@ -114,7 +114,7 @@ impl<'a> Keys<'a> {
         records: &mut Records,
         line: u64,
         id: &str,
-        History { was_deleted, was_suspended }: History,
+        EarlierRecords { was_deleted, was_suspended }: EarlierRecords,
     ) -> Result<(), Error> {
         let chunks = self.text(&["Resource_List.select", "Resource_List.nodes"]);
         let [procs, held, nodes, held_nodes] = self.size(chunks);
@@ -186,7 +186,7 @@ impl<'a> Keys<'a> {
     /// takes that long.
     fn has_pause(&self, used: &str) -> bool {
         let (start, end) = (self.number("start") as f64, self.number("end") as f64);
-        let used = Clock::parse(used).map_or(0.0, |used| used.seconds);
+        let used = ClockTime::parse(used).map_or(0.0, |used| used.seconds);
         start > 0.0 && used > 0.0 && end - start > used + 3_600.0
     }
 

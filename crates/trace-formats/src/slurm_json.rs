@@ -56,7 +56,7 @@ pub fn read(input: impl Read, options: &Options) -> Result<JobLog, Error> {
 
 pub(crate) fn read_into(source: &mut Source, input: impl Read) -> Result<(), Error> {
     let (mut json, mut records) = (Cursor::new(input), source.records(Format::SlurmJson));
-    let mut add_job = |json: &mut Cursor<_>| Job::read(json)?.add_to(&mut records);
+    let mut add_job = |json: &mut Cursor<_>| JsonJob::read(json)?.add_to(&mut records);
     let is_job = |key: &str| matches!(key, "jobs" | "job_id").then_some(key == "job_id");
     while let Some(opening) = json.peek()? {
         if opening == b'[' {
@@ -73,7 +73,7 @@ pub(crate) fn read_into(source: &mut Source, input: impl Read) -> Result<(), Err
 }
 
 #[derive(Default)]
-struct Job {
+struct JsonJob {
     /// The versions differ in the shape of most fields, so those are kept loose.
     fields: Value,
     /// The most that any step used, in bytes.
@@ -91,7 +91,7 @@ fn cpu_seconds(record: &Value) -> f64 {
     part("seconds") + part("microseconds") / 1e6
 }
 
-impl Job {
+impl JsonJob {
     fn read(json: &mut Cursor<impl Read>) -> Result<Self, Error> {
         let (mut job, mut keys) = (Self::default(), 0);
         json.object(|json, key| {

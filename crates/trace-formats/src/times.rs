@@ -94,7 +94,7 @@ struct Times<'a> {
 }
 
 #[derive(Clone)]
-struct Columns {
+struct ServiceColumns {
     /// The column of each name, with the unit that the header gives it.
     of_names: Vec<Option<(usize, String)>>,
     others: Vec<usize>,
@@ -102,7 +102,7 @@ struct Columns {
     unit: Option<usize>,
 }
 
-impl Columns {
+impl ServiceColumns {
     fn cells<'a>(&self, row: &'a Row) -> impl Iterator<Item = &'a str> {
         self.of_names.iter().flatten().map(|(column, _)| row.text(*column))
     }
@@ -134,7 +134,7 @@ impl Times<'_> {
     }
 
     /// Gives the times that have no unit that of the others, if those agree.
-    fn share_unit(&self, columns: &mut Columns) {
+    fn share_unit(&self, columns: &mut ServiceColumns) {
         let times = &mut columns.of_names[..=self.response];
         let mut stated = times.iter().flatten().map(|(_, unit)| unit).filter(|u| !u.is_empty());
         let Some(first) = stated.next().cloned() else { return };
@@ -160,7 +160,7 @@ fn unit_word(text: &str) -> Option<String> {
 }
 
 impl Mapping for Times<'_> {
-    type Columns = Columns;
+    type Columns = ServiceColumns;
     type Record = Vec<Option<f64>>;
     const RECORDS: &'static str = "rows of times";
     const SAMPLE_ROWS: usize = 100;
@@ -176,7 +176,7 @@ impl Mapping for Times<'_> {
         })
     }
 
-    fn columns(&self, header: &Row) -> Result<Columns, ErrorKind> {
+    fn columns(&self, header: &Row) -> Result<ServiceColumns, ErrorKind> {
         let (mut of_names, mut is_other) = (Vec::new(), vec![true; header.cell_count()]);
         // `api_us` and `db_us` are of a region, unless other names end in other units, or all in one.
         let units =
@@ -202,25 +202,25 @@ impl Mapping for Times<'_> {
         }
         let others: Vec<_> = (0..is_other.len()).filter(|&column| is_other[column]).collect();
         let unit = header.unit_column(&others);
-        let mut columns = Columns { of_names, others, unit };
+        let mut columns = ServiceColumns { of_names, others, unit };
         self.share_unit(&mut columns);
         Ok(columns)
     }
 
     /// A `unit` may also be a department or a count.
-    fn study(&self, columns: &mut Columns, sample: &[Row]) -> Result<(), ErrorKind> {
+    fn study(&self, columns: &mut ServiceColumns, sample: &[Row]) -> Result<(), ErrorKind> {
         let is_other = |cell: &str| !cell.is_empty() && unit_word(cell).is_none();
         columns.unit.take_if(|&mut column| sample.iter().any(|row| is_other(row.text(column))));
         Ok(())
     }
 
-    fn by_position(&self, first: &Row) -> Result<(Columns, bool), ErrorKind> {
+    fn by_position(&self, first: &Row) -> Result<(ServiceColumns, bool), ErrorKind> {
         Err(first.lacks("service", self.names[0]).into())
     }
 
     fn read(
         &mut self,
-        export: &Export<Columns>,
+        export: &Export<ServiceColumns>,
         row: &mut Row,
         notation: &mut Notation,
     ) -> Result<Self::Record, ErrorKind> {
@@ -240,7 +240,7 @@ impl Mapping for Times<'_> {
     }
 
     /// Words in every column, once the data has begun, are damaged data.
-    fn takes_remark(&mut self, export: &mut Export<Columns>, row: &Row) -> bool {
+    fn takes_remark(&mut self, export: &mut Export<ServiceColumns>, row: &Row) -> bool {
         let columns = &mut export.columns;
         let has_number = |cell: &str| {
             cell.trim_start_matches(['-', '+', '.', ',', '\u{2212}'])
@@ -258,7 +258,7 @@ impl Mapping for Times<'_> {
 
     fn add(
         &mut self,
-        export: &Export<Columns>,
+        export: &Export<ServiceColumns>,
         row: &Row,
         record: Self::Record,
     ) -> Result<(), ErrorKind> {

@@ -40,11 +40,7 @@ pub enum Problem {
     OtherWorkflow,
 }
 
-impl From<Problem> for ErrorKind {
-    fn from(problem: Problem) -> Self {
-        Self::Format(Box::new(problem))
-    }
-}
+crate::error::format_problem!(Problem);
 
 #[derive(Deserialize)]
 struct File {

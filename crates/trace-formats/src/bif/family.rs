@@ -69,7 +69,9 @@ impl<'a> Family<'a> {
             for word in numbers.split(',').flat_map(str::split_whitespace) {
                 let number = word.parse().ok().filter(|number: &f64| number.is_finite());
                 let number = number.ok_or_else(|| syntax(expected, word, line))?;
-                cells.next().into_iter().for_each(|cell| table[cell] = number);
+                if let Some(cell) = cells.next() {
+                    table[cell] = number;
+                }
                 found += 1;
             }
             if found != needed {

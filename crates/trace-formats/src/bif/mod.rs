@@ -58,11 +58,7 @@ pub enum Problem {
     Unwritable(String),
 }
 
-impl From<Problem> for ErrorKind {
-    fn from(problem: Problem) -> Self {
-        Self::Format(Box::new(problem))
-    }
-}
+crate::error::format_problem!(Problem);
 
 fn wrong(variable: &str, fault: impl Into<String>) -> ErrorKind {
     Problem::Variable { variable: variable.into(), fault: fault.into() }.into()

@@ -39,14 +39,14 @@ pub struct JobLog {
     id_text: String,
     id_ends: Vec<usize>,
     users: FxHashMap<Label, Box<str>>,
-    pub(crate) names: Names,
+    pub(crate) names: LabelNames,
 }
 
 /// The names behind the labels of accounts, queues and programs.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Names(FxHashMap<Label, Box<str>>);
+pub(crate) struct LabelNames(FxHashMap<Label, Box<str>>);
 
-impl Names {
+impl LabelNames {
     /// Some logs give every job a name of its own. Past this many, only other kinds are kept.
     const MAX_PROGRAMS: usize = 1 << 20;
 

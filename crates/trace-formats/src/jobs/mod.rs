@@ -20,7 +20,7 @@ mod record;
 
 pub use field::Field;
 pub use format::Format;
-pub(crate) use log::Names;
+pub(crate) use log::LabelNames;
 pub use log::{JobLog, MAX_JOBS};
 pub use problem::Problem;
 #[cfg(feature = "job-logs")]

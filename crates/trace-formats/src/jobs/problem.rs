@@ -1,8 +1,8 @@
 use super::field::Field;
 use super::format::Format;
-use crate::{Error, ErrorKind};
 
-/// What can be wrong with a job log in particular. It travels inside [`ErrorKind::Format`], as do
+/// What can be wrong with a job log in particular. It travels inside
+/// [`ErrorKind::Format`](crate::ErrorKind::Format), as do
 /// the problems that any table can have.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -96,18 +96,4 @@ fn list(fields: &[Field]) -> String {
     fields.iter().map(|field| field.key()).collect::<Vec<_>>().join(" or ")
 }
 
-impl Problem {
-    /// The problem inside `error`, if it holds one.
-    pub fn of(error: &Error) -> Option<&Self> {
-        match error.kind() {
-            ErrorKind::Format(inner) => inner.downcast_ref(),
-            _ => None,
-        }
-    }
-}
-
-impl From<Problem> for ErrorKind {
-    fn from(problem: Problem) -> Self {
-        Self::Format(Box::new(problem))
-    }
-}
+crate::error::format_problem!(Problem);

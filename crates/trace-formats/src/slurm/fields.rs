@@ -8,7 +8,7 @@ use predict_core::jobs::{
     JobId, Label, Phase, Resource, Seconds, State, Status, Submission, time_limit,
 };
 
-use crate::slurm_values::{Clock, entries, tres};
+use crate::slurm_values::{ClockTime, entries, tres};
 use crate::timestamp::Zone;
 use crate::{Error, ErrorKind};
 
@@ -59,7 +59,7 @@ pub(super) fn instant(text: &str) -> Option<Seconds> {
 }
 
 pub(super) fn length(text: &str) -> Option<Seconds> {
-    Seconds::from_f64(Clock::parse(text)?.seconds)
+    Seconds::from_f64(ClockTime::parse(text)?.seconds)
 }
 
 /// A name, where Slurm has not written a word for none.

@@ -22,13 +22,13 @@ pub(crate) fn time(text: &str) -> Option<Seconds> {
 }
 
 /// A length of time as Slurm prints it, `[DD-[HH:]]MM:SS`, whose seconds may have a fraction.
-pub(crate) struct Clock {
+pub(crate) struct ClockTime {
     pub(crate) seconds: f64,
     /// Whether it has only two parts, which elsewhere may be hours and minutes.
     pub(crate) is_short: bool,
 }
 
-impl Clock {
+impl ClockTime {
     #[inline]
     pub(crate) fn parse(text: &str) -> Option<Self> {
         let (mut days, mut seconds, mut part, mut digits, mut colons) = (None, 0, 0_u64, 0, 0);
@@ -64,7 +64,7 @@ impl Clock {
 pub(crate) fn cut_limit(text: &str) -> Option<f64> {
     let kept = text.strip_suffix('+')?;
     let (_, time) = kept.split_once('-')?;
-    (time.len() == "HH:MM".len()).then(|| Some(Clock::parse(&format!("{kept}:00"))?.seconds))?
+    (time.len() == "HH:MM".len()).then(|| Some(ClockTime::parse(&format!("{kept}:00"))?.seconds))?
 }
 
 #[cfg(test)]
@@ -73,7 +73,7 @@ mod tests {
 
     #[test]
     fn clocks_have_optional_days_hours_and_fractions() {
-        let seconds = |text| Clock::parse(text).map(|clock| clock.seconds);
+        let seconds = |text| ClockTime::parse(text).map(|clock| clock.seconds);
         assert_eq!(seconds("1-02:03:04"), Some(93_784.0));
         assert_eq!(seconds("100:00:00"), Some(360_000.0));
         assert_eq!(seconds("01:07.5"), Some(67.5));

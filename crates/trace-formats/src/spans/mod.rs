@@ -43,7 +43,7 @@ use std::io::Read;
 
 use bayes_net::spans::Spans;
 
-use crate::{Error, ErrorKind};
+use crate::Error;
 
 /// What can be wrong with a file of spans. It travels inside [`ErrorKind::Format`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -57,11 +57,7 @@ pub enum Problem {
     NoService(&'static str),
 }
 
-impl From<Problem> for ErrorKind {
-    fn from(problem: Problem) -> Self {
-        Self::Format(Box::new(problem))
-    }
-}
+crate::error::format_problem!(Problem);
 
 /// Reads every span of `input`, which need not be buffered. An empty list gives none.
 ///

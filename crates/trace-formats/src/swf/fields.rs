@@ -10,26 +10,26 @@ const GWF_COUNT: usize = 29;
 
 /// A field that we read: its number in the format's definition, and its name.
 #[derive(Clone, Copy)]
-pub(super) struct Field(usize, &'static str);
+pub(super) struct NumberedField(usize, &'static str);
 
-pub(super) const ID: Field = Field(1, "job number");
-pub(super) const SUBMIT: Field = Field(2, "submit time");
-pub(super) const WAIT: Field = Field(3, "wait time");
-pub(super) const RUNTIME: Field = Field(4, "run time");
-pub(super) const ALLOCATED_PROCS: Field = Field(5, "allocated processors");
-pub(super) const CPU_TIME: Field = Field(6, "average CPU time");
-pub(super) const USED_MEMORY: Field = Field(7, "used memory");
-pub(super) const REQUESTED_PROCS: Field = Field(8, "requested processors");
-pub(super) const REQUESTED_TIME: Field = Field(9, "requested time");
-pub(super) const REQUESTED_MEMORY: Field = Field(10, "requested memory");
-pub(super) const STATUS: Field = Field(11, "status");
-pub(super) const USER: Field = Field(12, "user");
-pub(super) const GROUP: Field = Field(13, "group");
-pub(super) const EXECUTABLE: Field = Field(14, "executable");
-pub(super) const QUEUE: Field = Field(15, "queue");
-pub(super) const PARTITION: Field = Field(16, "partition");
-pub(super) const GWF_ORIGIN: Field = Field(17, "origin site");
-pub(super) const GWF_LAST_SITE: Field = Field(18, "last site");
+pub(super) const ID: NumberedField = NumberedField(1, "job number");
+pub(super) const SUBMIT: NumberedField = NumberedField(2, "submit time");
+pub(super) const WAIT: NumberedField = NumberedField(3, "wait time");
+pub(super) const RUNTIME: NumberedField = NumberedField(4, "run time");
+pub(super) const ALLOCATED_PROCS: NumberedField = NumberedField(5, "allocated processors");
+pub(super) const CPU_TIME: NumberedField = NumberedField(6, "average CPU time");
+pub(super) const USED_MEMORY: NumberedField = NumberedField(7, "used memory");
+pub(super) const REQUESTED_PROCS: NumberedField = NumberedField(8, "requested processors");
+pub(super) const REQUESTED_TIME: NumberedField = NumberedField(9, "requested time");
+pub(super) const REQUESTED_MEMORY: NumberedField = NumberedField(10, "requested memory");
+pub(super) const STATUS: NumberedField = NumberedField(11, "status");
+pub(super) const USER: NumberedField = NumberedField(12, "user");
+pub(super) const GROUP: NumberedField = NumberedField(13, "group");
+pub(super) const EXECUTABLE: NumberedField = NumberedField(14, "executable");
+pub(super) const QUEUE: NumberedField = NumberedField(15, "queue");
+pub(super) const PARTITION: NumberedField = NumberedField(16, "partition");
+pub(super) const GWF_ORIGIN: NumberedField = NumberedField(17, "origin site");
+pub(super) const GWF_LAST_SITE: NumberedField = NumberedField(18, "last site");
 
 /// The fields of one line. Each accessor gives `None` for a negative value, which means unknown.
 pub(super) struct Fields<'a> {
@@ -57,12 +57,12 @@ impl<'a> Fields<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn text(&self, field: Field) -> &'a [u8] {
+    pub(super) fn text(&self, field: NumberedField) -> &'a [u8] {
         &self.line[self.edges[2 * field.0 - 2] as usize..self.edges[2 * field.0 - 1] as usize]
     }
 
     #[inline(always)]
-    pub(super) fn number(&self, field: Field) -> Result<Option<f64>, ErrorKind> {
+    pub(super) fn number(&self, field: NumberedField) -> Result<Option<f64>, ErrorKind> {
         match self.quick(field) {
             Some(whole) => Ok(whole.map(f64::from)),
             None => self.any_number(field),
@@ -70,7 +70,7 @@ impl<'a> Fields<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn seconds(&self, field: Field) -> Result<Option<Seconds>, ErrorKind> {
+    pub(super) fn seconds(&self, field: NumberedField) -> Result<Option<Seconds>, ErrorKind> {
         if let Some(whole) = self.quick(field) {
             return Ok(whole.map(|seconds| Seconds::new(seconds.into())));
         }
@@ -84,7 +84,7 @@ impl<'a> Fields<'a> {
 
     /// A count above 0.
     #[inline(always)]
-    pub(super) fn count(&self, field: Field) -> Result<Option<u32>, ErrorKind> {
+    pub(super) fn count(&self, field: NumberedField) -> Result<Option<u32>, ErrorKind> {
         if let Some(whole) = self.quick(field) {
             return Ok(whole.filter(|&count| count > 0));
         }
@@ -97,7 +97,7 @@ impl<'a> Fields<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn label(&self, field: Field) -> Option<Label> {
+    pub(super) fn label(&self, field: NumberedField) -> Option<Label> {
         match self.text(field) {
             b"-1" => None,
             text @ [b'-', ..] if parse_number(text).is_some() => None,
@@ -107,7 +107,7 @@ impl<'a> Fields<'a> {
 
     /// The value of a field that holds -1 or a short whole number, as nearly all do.
     #[inline(always)]
-    fn quick(&self, field: Field) -> Option<Option<u32>> {
+    fn quick(&self, field: NumberedField) -> Option<Option<u32>> {
         let (start, text) = (self.edges[2 * field.0 - 2] as usize, self.text(field));
         match short_whole(self.line, start, text.len()) {
             None => (text == b"-1").then_some(None),
@@ -116,7 +116,7 @@ impl<'a> Fields<'a> {
     }
 
     #[inline(never)]
-    fn any_number(&self, field: Field) -> Result<Option<f64>, ErrorKind> {
+    fn any_number(&self, field: NumberedField) -> Result<Option<f64>, ErrorKind> {
         match parse_number(self.text(field)) {
             Some(number) => Ok((number >= 0.0).then_some(number)),
             None => Err(self.fault(field, "a number, or -1 for unknown")),
@@ -124,7 +124,7 @@ impl<'a> Fields<'a> {
     }
 
     #[cold]
-    fn fault(&self, field: Field, expected: &'static str) -> ErrorKind {
+    fn fault(&self, field: NumberedField, expected: &'static str) -> ErrorKind {
         ErrorKind::field(format!("field {} ({})", field.0, field.1), expected, self.text(field))
     }
 }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::fields::{self, Fields};
 use super::header::Header;
-use crate::jobs::{Format, JobLog, Names, Record, SkipReason, archive_status, usable};
+use crate::jobs::{Format, JobLog, LabelNames, Record, SkipReason, archive_status, usable};
 use crate::text::Lines;
 use crate::{Error, ErrorKind};
 
@@ -53,7 +53,7 @@ pub(crate) struct Parser {
     /// The jobs with no summary line whose last part is yet to come, by id.
     in_parts: FxHashMap<Vec<u8>, Job>,
     /// Set if names are to be kept.
-    pub(crate) names: Option<Names>,
+    pub(crate) names: Option<LabelNames>,
     pub(crate) keeps_usage: bool,
 }
 

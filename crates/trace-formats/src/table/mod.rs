@@ -33,7 +33,7 @@ pub(crate) use self::name::{Name, excerpt, letters};
 pub(crate) use self::notation::Notation;
 pub use self::numbers::DecimalMark;
 pub use self::problem::Problem;
-pub(crate) use self::reader::{Table, read};
+pub(crate) use self::reader::{TableReader, read};
 pub(crate) use self::row::{Row, is_summary_label};
 pub(crate) use self::search::{Candidate, Hints};
 pub use self::search::{MAX_COLUMNS, MAX_HEADER_LINE};

@@ -1,6 +1,5 @@
-use crate::{Error, ErrorKind};
-
-/// What can be wrong with a table, beyond one cell. It travels inside [`ErrorKind::Format`].
+/// What can be wrong with a table, beyond one cell. It travels inside
+/// [`ErrorKind::Format`](crate::ErrorKind::Format).
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Problem {
@@ -84,18 +83,4 @@ fn unit_name(unit: &str) -> String {
     if unit.is_empty() { "no stated unit".into() } else { format!("{unit:?}") }
 }
 
-impl Problem {
-    /// The problem inside `error`, if it holds one.
-    pub fn of(error: &Error) -> Option<&Self> {
-        match error.kind() {
-            ErrorKind::Format(inner) => inner.downcast_ref(),
-            _ => None,
-        }
-    }
-}
-
-impl From<Problem> for ErrorKind {
-    fn from(problem: Problem) -> Self {
-        Self::Format(Box::new(problem))
-    }
-}
+crate::error::format_problem!(Problem);

@@ -25,14 +25,14 @@ pub(crate) fn read<M: Mapping>(
     notation: Notation,
 ) -> Result<M, Error> {
     let (mut intake, mut row) = (Intake::new(mapping, notation), Row::default());
-    let mut table = Table::open(Lines::new(input), &mut intake, Hints::default())?;
+    let mut table = TableReader::open(Lines::new(input), &mut intake, Hints::default())?;
     while table.next_row(&mut row)? {
         table.take(&mut row)?;
     }
     intake.finish()
 }
 
-pub(crate) struct Table<'a, R, M: Mapping> {
+pub(crate) struct TableReader<'a, R, M: Mapping> {
     pub(crate) lines: Lines<R>,
     pub(crate) export: Rc<Export<M::Columns>>,
     intake: &'a mut Intake<M>,
@@ -45,7 +45,7 @@ pub(crate) struct Table<'a, R, M: Mapping> {
     remarks: u64,
 }
 
-impl<'a, R: Read, M: Mapping> Table<'a, R, M> {
+impl<'a, R: Read, M: Mapping> TableReader<'a, R, M> {
     pub(crate) fn open(
         mut lines: Lines<R>,
         intake: &'a mut Intake<M>,

@@ -7,7 +7,7 @@ use predict_core::jobs::{Label, Seconds};
 
 use super::header::{Column, Header};
 use crate::jobs::{Field, Format, MAX_SECONDS, Problem};
-use crate::slurm_values::{self as slurm, Clock, Per};
+use crate::slurm_values::{self as slurm, ClockTime, Per};
 use crate::table::{Notation, Row, Unit, excerpt, numbers};
 use crate::timestamp::{self, Instant};
 use crate::{Error, ErrorKind};
@@ -21,7 +21,7 @@ const SLURM_NO_VALUE: std::ops::Range<f64> = 4.2949e9..4.2950e9;
 /// A cell's value, or `None` if it is unknown or the table has no such column.
 ///
 /// The error is boxed so that most results fit in registers.
-pub(super) type Value<T> = Result<Option<T>, Error>;
+pub(super) type CellValue<T> = Result<Option<T>, Error>;
 
 /// A row under its header.
 #[derive(Clone, Copy)]
@@ -78,8 +78,8 @@ impl<'a> Cells<'a> {
     pub(super) fn optional<T>(
         self,
         field: Field,
-        read: impl FnOnce(Self, Field) -> Value<T>,
-    ) -> Value<T> {
+        read: impl FnOnce(Self, Field) -> CellValue<T>,
+    ) -> CellValue<T> {
         read(self, field).or_else(|fault| {
             let text = self.text(field);
             let is_value = text.starts_with(|c: char| c.is_ascii_digit()) && !text.ends_with('+');
@@ -93,12 +93,12 @@ impl<'a> Cells<'a> {
         self,
         field: Field,
         notation: &mut Notation,
-    ) -> Value<(Seconds, Seconds)> {
+    ) -> CellValue<(Seconds, Seconds)> {
         self.header.column(field).map_or(Ok(None), |column| self.instant_in(column, notation))
     }
 
     #[inline(never)]
-    fn instant_in(self, column: &Column, notation: &mut Notation) -> Value<(Seconds, Seconds)> {
+    fn instant_in(self, column: &Column, notation: &mut Notation) -> CellValue<(Seconds, Seconds)> {
         let cell = self.row.text(column.index);
         if let Some(Instant { seconds: seconds @ 0.0..MAX_SECONDS, repeats_after }) =
             timestamp::plain_iso(cell, &notation.zone)
@@ -126,17 +126,17 @@ impl<'a> Cells<'a> {
 
     /// A length of time. A negative one is unknown.
     #[inline(always)]
-    pub(super) fn duration(self, field: Field, notation: &mut Notation) -> Value<Seconds> {
+    pub(super) fn duration(self, field: Field, notation: &mut Notation) -> CellValue<Seconds> {
         self.header.column(field).map_or(Ok(None), |column| self.duration_in(column, notation))
     }
 
     #[inline(never)]
-    fn duration_in(self, column: &Column, notation: &mut Notation) -> Value<Seconds> {
+    fn duration_in(self, column: &Column, notation: &mut Notation) -> CellValue<Seconds> {
         let (cell, is_limit) = (self.row.text(column.index), column.field == Field::RequestedTime);
         if let (None, Ok(whole @ ..=0x7fff_ffff)) = (column.unit, cell.parse::<u32>()) {
             return Ok(Some(Seconds::new(whole.into())));
         }
-        let length = if let Some(Clock { seconds, is_short }) = Clock::parse(cell) {
+        let length = if let Some(ClockTime { seconds, is_short }) = ClockTime::parse(cell) {
             Some(match column.unit {
                 _ if !is_short => {
                     // Where longer times have hours, minutes and seconds, shorter ones drop the hours.
@@ -163,12 +163,12 @@ impl<'a> Cells<'a> {
 
     /// A whole number above 0.
     #[inline(always)]
-    pub(super) fn count(self, field: Field, notation: &mut Notation) -> Value<u32> {
+    pub(super) fn count(self, field: Field, notation: &mut Notation) -> CellValue<u32> {
         self.header.column(field).map_or(Ok(None), |column| self.count_in(column, notation))
     }
 
     #[inline(never)]
-    fn count_in(self, column: &Column, notation: &mut Notation) -> Value<u32> {
+    fn count_in(self, column: &Column, notation: &mut Notation) -> CellValue<u32> {
         let cell = self.row.text(column.index);
         if let Ok(count) = cell.parse::<u32>() {
             return Ok(Some(count).filter(|&count| count > 0));
@@ -183,7 +183,7 @@ impl<'a> Cells<'a> {
     /// Bytes above 0, and what they are for. A bare number with no unit is in megabytes, as Slurm's
     /// requests are. Its measurements are in bytes.
     #[inline]
-    pub(super) fn memory(self, field: Field, notation: &mut Notation) -> Value<(f64, Per)> {
+    pub(super) fn memory(self, field: Field, notation: &mut Notation) -> CellValue<(f64, Per)> {
         let Some(column) = self.header.column(field) else { return Ok(None) };
         let cell = self.row.text(column.index);
         let usual = if field == Field::Memory { Unit::Megabytes } else { Unit::Bytes };
@@ -212,7 +212,7 @@ fn number(
     cell: &str,
     notation: &mut Notation,
     is_possible: impl Fn(f64) -> bool,
-) -> Value<Option<f64>> {
+) -> CellValue<Option<f64>> {
     match cell.parse::<i64>() {
         Ok(whole) => Ok(is_possible(whole as f64).then_some(Some(whole as f64))),
         Err(_) if is_unknown(cell) => Ok(Some(None)),
@@ -235,7 +235,7 @@ fn scale(column: &Column) -> f64 {
 }
 
 #[inline]
-fn seconds(column: &Column, cell: &str, seconds: Option<f64>) -> Value<Seconds> {
+fn seconds(column: &Column, cell: &str, seconds: Option<f64>) -> CellValue<Seconds> {
     if seconds.is_some_and(|seconds| seconds > MAX_SECONDS) {
         return Err(Problem::UnknownUnit { field: column.field, found: excerpt(cell) }.into());
     }

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::cells::{Cells, is_unknown};
 use super::duplicates::{self, Identity};
 use super::entry::{Entry, Instants, Usage};
-use super::header::{Header, Names};
+use super::header::{Header, HeaderNames};
 use super::options::Options;
 use super::resized::Resized;
 use super::tres::TresLists;
@@ -198,14 +198,15 @@ impl Mapping for Collector {
 
     fn fit(&self, row: &Row) -> Option<Fit> {
         // Columns chosen by number are found in any row, so only the lack of data shows names.
-        let names = (row.data_cells() <= MAX_NUMBERED).then(|| Names::new(row, &self.options))?;
+        let names =
+            (row.data_cells() <= MAX_NUMBERED).then(|| HeaderNames::new(row, &self.options))?;
         let (score, is_complete) = (names.score(), names.is_complete());
         // A title may name a few fields. A header that lacks a column names most of its cells.
         (score > 1).then_some(Fit { score, is_complete, is_likely: score >= 3 })
     }
 
     fn columns(&self, names: &Row) -> Result<Header, ErrorKind> {
-        Names::new(names, &self.options).header(self.format, Rc::clone(&self.tres))
+        HeaderNames::new(names, &self.options).header(self.format, Rc::clone(&self.tres))
     }
 
     fn by_position(&self, _: &Row) -> Result<(Header, bool), ErrorKind> {

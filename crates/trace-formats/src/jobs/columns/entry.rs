@@ -41,9 +41,14 @@ impl Usage {
     #[inline]
     pub(super) fn give_to(self, outcome: &mut Outcome) {
         if self != Self::default() {
-            let bare = std::mem::replace(outcome, Outcome::new(Seconds::ZERO, Status::Unknown));
-            let bare = self.peak_memory.into_iter().fold(bare, Outcome::with_peak_memory);
-            *outcome = self.cpu_time.into_iter().fold(bare, Outcome::with_cpu_time);
+            let mut used = std::mem::replace(outcome, Outcome::new(Seconds::ZERO, Status::Unknown));
+            if let Some(bytes) = self.peak_memory {
+                used = used.with_peak_memory(bytes);
+            }
+            if let Some(time) = self.cpu_time {
+                used = used.with_cpu_time(time);
+            }
+            *outcome = used;
         }
     }
 }

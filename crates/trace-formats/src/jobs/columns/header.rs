@@ -83,7 +83,7 @@ pub(crate) struct Header {
 }
 
 /// The names in a row that may be a header.
-pub(super) struct Names<'a> {
+pub(super) struct HeaderNames<'a> {
     row: &'a Row,
     names: Vec<Name<'a>>,
     options: &'a Options,
@@ -91,7 +91,7 @@ pub(super) struct Names<'a> {
     found: [Vec<usize>; Field::ALL.len()],
 }
 
-impl<'a> Names<'a> {
+impl<'a> HeaderNames<'a> {
     pub(super) fn new(row: &'a Row, options: &'a Options) -> Self {
         let names: Vec<_> = row.cells().take(MAX_COLUMNS + 1).map(Name::new).collect();
         let mut this = Self { row, names, options, found: Default::default() };

@@ -9,7 +9,7 @@ use super::mend;
 use super::options::Options;
 use crate::Error;
 use crate::jobs::{Field, Format, JobLog, Problem, SkipReason};
-use crate::table::{Candidate, Export, Intake, Layout, Mapping, Notation, Row, Table};
+use crate::table::{Candidate, Export, Intake, Layout, Mapping, Notation, Row, TableReader};
 use crate::text::Lines;
 
 /// A log that is being read from any number of inputs.
@@ -43,7 +43,7 @@ impl Source {
 
     pub(crate) fn read_table(&mut self, lines: Lines<impl Read>) -> Result<(), Error> {
         let (options, mut row) = (self.0.mapping.options.clone(), Row::default());
-        let mut table = Table::open(lines, &mut self.0, options.hints())?;
+        let mut table = TableReader::open(lines, &mut self.0, options.hints())?;
         while table.next_row(&mut row)? {
             if mend::may_be_broken(&table.export, &row) {
                 // A title or a header would run on into the row below it.
