@@ -7,6 +7,14 @@ pub enum Error {
     /// Waits were to be scored, and the log has none.
     #[error("the log has no waits to score: it gives no starts, or every job started at once")]
     NoWaits,
+    /// A method was asked for what it does not forecast.
+    #[error("{method} does not forecast {target}")]
+    WrongTarget {
+        /// The method's name.
+        method: String,
+        /// "runtimes" or "waits".
+        target: &'static str,
+    },
     /// A parameter is out of range.
     #[error("{name} must be {expected}, found {found}")]
     Parameter {
@@ -26,6 +34,27 @@ pub enum Error {
         expected: usize,
         /// How many there are.
         found: usize,
+    },
+    /// A named column has too few or too many values.
+    #[error("the column {name:?} has {found} values, and the table has {expected} rows")]
+    ColumnLength {
+        /// The column.
+        name: String,
+        /// The table's rows.
+        expected: usize,
+        /// The column's values.
+        found: usize,
+    },
+    /// Two columns of a table have one name.
+    #[error("the table already has a column {0:?}")]
+    RepeatedColumn(String),
+    /// A table lacks a column that the model was fitted on, or has it as the other kind.
+    #[error("the model was fitted on a {kind} column {name:?}, which the table does not have")]
+    MissingColumn {
+        /// The column.
+        name: String,
+        /// "numeric" or "categorical".
+        kind: &'static str,
     },
     /// A value cannot be learned from.
     #[error("row {row}: {what} must be {expected}, found {found}")]

@@ -36,16 +36,20 @@
 //! same bits at any thread count.
 
 pub mod boost;
+mod columns;
 mod error;
 pub mod evaluate;
 pub mod learned;
 pub mod live;
+mod log_time;
 mod online;
 pub mod paper;
 mod parallel;
 #[cfg(feature = "protocol")]
 pub mod protocol;
 mod regressor;
+#[cfg(feature = "serde")]
+mod stored;
 #[cfg(feature = "study")]
 pub mod study;
 mod table;

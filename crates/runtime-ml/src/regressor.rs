@@ -21,9 +21,9 @@ pub trait Regressor: Send + Sync {
 
 /// A fitted [`Regressor`].
 pub trait Model: Send + Sync {
-    /// A prediction for each row of `table`, which must have the columns that it was fitted on.
+    /// A prediction for each row of `table`, in which it finds its columns by name.
     ///
     /// # Errors
-    /// [`Error::Length`] if the columns are not those that it was fitted on.
+    /// [`Error::MissingColumn`], or [`Error::Length`] if those with no name are too few or many.
     fn predict(&self, table: &Table) -> Result<Vec<f64>, Error>;
 }

@@ -4,6 +4,7 @@ use proptest::test_runner::{Config, RngSeed};
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
+use crate::columns::Columns;
 use crate::{Label, Table};
 
 pub(crate) fn seeded() -> Config {
@@ -20,5 +21,6 @@ pub(crate) fn mixed_table(rows: usize) -> (Table, Vec<f64>) {
     };
     let targets =
         (0..rows).map(|row| f64::from(numbers[0][row].max(0.1)) * (1 + row % 7) as f64).collect();
-    (Table::from_columns(rows, numbers, vec![column(7), column(5)]), targets)
+    let (columns, categories) = (Columns::unnamed(10, 2), vec![column(7), column(5)]);
+    (Table { rows, columns, numbers, categories }, targets)
 }

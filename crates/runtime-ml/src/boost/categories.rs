@@ -6,7 +6,7 @@ use rand::seq::SliceRandom;
 use rand_pcg::Pcg64Mcg;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::fit::weighted_mean;
+use super::dataset::weighted_mean;
 use super::params::MAX_COMBINATIONS;
 use crate::{Category, Table, parallel};
 
@@ -39,7 +39,7 @@ pub(super) struct Grouping {
 }
 
 /// A grouping with what only the fit needs.
-struct Trial {
+struct ScoredGrouping {
     grouping: Grouping,
     /// A column a statistic. A row's mean is of the rows before it, so never of its own target.
     training: [Vec<f32>; STATISTICS],
@@ -139,9 +139,9 @@ fn winsorised(targets: &[f64]) -> Vec<f64> {
 }
 
 /// Each of the best `trials` with one more of `parts`.
-fn extensions(trials: &[Trial], parts: &[usize]) -> Vec<Vec<usize>> {
+fn extensions(trials: &[ScoredGrouping], parts: &[usize]) -> Vec<Vec<usize>> {
     let mut extended = Vec::new();
-    for Trial { grouping, .. } in trials.iter().take(MAX_PARTS) {
+    for ScoredGrouping { grouping, .. } in trials.iter().take(MAX_PARTS) {
         for &part in parts.iter().filter(|part| !grouping.columns.contains(part)) {
             let mut columns = [&grouping.columns[..], &[part]].concat();
             columns.sort_unstable();
@@ -171,7 +171,7 @@ impl Grouping {
 }
 
 impl Training<'_> {
-    fn try_grouping(&self, columns: Vec<usize>) -> Trial {
+    fn try_grouping(&self, columns: Vec<usize>) -> ScoredGrouping {
         let mean = |(sum, weight): (f64, f64)| (sum / (weight + PRIOR_WEIGHT)) as f32;
         let rows = self.targets.len();
         let mask = columns.iter().fold(0_u128, |mask, column| mask | 1 << column);
@@ -215,7 +215,7 @@ impl Training<'_> {
             .into_iter()
             .map(|(group, index)| (group, [mean(sums[index]), size(sums[index].1)]))
             .collect();
-        Trial {
+        ScoredGrouping {
             grouping: Grouping { columns, groups },
             training: [means, sizes],
             squared_error,

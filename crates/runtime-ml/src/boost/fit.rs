@@ -6,11 +6,12 @@ use rand::{RngCore, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
 use super::categories::CategoryEncoder;
-use super::forest::{Split, Tree};
+use super::dataset::{Dataset, weighted_mean};
+use super::forest::{Threshold, Tree};
 use super::grow::Grower;
 use super::loss::Rows;
+use super::validation::{EarlyStopped, Validation};
 use super::{BoostedTrees, BoosterParams, Loss};
-use crate::table::check_values;
 use crate::trees::{Binned, CHUNK, Candidate, Gradient, Penalty, Scale, sum_of_magnitudes};
 use crate::vector::vectorised;
 use crate::{Error, Model, Regressor, Table, parallel};
@@ -41,7 +42,7 @@ impl Booster {
         targets: &[f64],
         progress: &mut dyn Progress,
     ) -> Result<BoostedTrees, Error> {
-        self.fit_weighted(table, targets, &vec![1.0; targets.len()], progress)
+        self.boost(Arch::new(), Dataset::new(table, targets), None, progress)
     }
 
     /// As [`fit`](Self::fit), with each row's loss multiplied by its weight.
@@ -55,72 +56,81 @@ impl Booster {
         weights: &[f64],
         progress: &mut dyn Progress,
     ) -> Result<BoostedTrees, Error> {
-        self.fit_with(Arch::new(), table, targets, weights, progress)
+        self.boost(Arch::new(), Dataset::new(table, targets).with_weights(weights), None, progress)
     }
 
-    fn fit_with(
+    /// Fits to `training` until `patience` trees in a row have not lowered the loss on
+    /// `validation`, or until there are [`trees`](BoosterParams::trees). The model keeps the trees
+    /// up to the best, and nothing else in it depends on the validation rows.
+    ///
+    /// # Errors
+    /// Those of [`fit_weighted`](Self::fit_weighted), for either set; a training column that
+    /// `validation` lacks; a `patience` of 0.
+    pub fn fit_early_stopping(
         &self,
-        arch: Arch,
-        table: &Table,
-        targets: &[f64],
-        weights: &[f64],
+        training: Dataset<'_>,
+        validation: Dataset<'_>,
+        patience: usize,
         progress: &mut dyn Progress,
-    ) -> Result<BoostedTrees, Error> {
-        let BoosterParams { loss, combinations, bins, seed, .. } = self.params;
-        table.check_training(targets)?;
-        loss.check_targets(targets)?;
-        Error::require_length("weights", table.rows(), weights.len())?;
-        check_values(weights, "the weight", "from 0 to 1e9", |w| (0.0..=1e9).contains(&w))?;
-        if weights.iter().all(|&weight| weight == 0.0) {
-            return Err(Error::NoRows);
-        }
-
-        let mut random = Pcg64Mcg::seed_from_u64(seed);
-        let (encoder, statistics) =
-            CategoryEncoder::fit(table, targets, weights, combinations, &mut random);
-        let columns: Vec<&Vec<f32>> = table.numbers().iter().chain(&statistics).collect();
-        let binned = Binned::new(table.rows(), columns.len(), bins, |index| columns[index]);
-        drop(statistics);
-        let (trees, start) = self.boost(arch, &binned, targets, weights, &mut random, progress)?;
-        Ok(BoostedTrees::new(table.shape(), encoder, trees, start, loss.has_log_link()))
+    ) -> Result<EarlyStopped, Error> {
+        let mut validation =
+            Validation::new(validation, &training.table.columns, self.params.loss, patience)?;
+        let model = self.boost(Arch::new(), training, Some(&mut validation), progress)?;
+        Ok(validation.finish(&model))
     }
 
-    /// The trees, and the prediction that they start from.
     fn boost(
         &self,
         arch: Arch,
-        binned: &Binned,
-        targets: &[f64],
-        weights: &[f64],
-        random: &mut Pcg64Mcg,
+        training: Dataset<'_>,
+        mut validation: Option<&mut Validation<'_>>,
         progress: &mut dyn Progress,
-    ) -> Result<(Vec<Tree>, f64), Error> {
-        let loss = self.params.loss;
+    ) -> Result<BoostedTrees, Error> {
+        let BoosterParams { loss, combinations, bins, seed, l2, .. } = self.params;
+        let Dataset { table, targets, .. } = training;
+        let weights = &training.checked_weights(loss)?;
+
+        let random = &mut Pcg64Mcg::seed_from_u64(seed);
+        let (encoder, statistics) =
+            CategoryEncoder::fit(table, targets, weights, combinations, random);
+        let columns: Vec<&Vec<f32>> = table.numbers().iter().chain(&statistics).collect();
+        let binned = &Binned::new(table.rows(), columns.len(), bins, |index| columns[index]);
+        drop(statistics);
+        if let Some(validation) = &mut validation {
+            validation.encode(&encoder);
+        }
+
         let start = loss.start(targets, weighted_mean(targets, weights));
         let mut fit = Fit::new(arch, binned, loss, targets, weights, start);
         let mut grower = Grower::new(binned, arch);
         let mut trees = Vec::with_capacity(self.params.trees);
-        while trees.len() < self.params.trees {
-            progress.report(trees.len(), self.params.trees)?;
+        for index in 0..self.params.trees {
+            progress.report(index, self.params.trees)?;
             let scale = fit.update_gradients();
             sample_rows(&mut grower.rows, binned.rows, self.params.row_fraction, random);
-            let penalty = Penalty { l2: scale.weight(self.params.l2), min_weight: 0.0 };
+            let penalty = Penalty { l2: scale.weight(l2), min_weight: 0.0 };
             let splits = grower.grow(&fit.gradients, self.params.depth, penalty);
-            let step =
-                |sum| self.params.learning_rate * loss.limit_step(scale.step(sum, self.params.l2));
+            let step = |sum| self.params.learning_rate * loss.limit_step(scale.step(sum, l2));
             let leaves: Vec<f32> = fit.leaf_sums(&splits).map(|sum| step(sum) as f32).collect();
             fit.add_to_scores(&leaves);
-            trees.push(Tree { splits: splits_of(binned, &splits), leaves });
+            let gains = splits.iter().map(|split| scale.gain(split.gain)).collect();
+            trees.push(Tree { splits: splits_of(binned, &splits), leaves, gains });
+            if let Some(validation) = &mut validation {
+                validation.add(&trees[index], start);
+                if validation.has_stalled() {
+                    break;
+                }
+            }
         }
-        Ok((trees, start))
+        Ok(BoostedTrees::new(table.columns.clone(), encoder, trees, start, loss.has_log_link()))
     }
 }
 
 /// The splits as tests of the numbers that were binned.
-pub(super) fn splits_of(binned: &Binned, splits: &[Candidate]) -> Vec<Split> {
+pub(super) fn splits_of(binned: &Binned, splits: &[Candidate]) -> Vec<Threshold> {
     let test = |split: &Candidate| {
         let feature = &binned.features[split.feature];
-        Split { column: feature.column, border: feature.borders[usize::from(split.border)] }
+        Threshold { column: feature.column, border: feature.borders[usize::from(split.border)] }
     };
     splits.iter().map(test).collect()
 }
@@ -134,10 +144,6 @@ pub(super) fn find_leaves(binned: &Binned, splits: &[Candidate], first: usize, l
             *leaf = (*leaf << 1) | u8::from(bin > split.border);
         }
     }
-}
-
-pub(super) fn weighted_mean(values: &[f64], weights: &[f64]) -> f64 {
-    values.iter().zip(weights).map(|(v, w)| v * w).sum::<f64>() / weights.iter().sum::<f64>()
 }
 
 impl Regressor for Booster {
@@ -282,7 +288,8 @@ mod tests {
         {
             let booster = BoosterParams { loss, trees: 20, ..Default::default() }.check().unwrap();
             let [fast, portable] = [Arch::new(), Arch::Scalar].map(|arch| {
-                let model = booster.fit_with(arch, &table, &targets, &[1.0; 3_001], &mut Unwatched);
+                let model =
+                    booster.boost(arch, Dataset::new(&table, &targets), None, &mut Unwatched);
                 model.unwrap().predict(&table).unwrap()
             });
             assert_eq!(fast, portable, "{loss:?}");

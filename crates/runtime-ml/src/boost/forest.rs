@@ -24,7 +24,7 @@ const LANES: usize = 16;
 
 /// One level of a tree: a value above the border goes right, and a missing one left.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Split {
+pub(crate) struct Threshold {
     pub(crate) column: usize,
     pub(crate) border: f32,
 }
@@ -32,8 +32,18 @@ pub(crate) struct Split {
 /// A tree as it was fitted. The split of level k gives bit k of a leaf's index.
 #[derive(Clone, Debug)]
 pub(super) struct Tree {
-    pub(super) splits: Vec<Split>,
+    pub(super) splits: Vec<Threshold>,
     pub(super) leaves: Vec<f32>,
+    /// What each split gained. Empty for a tree that was saved without.
+    pub(super) gains: Vec<f64>,
+}
+
+impl Tree {
+    /// The leaf of a row, given its value in each column.
+    pub(super) fn leaf(&self, value: impl Fn(usize) -> f32) -> f32 {
+        let bits = self.splits.iter().map(|split| usize::from(value(split.column) > split.border));
+        self.leaves[bits.enumerate().map(|(level, bit)| bit << level).sum::<usize>()]
+    }
 }
 
 /// A column that some tree tests, and the borders that it is tested against, ascending.
@@ -62,11 +72,11 @@ pub(super) struct Forest {
 
 impl Forest {
     pub(super) fn new(trees: &[Tree]) -> Self {
-        let mut splits: Vec<Split> =
+        let mut splits: Vec<Threshold> =
             trees.iter().flat_map(|tree| tree.splits.iter().copied()).collect();
         splits.sort_by(|a, b| a.column.cmp(&b.column).then(a.border.total_cmp(&b.border)));
         splits.dedup_by(|a, b| (a.column, a.border) == (b.column, b.border));
-        let by_column: Vec<&[Split]> = splits.chunk_by(|a, b| a.column == b.column).collect();
+        let by_column: Vec<&[Threshold]> = splits.chunk_by(|a, b| a.column == b.column).collect();
 
         let depth = trees.iter().map(|tree| tree.splits.len()).fold(1, usize::max);
         let groups = trees.len().div_ceil(GROUP);
@@ -90,7 +100,7 @@ impl Forest {
             }
         }
 
-        let pad = |splits: &[Split]| {
+        let pad = |splits: &[Threshold]| {
             std::array::from_fn(|k| splits.get(k).map_or(f32::INFINITY, |s| s.border))
         };
         let inputs = by_column.iter().map(|splits| Input {
@@ -116,7 +126,7 @@ impl Forest {
                         *bin =
                             super::shuffle::count_below(avx2, &input.borders, value(input.column));
                     }
-                    let row = super::shuffle::Row::new(avx2, &bins, self.inputs.len());
+                    let row = super::shuffle::RowBins::new(avx2, &bins, self.inputs.len());
                     self.sum_groups(
                         #[inline(always)]
                         |levels| row.leaves(levels),
@@ -233,12 +243,7 @@ mod tests {
 
     /// Walks each tree on the floats themselves.
     fn reference(trees: &[Tree], value: impl Fn(usize) -> f32) -> f64 {
-        let leaf = |tree: &Tree| {
-            let bits =
-                tree.splits.iter().map(|split| usize::from(value(split.column) > split.border));
-            tree.leaves[bits.enumerate().map(|(level, bit)| bit << level).sum::<usize>()]
-        };
-        trees.iter().map(|tree| f64::from(leaf(tree))).sum()
+        trees.iter().map(|tree| f64::from(tree.leaf(&value))).sum()
     }
 
     /// Every instruction set that this processor has.
@@ -262,12 +267,12 @@ mod tests {
         ) {
             let mut random = Pcg64Mcg::seed_from_u64(seed);
             let mut trees: Vec<Tree> = (0..trees).map(|_| {
-                let splits: Vec<Split> = (0..random.random_range(0..=depth)).map(|_| Split {
+                let splits: Vec<Threshold> = (0..random.random_range(0..=depth)).map(|_| Threshold {
                     column: random.random_range(0..columns),
                     border: f32::from(random.random_range(0..255_u8)),
                 }).collect();
                 let leaves = (0..1 << splits.len()).map(|_| random.random_range(-1.0..1.0)).collect();
-                Tree { splits, leaves }
+                Tree { splits, leaves, gains: Vec::new() }
             }).collect();
             for split in trees.iter_mut().flat_map(|tree| &mut tree.splits).filter(|s| s.border == 0.0) {
                 split.border = f32::NEG_INFINITY;

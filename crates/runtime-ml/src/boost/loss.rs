@@ -77,6 +77,17 @@ impl Loss {
         if self.has_log_link() { step.clamp(-MAX_LOG_STEP, MAX_LOG_STEP) } else { step }
     }
 
+    /// The loss of one prediction, as a validation set is scored.
+    pub(super) fn of(self, target: f64, prediction: f64) -> f64 {
+        let error = target - prediction;
+        match self {
+            Self::Asymmetric { under } if error > 0.0 => under * error * error,
+            Self::Squared | Self::Asymmetric { .. } => error * error,
+            Self::Quantile { level, .. } => (level.get() * error).max((level.get() - 1.0) * error),
+            Self::Tweedie { power } => tweedie_deviance(target, prediction.max(1e-100), power),
+        }
+    }
+
     /// Writes each row's negative gradient to `pulls` and its Hessian to `weights`.
     #[inline(always)]
     pub(crate) fn derivatives(self, rows: Rows<'_>, pulls: &mut [f32], weights: &mut [f32]) {
@@ -104,6 +115,19 @@ impl Loss {
             }),
         }
     }
+}
+
+/// At a power of 2 the deviance of a target of 0 is infinite, so it is taken less the part that no
+/// prediction changes.
+fn tweedie_deviance(target: f64, mean: f64, power: f64) -> f64 {
+    // The integral of x^(exponent - 1) from the mean to the target.
+    let integral = |exponent: f64| match (exponent == 0.0, target == 0.0) {
+        (true, true) => -libm::log(mean),
+        (true, false) => libm::log(target / mean),
+        (false, _) => (libm::pow(target, exponent) - libm::pow(mean, exponent)) / exponent,
+    };
+    let observed = if target > 0.0 { target * integral(1.0 - power) } else { 0.0 };
+    2.0 * (observed - integral(2.0 - power))
 }
 
 /// The prediction that the `sum` of some trees makes of `start`.

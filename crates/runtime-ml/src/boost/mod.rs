@@ -7,24 +7,26 @@
 //!
 //! ```
 //! use runtime_ml::boost::BoosterParams;
-//! use runtime_ml::{Label, Table, Unwatched};
+//! use runtime_ml::{Table, Unwatched};
 //!
-//! let user = |row: usize| Some(Label::new(["ada", "bob"][row % 2]));
 //! let table = Table::new(1000)
-//!     .with_numbers((0..1000).map(|row| (row % 5) as f32).collect())?
-//!     .with_categories((0..1000).map(user).collect())?;
+//!     .with_numeric_column("size", (0..1000).map(|row| row % 5))?
+//!     .with_categorical_column("user", (0..1000).map(|row| ["ada", "bob"][row % 2]))?;
 //! let targets: Vec<f64> = (0..1000).map(|row| f64::from(row % 5 + 100 * (row % 2))).collect();
 //!
 //! let model = BoosterParams::default().check()?.fit(&table, &targets, &mut Unwatched)?;
-//! let prediction = model.predict_row(&[3.0], &[Some(Label::new("bob"))])?;
-//! assert!((prediction - 103.0).abs() < 1.0);
+//! let new = Table::new(1).with_categorical_column("user", ["bob"])?.with_numeric_column("size", [3])?;
+//! assert!((model.predict(&new)?[0] - 103.0).abs() < 1.0);
+//! assert_eq!(model.importance()[0].column, "user");
 //! # Ok::<(), runtime_ml::Error>(())
 //! ```
 
 mod categories;
+mod dataset;
 mod fit;
 mod forest;
 mod grow;
+mod importance;
 mod lanes;
 mod loss;
 mod model;
@@ -34,13 +36,17 @@ mod quantiles;
 mod saved;
 #[cfg(target_arch = "x86_64")]
 mod shuffle;
+mod validation;
 
+pub use dataset::Dataset;
 pub use fit::Booster;
+pub use importance::ColumnImportance;
 pub use loss::Loss;
 pub use model::BoostedTrees;
 pub use params::BoosterParams;
 pub(crate) use quantiles::{Lanes, MEAN, QuantileData, QuantileParams, QuantileTrees};
+pub use validation::EarlyStopped;
 #[cfg(feature = "study")]
 pub(crate) use {categories::CategoryEncoder, loss::Rows, loss::prediction};
 #[cfg(feature = "serde")]
-pub(crate) use {forest::Split, quantiles::QuantileTree};
+pub(crate) use {forest::Threshold, quantiles::QuantileTree};

@@ -3,7 +3,7 @@ use pulp::Arch;
 use super::categories::{CategoryEncoder, MAX_GROUPINGS, STATISTICS};
 use super::forest::{Forest, Tree};
 use super::loss::prediction;
-use crate::table::Shape;
+use crate::columns::Columns;
 use crate::{Category, Error, Model, Table};
 
 /// A fitted [`Booster`](super::Booster).
@@ -16,7 +16,7 @@ use crate::{Category, Error, Model, Table};
 /// gives back the same bits with its feature `float_roundtrip`.
 #[derive(Clone, Debug)]
 pub struct BoostedTrees {
-    pub(super) shape: Shape,
+    pub(super) columns: Columns,
     pub(super) encoder: CategoryEncoder,
     pub(super) trees: Vec<Tree>,
     forest: Forest,
@@ -26,29 +26,34 @@ pub struct BoostedTrees {
 
 impl BoostedTrees {
     pub(super) fn new(
-        shape: Shape,
+        columns: Columns,
         encoder: CategoryEncoder,
         trees: Vec<Tree>,
         start: f64,
         log_link: bool,
     ) -> Self {
-        Self { shape, encoder, forest: Forest::new(&trees), trees, start, log_link }
+        Self { columns, encoder, forest: Forest::new(&trees), trees, start, log_link }
+    }
+
+    /// How many trees it has.
+    pub fn tree_count(&self) -> usize {
+        self.trees.len()
     }
 
     /// The model that a fit would have given if it had stopped after `trees` trees.
     #[must_use]
     pub fn truncated(&self, trees: usize) -> Self {
         let kept = self.trees.iter().take(trees).cloned().collect();
-        Self::new(self.shape, self.encoder.clone(), kept, self.start, self.log_link)
+        Self::new(self.columns.clone(), self.encoder.clone(), kept, self.start, self.log_link)
     }
 
-    /// A prediction for each row of `table`, which must have the columns that it was fitted on.
+    /// A prediction for each row of `table`, in which it finds its columns by name.
     ///
     /// # Errors
-    /// [`Error::Length`] if the columns are not those that it was fitted on.
+    /// [`Error::MissingColumn`], or [`Error::Length`] if those with no name are too few or many.
     pub fn predict(&self, table: &Table) -> Result<Vec<f64>, Error> {
-        self.shape.check(table.shape())?;
-        let statistics = self.encoder.encode(table);
+        let table = table.arranged(&self.columns)?;
+        let statistics = self.encoder.encode(&table);
         let columns: Vec<&[f32]> =
             table.numbers().iter().chain(&statistics).map(Vec::as_slice).collect();
         let mut predictions = vec![0.0; table.rows()];
@@ -57,12 +62,14 @@ impl BoostedTrees {
         Ok(predictions)
     }
 
-    /// The prediction for one row. It allocates nothing and takes no lock.
+    /// The prediction for one row, whose values have no names: they must be in the order of the
+    /// training table's columns. It allocates nothing and takes no lock.
     ///
     /// # Errors
-    /// [`Error::Length`] if the columns are not those that it was fitted on.
+    /// [`Error::Length`] if the values are too few or too many.
     pub fn predict_row(&self, numbers: &[f32], categories: &[Category]) -> Result<f64, Error> {
-        self.shape.check(Shape { numbers: numbers.len(), categories: categories.len() })?;
+        Error::require_length("numbers", self.columns.numbers.len(), numbers.len())?;
+        Error::require_length("categories", self.columns.categories.len(), categories.len())?;
         let sum = if self.encoder.is_empty() {
             self.forest.score_row(Arch::new(), |column| numbers[column])
         } else {

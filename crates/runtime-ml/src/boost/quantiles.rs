@@ -10,7 +10,7 @@ use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
 use super::fit::{find_leaves, sample_rows, splits_of};
-use super::forest::Split;
+use super::forest::Threshold;
 use super::grow::Grower;
 use crate::trees::{Binned, CHUNK, Candidate, Gradient, Penalty, Scale, sum_of_magnitudes};
 use crate::vector::vectorised;
@@ -31,7 +31,7 @@ pub(crate) struct QuantileTrees {
 /// The split of level k gives bit k of a leaf's index.
 #[derive(Clone, Debug)]
 pub(crate) struct QuantileTree {
-    pub(crate) splits: Vec<Split>,
+    pub(crate) splits: Vec<Threshold>,
     pub(crate) leaves: Vec<Lanes>,
 }
 
@@ -88,7 +88,7 @@ impl QuantileTrees {
         let (arch, binned) = (Arch::new(), data.binned);
         let random = &mut Pcg64Mcg::seed_from_u64(seed);
         let mut grower = Grower::new(binned, arch);
-        let mut fit = Fit::new(arch, params, data);
+        let mut fit = QuantileFit::new(arch, params, data);
         let start = fit.centre();
         let mut trees = Vec::with_capacity(params.trees);
         for index in 0..params.trees {
@@ -113,7 +113,7 @@ impl QuantileTrees {
 impl QuantileTree {
     /// Its splits at the nearest borders of `binned`; `None` if it has none or lacks one's column.
     fn on(&self, binned: &Binned) -> Option<Vec<Candidate>> {
-        let place = |&Split { column, border }: &Split| {
+        let place = |&Threshold { column, border }: &Threshold| {
             let feature = binned.features.binary_search_by_key(&column, |f| f.column).ok()?;
             let borders = &binned.features[feature].borders;
             let above = borders.partition_point(|&new| new < border).min(borders.len() - 1);
@@ -130,7 +130,7 @@ impl QuantileTree {
 }
 
 /// What is kept for each training row while boosting.
-struct Fit<'a> {
+struct QuantileFit<'a> {
     arch: Arch,
     params: &'a QuantileParams,
     binned: &'a Binned,
@@ -168,7 +168,7 @@ impl Pinball {
     }
 }
 
-impl<'a> Fit<'a> {
+impl<'a> QuantileFit<'a> {
     fn new(arch: Arch, params: &'a QuantileParams, data: QuantileData<'a>) -> Self {
         let QuantileData { binned, levels, targets, weights, mean_weights, is_censored } = data;
         // No forecast is known to be too high for a censored row.

@@ -1,17 +1,21 @@
 //! The form of a model that serde sees, and the checks that make any such form safe to score with.
 //!
 //! Users store it in encodings that know a field by its place, so the fields here may not change.
+//! Such an encoding cannot tell whether a later field is there, so `shape` says whether `details` is.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
 use predict_core::jobs::Label;
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{Error as _, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::categories::{CategoryEncoder, Grouping, MAX_GROUPINGS, STATISTICS};
-use super::forest::{Split, Tree};
+use super::forest::{Threshold, Tree};
 use super::model::BoostedTrees;
 use super::params::{MAX_DEPTH, MAX_TREES};
-use crate::table::Shape;
+use crate::columns::Columns;
 use crate::{LoadError, Table};
 
 #[derive(Serialize, Deserialize)]
@@ -21,12 +25,25 @@ struct SavedTrees {
     trees: Vec<SavedTree>,
     start: f64,
     log_link: bool,
+    details: Option<Details>,
 }
 
-#[derive(Serialize, Deserialize)]
+/// How many columns of each kind there are, or [`IN_DETAILS`].
+#[derive(PartialEq, Serialize, Deserialize)]
 struct SavedShape {
     numbers: usize,
     categories: usize,
+}
+
+/// No table is this wide, so a release that knows no names refuses a model that has them.
+const IN_DETAILS: SavedShape = SavedShape { numbers: 65_535, categories: 65_535 };
+
+#[derive(Serialize, Deserialize)]
+struct Details {
+    numbers: Vec<Option<String>>,
+    categories: Vec<Option<String>>,
+    /// By tree, then by level.
+    gains: Vec<Vec<f64>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -76,31 +93,32 @@ fn statistic<'de, D: Deserializer<'de>>(from: D) -> Result<f32, D::Error> {
     or_null(from, f32::NAN)
 }
 
-impl SavedTree {
-    /// Each split is a column and a border.
-    fn new(splits: Vec<(usize, f32)>, leaves: Vec<f32>) -> Self {
-        let splits = splits.into_iter().map(|(column, border)| SavedSplit { column, border });
-        Self { splits: splits.collect(), leaves }
-    }
-}
-
 impl From<&BoostedTrees> for SavedTrees {
     fn from(model: &BoostedTrees) -> Self {
         let grouping = |Grouping { columns, groups }: &Grouping| SavedGrouping {
             columns: columns.clone(),
             groups: groups.iter().map(|(&group, found)| (group, found.map(Statistic))).collect(),
         };
-        let tree = |Tree { splits, leaves }: &Tree| {
-            SavedTree::new(splits.iter().map(|s| (s.column, s.border)).collect(), leaves.clone())
+        let tree = |Tree { splits, leaves, .. }: &Tree| SavedTree {
+            splits: splits
+                .iter()
+                .map(|s| SavedSplit { column: s.column, border: s.border })
+                .collect(),
+            leaves: leaves.clone(),
         };
         Self {
-            shape: SavedShape { numbers: model.shape.numbers, categories: model.shape.categories },
+            shape: IN_DETAILS,
             encoder: SavedEncoder {
                 groupings: model.encoder.groupings.iter().map(grouping).collect(),
             },
             trees: model.trees.iter().map(tree).collect(),
             start: model.start,
             log_link: model.log_link,
+            details: Some(Details {
+                numbers: model.columns.numbers.clone(),
+                categories: model.columns.categories.clone(),
+                gains: model.trees.iter().map(|tree| tree.gains.clone()).collect(),
+            }),
         }
     }
 }
@@ -108,18 +126,41 @@ impl From<&BoostedTrees> for SavedTrees {
 impl TryFrom<SavedTrees> for BoostedTrees {
     type Error = LoadError;
 
-    fn try_from(saved: SavedTrees) -> Result<Self, LoadError> {
+    fn try_from(mut saved: SavedTrees) -> Result<Self, LoadError> {
+        if let Some(Details { numbers, categories, .. }) = &saved.details {
+            saved.shape = SavedShape { numbers: numbers.len(), categories: categories.len() };
+        }
         saved.check()?;
+        let (columns, gains) = match saved.details {
+            Some(Details { numbers, categories, gains }) => {
+                (Columns { numbers, categories }, gains)
+            }
+            None => (Columns::unnamed(saved.shape.numbers, saved.shape.categories), Vec::new()),
+        };
+        let mut names = BTreeSet::new();
+        LoadError::unless(
+            columns.names().all(|name| names.insert(name)),
+            "two columns have one name",
+        )?;
+        LoadError::unless(
+            gains.iter().flatten().all(|gain| gain.is_finite()),
+            "a gain is not finite",
+        )?;
+        let mut gains = gains.into_iter();
         let grouping = |SavedGrouping { columns, groups }| Grouping {
             columns,
             groups: groups.into_iter().map(|(group, found)| (group, found.map(|s| s.0))).collect(),
         };
         let tree = |SavedTree { splits, leaves }| Tree {
-            splits: splits.iter().map(|s| Split { column: s.column, border: s.border }).collect(),
+            splits: splits
+                .iter()
+                .map(|s| Threshold { column: s.column, border: s.border })
+                .collect(),
             leaves,
+            gains: gains.next().unwrap_or_default(),
         };
         Ok(Self::new(
-            Shape { numbers: saved.shape.numbers, categories: saved.shape.categories },
+            columns,
             CategoryEncoder {
                 groupings: saved.encoder.groupings.into_iter().map(grouping).collect(),
             },
@@ -136,7 +177,9 @@ impl SavedTrees {
         let mut grouped = groupings.iter().flat_map(|grouping| &grouping.columns);
         let suit = groupings.len() <= MAX_GROUPINGS && grouped.all(|&c| c < shape.categories);
         LoadError::unless(suit, "categories name no column")?;
-        let fits = shape.numbers <= Table::MAX_NUMERIC_COLUMNS && trees.len() <= MAX_TREES;
+        let fits = shape.numbers <= Table::MAX_NUMERIC_COLUMNS
+            && shape.categories <= Table::MAX_CATEGORICAL_COLUMNS
+            && trees.len() <= MAX_TREES;
         LoadError::unless(fits, "there are too many columns or trees")?;
         LoadError::unless(start.is_finite(), "the first prediction is not finite")?;
 
@@ -165,6 +208,41 @@ impl Serialize for BoostedTrees {
 
 impl<'de> Deserialize<'de> for BoostedTrees {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        SavedTrees::deserialize(deserializer)?.try_into().map_err(serde::de::Error::custom)
+        const FIELDS: &[&str] = &["shape", "encoder", "trees", "start", "log_link", "details"];
+        let saved = deserializer.deserialize_struct("SavedTrees", FIELDS, TreesVisitor)?;
+        saved.try_into().map_err(D::Error::custom)
+    }
+}
+
+struct TreesVisitor;
+
+impl<'de> Visitor<'de> for TreesVisitor {
+    type Value = SavedTrees;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("boosted trees")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, fields: A) -> Result<SavedTrees, A::Error> {
+        SavedTrees::deserialize(MapAccessDeserializer::new(fields))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut fields: A) -> Result<SavedTrees, A::Error> {
+        fn next<'de, T: Deserialize<'de>, A: SeqAccess<'de>>(
+            fields: &mut A,
+        ) -> Result<T, A::Error> {
+            fields
+                .next_element()?
+                .ok_or_else(|| A::Error::custom("the boosted trees are cut short"))
+        }
+        let shape = next(&mut fields)?;
+        Ok(SavedTrees {
+            encoder: next(&mut fields)?,
+            trees: next(&mut fields)?,
+            start: next(&mut fields)?,
+            log_link: next(&mut fields)?,
+            details: if shape == IN_DETAILS { next(&mut fields)? } else { None },
+            shape,
+        })
     }
 }

@@ -40,13 +40,13 @@ pub(super) fn count_below(simd: V3, borders: &[[f32; 16]], value: f32) -> u8 {
 /// A shuffle gives 0 for a negative index. An index is lowered by 16 from table to table, so it
 /// picks from its own table and from all before it. Each table is stored XORed with the one before,
 /// and the picks are XORed together, which leaves the byte from its own.
-pub(super) struct Row {
+pub(super) struct RowBins {
     simd: V3,
     tables: [__m256i; MAX_SHUFFLED_INPUTS / TABLE],
     used: usize,
 }
 
-impl Row {
+impl RowBins {
     #[inline(always)]
     pub(super) fn new(simd: V3, bins: &[u8; MAX_SHUFFLED_INPUTS], inputs: usize) -> Self {
         let mut tables = [simd.avx._mm256_setzero_si256(); _];

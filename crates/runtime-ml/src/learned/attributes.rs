@@ -94,7 +94,9 @@ impl Attributes {
                 match value {
                     Attribute::Number(value) => {
                         let number = visit(&mut self.numbers, name, self.submissions, may_claim);
-                        number.into_iter().for_each(|number| number.observe(value));
+                        if let Some(number) = number {
+                            number.observe(value);
+                        }
                     }
                     _ => drop(visit(&mut self.categories, name, self.submissions, may_claim)),
                 }

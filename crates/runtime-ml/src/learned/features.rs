@@ -5,8 +5,8 @@ use predict_core::jobs::{Seconds, Submission};
 use super::attributes::{SLOTS, Values};
 use super::history::{self, CATEGORY_KEYS, COMMON_KEYS, OUTCOME_FEATURES, View};
 use super::votes::{self, Memory, Votes};
+use crate::log_time::log_time;
 use crate::online::RowWriter;
-use crate::online::log_time::log_time;
 
 const OWN: [&str; 9] = [
     "anchor",

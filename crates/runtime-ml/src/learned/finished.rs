@@ -1,6 +1,6 @@
 use predict_core::jobs::{Outcome, Seconds, Status, Submission};
 
-use crate::online::log_time::log_time;
+use crate::log_time::log_time;
 
 /// What the histories keep of an outcome.
 #[derive(Clone, Copy, Debug)]

@@ -5,7 +5,7 @@ use predict_core::jobs::{Label, Seconds, Submission};
 use super::attributes::{SLOTS, Values};
 use super::finished::Finished;
 use super::tuning::history::{FAST_RATE, SHARE_RUN, SLOW_RATE, SPREAD_RATE, WORK_KEPT};
-use crate::online::log_time::log_seconds;
+use crate::log_time::log_seconds;
 use crate::online::{RecentMap, RowWriter};
 
 /// The ways in which jobs are grouped, from the narrowest. *Identical* jobs have one user and one

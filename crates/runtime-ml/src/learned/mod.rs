@@ -36,7 +36,6 @@ mod history;
 mod neighbours;
 mod outlook;
 mod overruns;
-mod params;
 mod predictor;
 mod refit;
 mod refit_at_once;
@@ -47,8 +46,7 @@ mod survival;
 mod tuning;
 mod votes;
 
-pub use params::LearnedParams;
 pub use predictor::Learned;
 pub use refit_at_once::{RefitAtOnce, Refittable};
 
-pub use crate::online::{Refit, RefitTask};
+pub use crate::online::{LearnedParams, Refit, RefitTask};

@@ -9,8 +9,8 @@ use super::finished::Finished;
 use super::slopes::{Point, Slopes};
 use super::tuning::neighbours::*;
 use super::votes::{Ballot, Memory, Votes};
+use crate::log_time::log_time;
 use crate::online::RecentMap;
-use crate::online::log_time::log_time;
 
 const GENERATION: usize = 4_000;
 

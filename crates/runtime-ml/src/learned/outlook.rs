@@ -3,12 +3,12 @@
 use predict_core::jobs::{Forecast, Seconds};
 
 use super::features::Row;
-use super::params::LearnedParams;
 use super::refit::predict;
 use super::tuning::blend::*;
 use super::votes::{Memory, Votes};
 use crate::boost::{Lanes, MEAN, QuantileTrees};
-use crate::online::log_time::seconds;
+use crate::log_time::seconds;
+use crate::online::LearnedParams;
 use crate::online::{BOUND, MEDIAN, levels, mean_of};
 
 /// A distribution in log times.

@@ -8,14 +8,14 @@ use super::history::{History, Keys, keys_of};
 use super::neighbours::Neighbours;
 use super::outlook::{Evidence, Outlook};
 use super::overruns::Overruns;
-use super::params::LearnedParams;
 use super::refit::RECIPE;
 use super::survival::{LifeTable, LogForecast};
 use super::tuning::blend::CALIBRATION;
 use super::tuning::refit::*;
 use super::votes::{Memory, Votes};
 use crate::Error;
-use crate::online::log_time::{log_time, seconds};
+use crate::log_time::{log_time, seconds};
+use crate::online::LearnedParams;
 use crate::online::{
     BOUND, Calibration, Example, Learner, MEDIAN, RecentMap, Refit, RefitTask, RowWriter, Target,
     Watched, draw, levels,

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use predict_core::jobs::{JobId, Label, Seconds};
 use predict_core::{Probability, Unwatched};
 
 use super::attributes::{Attributes, Average, Number, Slot, Values};
@@ -10,21 +9,19 @@ use super::features::{self, Row};
 use super::history::{Activity, History, KEYS, Outcomes, Summary, key_name};
 use super::neighbours::{Neighbours, Past, Traits};
 use super::overruns::Overruns;
-use super::params::LearnedParams;
 use super::predictor::{Active, Learned};
 use super::survival::{Bin, LifeTable, LogForecast};
 use crate::LoadError;
-use crate::online::log_time::is_log_time;
-use crate::online::saved::Columns;
-use crate::online::{Calibration, RecentMap, Target};
+use crate::log_time::is_log_time;
+use crate::online::saved::SavedNames;
+use crate::online::{LearnedParams, RecentMap, Target};
+use crate::stored::{Stored, stored_as, stored_by_field};
 use crate::wire::v2;
 
 impl Learned {
     pub(crate) fn save(&self) -> v2::Predictor {
         let LearnedParams { level, underestimate_cost, window, seed } = self.params;
         let bins = |bins: &[Bin; _]| bins.iter().map(|bin| (bin.reached, bin.ended)).collect();
-        let jobs = |jobs: &[Past]| jobs.iter().map(Past::save).collect();
-        let Neighbours { by_user, by_category } = &self.neighbours;
         v2::Predictor {
             params: v2::Params {
                 level: level.get(),
@@ -34,46 +31,38 @@ impl Learned {
             },
             features: features::names(),
             keys: (0..KEYS).map(key_name).collect(),
-            history: self.history.0.save(|key, summary| (key.hash_value(), summary.save())),
-            neighbours: by_user.save(|user, kept| (user.map(Label::hash_value), jobs(kept))),
-            neighbours_by_category: by_category.save(|key, kept| (key.hash_value(), jobs(kept))),
+            history: self.history.0.save(),
+            neighbours: self.neighbours.by_user.save(),
+            neighbours_by_category: self.neighbours.by_category.save(),
             attributes: self.attributes.save(),
-            active: self.active.save(|id, job| (id.0, job.save())),
+            active: self.active.save_with(|_, job| job.save()),
             examples: self.learner.window.save(),
             trees: self.learner.save_trees(),
             calibration: self.calibration.save(),
-            overruns: self.overruns.0.save(|user, &trust| (user.map(Label::hash_value), trust)),
+            overruns: self.overruns.0.save(),
             life_table: self.life_table.0.iter().map(bins).collect(),
             finished: self.learner.learned,
         }
     }
 
     pub(crate) fn load(saved: v2::Predictor) -> Result<Self, LoadError> {
-        let columns = Columns::new(&saved.features, features::names());
-        let keys = Columns::new(&saved.keys, (0..KEYS).map(key_name));
-        let jobs = |jobs: Vec<v2::Past>| {
+        let columns = SavedNames::new(&saved.features, features::names());
+        let keys = SavedNames::new(&saved.keys, (0..KEYS).map(key_name));
+        let jobs = |jobs: Vec<v2::Past>| -> Result<_, LoadError> {
             LoadError::unless(!jobs.is_empty(), "a list of neighbours is empty")?;
-            Ok(jobs.into_iter().map(Past::load).collect())
+            Ok(Stored::load(jobs))
         };
-        let user = |user: Option<v2::Label>| user.map(Label::from_hash);
+        let active = |job| Active::load(job, &columns, &keys).map(Box::new);
         let mut loaded = Self {
             params: load_params(&saved.params)
                 .ok_or(LoadError::Invalid("a parameter is out of range"))?,
-            attributes: Attributes::load(&saved.attributes),
-            history: History(RecentMap::load(saved.history, |key, summary| {
-                Ok((Label::from_hash(key), Summary::load(summary)))
-            })?),
+            attributes: Stored::load(saved.attributes),
+            history: History(Stored::load(saved.history)),
             neighbours: Neighbours {
-                by_user: RecentMap::load(saved.neighbours, |key, kept| {
-                    Ok((user(key), jobs(kept)?))
-                })?,
-                by_category: RecentMap::load(saved.neighbours_by_category, |key, kept| {
-                    Ok((Label::from_hash(key), jobs(kept)?))
-                })?,
+                by_user: RecentMap::load_with(saved.neighbours, jobs)?,
+                by_category: RecentMap::load_with(saved.neighbours_by_category, jobs)?,
             },
-            active: RecentMap::load(saved.active, |id, job| {
-                Ok((JobId(id), Box::new(Active::load(job, &columns, &keys)?)))
-            })?,
+            active: RecentMap::load_with(saved.active, active)?,
             learner: columns.learner(
                 Target::Runtime,
                 &saved.examples,
@@ -81,10 +70,8 @@ impl Learned {
                 saved.finished,
                 is_valid,
             )?,
-            calibration: Calibration::load(saved.calibration)?,
-            overruns: Overruns(RecentMap::load(saved.overruns, |key, trust| {
-                Ok((user(key), trust))
-            })?),
+            calibration: Stored::load(saved.calibration),
+            overruns: Overruns(Stored::load(saved.overruns)),
             life_table: load_life_table(&saved.life_table)
                 .ok_or(LoadError::Invalid("the life table has the wrong shape"))?,
         };
@@ -119,68 +106,40 @@ fn load_life_table(saved: &[Vec<(f32, f32)>]) -> Option<LifeTable> {
     saved.iter().map(class).collect::<Option<Vec<_>>>()?.try_into().ok().map(LifeTable)
 }
 
-impl Summary {
+stored_by_field!(Outcomes => v2::Outcomes {
+    count, last, last_but_one, fast_mean, slow_mean, spread, plain_mean, last_end, last_ending
+});
+stored_by_field!(Activity => v2::Activity {
+    waiting, running, starts, last_start, last_submit, worked, stopped, worked_until
+});
+stored_by_field!(Attributes => v2::Attributes { numbers, categories, error_by_user, submissions });
+stored_by_field!(Slot<Number> => v2::Slot<v2::Number> { name, seen, known });
+stored_by_field!(Slot<Average> => v2::Slot<v2::Average> { name, seen, known });
+stored_by_field!(Number => v2::Number { unit, mean, variance, slope });
+stored_as! {
+    Average => v2::Average:
+        |Average { value, count }| (value, count), |(value, count)| Average { value, count };
+}
+
+impl Stored<v2::Summary> for Summary {
     fn save(&self) -> v2::Summary {
-        let outcomes = self.outcomes.as_ref().map(|own| v2::Outcomes {
-            count: own.count,
-            last: own.last,
-            last_but_one: own.last_but_one,
-            fast_mean: own.fast_mean,
-            slow_mean: own.slow_mean,
-            spread: own.spread,
-            plain_mean: own.plain_mean,
-            last_end: own.last_end.as_millis(),
-            last_ending: own.last_ending,
-        });
-        let activity = Some(&self.activity).filter(|&own| *own != Activity::default());
-        let activity = activity.map(|own| v2::Activity {
-            waiting: own.waiting,
-            running: own.running,
-            starts: own.starts,
-            last_start: own.last_start.as_millis(),
-            last_submit: own.last_submit.map(Seconds::as_millis),
-            worked: own.worked,
-            stopped: own.stopped,
-            worked_until: own.worked_until.as_millis(),
-        });
-        v2::Summary { outcomes, activity }
+        let activity = (self.activity != Activity::default()).then(|| self.activity.save());
+        v2::Summary { outcomes: self.outcomes.save(), activity }
     }
 
     fn load(v2::Summary { outcomes, activity }: v2::Summary) -> Self {
-        let outcomes = outcomes.map(|saved| Outcomes {
-            count: saved.count,
-            last: saved.last,
-            last_but_one: saved.last_but_one,
-            fast_mean: saved.fast_mean,
-            slow_mean: saved.slow_mean,
-            spread: saved.spread,
-            plain_mean: saved.plain_mean,
-            last_end: Seconds::from_millis(saved.last_end),
-            last_ending: saved.last_ending,
-        });
-        let activity = activity.map(|saved| Activity {
-            waiting: saved.waiting,
-            running: saved.running,
-            starts: saved.starts,
-            last_start: Seconds::from_millis(saved.last_start),
-            last_submit: saved.last_submit.map(Seconds::from_millis),
-            worked: saved.worked,
-            stopped: saved.stopped,
-            worked_until: Seconds::from_millis(saved.worked_until),
-        });
-        Self { outcomes, activity: activity.unwrap_or_default() }
+        let activity = activity.map(Activity::load).unwrap_or_default();
+        Self { outcomes: Stored::load(outcomes), activity }
     }
 }
 
-impl Past {
+impl Stored<v2::Past> for Past {
     fn save(&self) -> v2::Past {
         let Self { traits, submitted, runtime, censored, .. } = *self;
         let Traits { request, procs, user, executable, family, rest, shape, array } = traits;
         let submitted = submitted.as_millis();
-        let attributes = self.values.as_ref().map(|values| {
-            let categories = values.categories.map(|category| category.map(Label::hash_value));
-            (v2::Floats::new(&values.numbers), categories.into())
-        });
+        let attributes =
+            self.values.as_ref().map(|own| (v2::Floats::new(&own.numbers), own.categories.save()));
         v2::Past {
             request,
             procs,
@@ -206,63 +165,11 @@ impl Past {
                 numbers: std::array::from_fn(|at| {
                     numbers.get(at).map_or(f32::NAN, |&n| f32::from_le_bytes(n))
                 }),
-                categories: std::array::from_fn(|at| categories.get(at)?.map(Label::from_hash)),
+                categories: Stored::load(categories),
             })
         });
-        let (submitted, runtime, censored) =
-            (Seconds::from_millis(saved.submitted), saved.runtime, saved.censored);
-        Self { traits, values, submitted, runtime, censored }
-    }
-}
-
-impl Attributes {
-    fn save(&self) -> v2::Attributes {
-        fn slots<T: Copy, U>(
-            own: &[Option<Slot<T>>],
-            save: impl Fn(T) -> U,
-        ) -> Vec<Option<v2::Slot<U>>> {
-            let slot = |Slot { name, seen, known }| v2::Slot {
-                name: Label::hash_value(name),
-                seen,
-                known: save(known),
-            };
-            own.iter().map(|own| own.map(slot)).collect()
-        }
-        let average = |Average { value, count }| (value, count);
-        v2::Attributes {
-            numbers: slots(&self.numbers, |Number { unit, mean, variance, slope }| v2::Number {
-                unit,
-                mean: average(mean),
-                variance: average(variance),
-                slope: average(slope),
-            }),
-            categories: slots(&self.categories, average),
-            error_by_user: average(self.error_by_user),
-            submissions: self.submissions,
-        }
-    }
-
-    fn load(saved: &v2::Attributes) -> Self {
-        fn slot<T, U>(
-            saved: Option<&Option<v2::Slot<U>>>,
-            load: impl Fn(&U) -> T,
-        ) -> Option<Slot<T>> {
-            let v2::Slot { name, seen, known } = saved?.as_ref()?;
-            Some(Slot { name: Label::from_hash(*name), seen: *seen, known: load(known) })
-        }
-        let average = |&(value, count): &v2::Average| Average { value, count };
-        let number = |v2::Number { unit, mean, variance, slope }: &v2::Number| Number {
-            unit: *unit,
-            mean: average(mean),
-            variance: average(variance),
-            slope: average(slope),
-        };
-        Self {
-            numbers: std::array::from_fn(|at| slot(saved.numbers.get(at), number)),
-            categories: std::array::from_fn(|at| slot(saved.categories.get(at), average)),
-            error_by_user: average(&saved.error_by_user),
-            submissions: saved.submissions,
-        }
+        let v2::Past { submitted, runtime, censored, .. } = saved;
+        Self { traits, values, submitted: Stored::load(submitted), runtime, censored }
     }
 }
 
@@ -270,25 +177,23 @@ impl Active {
     fn save(&self) -> v2::Active {
         let count = self.keys.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
         v2::Active {
-            keys: self.keys[..count].iter().map(|key| key.map(Label::hash_value)).collect(),
-            started: self.started.map(Seconds::as_millis),
+            keys: self.keys[..count].iter().map(Stored::save).collect(),
+            started: self.started.save(),
             had_turn: self.had_turn,
             forecast: self.forecast.map(|forecast| (forecast.median, forecast.upper)),
             features: self.row.as_deref().map(v2::Floats::new),
         }
     }
 
-    fn load(saved: v2::Active, columns: &Columns, keys: &Columns) -> Result<Self, LoadError> {
+    fn load(saved: v2::Active, columns: &SavedNames, keys: &SavedNames) -> Result<Self, LoadError> {
         let row = saved.features.map(|features| columns.row(&features)).transpose()?;
         LoadError::unless(
             row.as_deref().is_none_or(is_valid),
             "a job's features are out of range",
         )?;
         Ok(Self {
-            keys: std::array::from_fn(|key| {
-                saved.keys.get(keys.place(key)?)?.map(Label::from_hash)
-            }),
-            started: saved.started.map(Seconds::from_millis),
+            keys: std::array::from_fn(|key| Stored::load(*saved.keys.get(keys.place(key)?)?)),
+            started: Stored::load(saved.started),
             had_turn: saved.had_turn,
             forecast: saved.forecast.map(|(median, upper)| LogForecast { median, upper }),
             row,

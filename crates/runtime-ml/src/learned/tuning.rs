@@ -4,7 +4,7 @@
 //!
 //! Changing how a feature is computed changes what saved examples mean, so give such a feature a
 //! new name as well. So it is with saved trees and what they are learned relative to: have
-//! `Columns::trees` drop the old ones, and they are fitted anew on loading.
+//! `SavedNames::trees` drop the old ones, and they are fitted anew on loading.
 
 /// How a user's latest jobs vote on a new one's runtime.
 pub(super) mod neighbours {

@@ -28,18 +28,18 @@ pub struct Look<'a> {
     pub accounted_until: Option<Seconds>,
 }
 
-/// In the order in which those of one second are taken.
+/// What happened to a job. Changes within one second are taken in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Step {
+enum Change {
     End,
     Submit,
-    Change,
+    Update,
     Start,
     /// The end of a job that was submitted or started in the same second.
     SuddenEnd,
 }
 
-type Event<'a> = (Seconds, Step, &'a JobRecord);
+type TimedChange<'a> = (Seconds, Change, &'a JobRecord);
 
 impl Live {
     /// Learns all that has happened since the last look, in the order in which it happened, and
@@ -86,7 +86,11 @@ impl Live {
         Ok(())
     }
 
-    fn events<'a>(&self, look: Look<'a>, queue: &HashMap<&str, &JobRecord>) -> Vec<Event<'a>> {
+    fn events<'a>(
+        &self,
+        look: Look<'a>,
+        queue: &HashMap<&str, &JobRecord>,
+    ) -> Vec<TimedChange<'a>> {
         let accounting = look.accounting.unwrap_or_default();
         // The accounting is asked after the queue, and has requests where that has allocations. But
         // it may never have heard of an end, so it is believed of a new running job only.
@@ -113,7 +117,12 @@ impl Live {
         events
     }
 
-    fn add_events<'a>(&self, record: &'a JobRecord, now: Seconds, events: &mut Vec<Event<'a>>) {
+    fn add_events<'a>(
+        &self,
+        record: &'a JobRecord,
+        now: Seconds,
+        events: &mut Vec<TimedChange<'a>>,
+    ) {
         let (request, submitted) = (&record.submission, record.submission.time);
         let start = record.start.map(|start| start.max(submitted));
         let known = self.same_attempt(record);
@@ -122,29 +131,29 @@ impl Live {
         match known {
             _ if record.phase == Phase::Changing => return,
             None if self.is_old_news(record) => return,
-            None => add(submitted, Step::Submit),
-            Some(_) if is_running && record.phase == Phase::Waiting => add(now, Step::Submit),
+            None => add(submitted, Change::Submit),
+            Some(_) if is_running && record.phase == Phase::Waiting => add(now, Change::Submit),
             Some(job) if is_running => {
                 if job.submission.requested_time != request.requested_time {
-                    add(self.clock.now() - self.clock.lead, Step::Change);
+                    add(self.clock.now() - self.clock.lead, Change::Update);
                 }
             }
             Some(job) => {
                 let (was, is) = (self.eligible(job), request.earliest_start());
                 let latest = start.or(record.end()).unwrap_or(now);
                 if was != is && was.max(is) > now {
-                    add(is.min(latest), Step::Change);
+                    add(is.min(latest), Change::Update);
                 } else if record.phase == Phase::Waiting && differs(&job.submission, request) {
-                    add(now, Step::Change);
+                    add(now, Change::Update);
                 }
             }
         }
         if let Some(start) = start.filter(|_| !is_running) {
-            add(start, Step::Start);
+            add(start, Change::Start);
         }
         if let Some(end) = record.end() {
             let began = start.unwrap_or(submitted);
-            add(end.max(began), if end > began { Step::End } else { Step::SuddenEnd });
+            add(end.max(began), if end > began { Change::End } else { Change::SuddenEnd });
         }
     }
 
@@ -160,37 +169,37 @@ impl Live {
         self.ledger.get(&record.id).filter(|job| job.submitted == record.submission.time)
     }
 
-    fn take(&mut self, time: Seconds, step: Step, record: &JobRecord) {
+    fn take(&mut self, time: Seconds, step: Change, record: &JobRecord) {
         let (id, request) = (&*record.id, &record.submission);
         // A job whose end is reported late would seem not to have waited.
         let is_late = record.end().is_some_and(|end| end + self.clock.lead < self.clock.now());
         self.clock.set(time);
         match (step, self.same_attempt(record).map(|job| job.stage), record.phase) {
-            (Step::Submit, ..) if !is_late && self.ledger.len() < MAX_JOBS => {
+            (Change::Submit, ..) if !is_late && self.ledger.len() < MAX_JOBS => {
                 self.admit(id, request.clone(), Stage::Waiting);
             }
-            (Step::Change, Some(Stage::Running), _) => {
+            (Change::Update, Some(Stage::Running), _) => {
                 if let Ok(mut own) = self.request(id) {
                     own.requested_time = request.requested_time;
                     self.change(id, own);
                 }
             }
-            (Step::Change, Some(_), _) => self.change(id, request.clone()),
-            (Step::Start, Some(_), _) => self.begin(id, time),
-            (Step::End | Step::SuddenEnd, known, Phase::Finished { runtime, status, .. }) => {
+            (Change::Update, Some(_), _) => self.change(id, request.clone()),
+            (Change::Start, Some(_), _) => self.begin(id, time),
+            (Change::End | Change::SuddenEnd, known, Phase::Finished { runtime, status, .. }) => {
                 let outcome = Outcome::new(runtime, status);
                 match known {
                     Some(_) => self.end(id, time, &outcome),
                     None => self.learn_whole(id, request.clone(), time, &outcome),
                 }
             }
-            (Step::End | Step::SuddenEnd, known, _) => {
+            (Change::End | Change::SuddenEnd, known, _) => {
                 known.and_then(|_| self.withdraw(id));
                 if record.start.is_some() {
                     self.ended.insert(id, time);
                 }
             }
-            (Step::Submit | Step::Change | Step::Start, ..) => {}
+            (Change::Submit | Change::Update | Change::Start, ..) => {}
         }
     }
 }

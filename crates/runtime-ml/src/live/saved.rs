@@ -14,8 +14,9 @@ use super::session::Live;
 use super::tally::{Accuracy, Tally};
 use crate::LoadError;
 use crate::learned::Learned;
+use crate::stored::{Stored, stored_as, stored_by_field};
 use crate::wait::LearnedWaits;
-use crate::wire::{self, v2, v2_live};
+use crate::wire::{self, v2_live};
 
 impl Live {
     /// The predictor with its history and its waiting and running jobs.
@@ -42,10 +43,12 @@ impl Live {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, LoadError> {
         let saved = wire::decode(bytes)?;
         let mut ledger = Ledger::default();
-        saved.ledger.into_iter().for_each(|(id, job)| ledger.insert(&id, Tracked::load(job)));
+        for (id, job) in saved.ledger {
+            ledger.insert(&id, Tracked::load(job));
+        }
         let mut ended = Ended::default();
         saved.ended.iter().for_each(|(id, &end)| ended.insert(id, Seconds::from_millis(end)));
-        let (clock, knows_queue) = (Clock::load(&saved.clock), saved.waits.is_some());
+        let (clock, knows_queue) = (Clock::load(saved.clock), saved.waits.is_some());
         let mut predictor = LearnedWaits::load(Learned::load(saved.predictor)?, saved.waits)?;
         for (_, job) in ledger.iter().filter(|_| !knows_queue) {
             let started = (job.stage == Stage::Running).then_some(job.reported + clock.lead);
@@ -57,7 +60,7 @@ impl Live {
             clock,
             ended,
             known_until: saved.known_until.map(Seconds::from_millis),
-            tally: Tally::load(&saved.tally),
+            tally: Tally::load(saved.tally),
             submissions: saved.submissions,
             time_zone: saved.time_zone,
         })
@@ -141,64 +144,19 @@ fn load_forecast([mean, median, upper]: [f64; 3]) -> Option<Forecast> {
     Forecast::new(mean, median, upper)
 }
 
-impl Clock {
-    fn save(&self) -> v2_live::Clock {
-        v2_live::Clock {
-            now: self.now.as_millis(),
-            lead: self.lead.as_millis(),
-            support: self.support,
-            far_ahead: self.far_ahead,
-            far_behind: self.far_behind,
-            earliest: self.earliest.map(Seconds::as_millis),
-            in_block: self.in_block,
-        }
-    }
-
-    fn load(saved: &v2_live::Clock) -> Self {
-        Self {
-            now: Seconds::from_millis(saved.now),
-            lead: Seconds::from_millis(saved.lead),
-            support: saved.support,
-            far_ahead: saved.far_ahead,
-            far_behind: saved.far_behind,
-            earliest: saved.earliest.map(Seconds::from_millis),
-            in_block: saved.in_block,
-        }
-    }
-}
-
-impl Tally {
-    fn save(&self) -> v2_live::Tally {
-        let save = |Accuracy { jobs, log_error, covered }| (jobs, log_error, covered);
-        v2_live::Tally {
-            finished: self.finished,
-            forgotten: self.forgotten,
-            far_ahead: self.far_ahead,
-            far_behind: self.far_behind,
-            longest_wait: self.longest_wait.as_millis(),
-            runtimes: save(self.runtimes),
-            limits: save(self.limits),
-            waits: save(self.waits),
-        }
-    }
-
-    fn load(saved: &v2_live::Tally) -> Self {
-        let load = |(jobs, log_error, covered)| Accuracy { jobs, log_error, covered };
-        Self {
-            finished: saved.finished,
-            forgotten: saved.forgotten,
-            far_ahead: saved.far_ahead,
-            far_behind: saved.far_behind,
-            longest_wait: Seconds::from_millis(saved.longest_wait),
-            runtimes: load(saved.runtimes),
-            limits: load(saved.limits),
-            waits: load(saved.waits),
-        }
-    }
+stored_by_field!(Clock => v2_live::Clock {
+    now, lead, support, far_ahead, far_behind, earliest, in_block
+});
+stored_by_field!(Tally => v2_live::Tally {
+    finished, forgotten, far_ahead, far_behind, longest_wait, runtimes, limits, waits
+});
+stored_as! {
+    Accuracy => (u64, f64, u64):
+        |Accuracy { jobs, log_error, covered }| (jobs, log_error, covered),
+        |(jobs, log_error, covered)| Accuracy { jobs, log_error, covered };
 }
 
 fn save_submission(job: &Submission) -> v2_live::Submission {
-    let hash = |label: Option<Label>| label.map(Label::hash_value);
     let mut saved = v2_live::Submission {
         id: job.id.0,
         time: job.time.as_millis(),
@@ -207,14 +165,14 @@ fn save_submission(job: &Submission) -> v2_live::Submission {
         requested_time: job.requested_time.map(Seconds::as_millis),
         procs: job.procs,
         nodes: job.nodes(),
-        user: hash(job.user),
-        group: hash(job.group),
-        executable: hash(job.executable),
-        family: hash(job.family),
-        queue: hash(job.queue),
-        qos: hash(job.qos),
-        origin: hash(job.origin),
-        cluster: hash(job.cluster()),
+        user: job.user.save(),
+        group: job.group.save(),
+        executable: job.executable.save(),
+        family: job.family.save(),
+        queue: job.queue.save(),
+        qos: job.qos.save(),
+        origin: job.origin.save(),
+        cluster: job.cluster().save(),
         array: job.array().map(|task| (task.array, task.index)),
         exclusive: job.is_exclusive(),
         dependencies: job.dependencies().iter().map(|on| (on.job.0, on.needs_success)).collect(),
@@ -227,7 +185,7 @@ fn save_submission(job: &Submission) -> v2_live::Submission {
             Resource::GPUS => saved.gpus = amount,
             _ => saved.resources.push((
                 resource.name().hash_value(),
-                hash(resource.type_name()),
+                resource.type_name().save(),
                 amount,
             )),
         }
@@ -235,13 +193,13 @@ fn save_submission(job: &Submission) -> v2_live::Submission {
     for (name, value) in job.attributes() {
         let name = name.hash_value();
         saved.numbers.extend(value.number().map(|number| (name, number)));
-        saved.categories.extend(hash(value.category()).map(|category| (name, category)));
+        saved.categories.extend(value.category().save().map(|category| (name, category)));
     }
     saved
 }
 
 fn load_submission(saved: v2_live::Submission) -> Submission {
-    let label = |hash: Option<v2::Label>| hash.map(Label::from_hash);
+    let label = Option::<Label>::load;
     let mut resources = Resources::cpus(saved.procs)
         .on_nodes(saved.nodes.unwrap_or(0))
         .with(Resource::MEMORY, saved.memory)

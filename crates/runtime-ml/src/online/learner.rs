@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use predict_core::Progress;
 
-use super::{Example, Sample, Window};
+use super::{Example, LearnedParams, Sample, Window};
 use crate::Error;
 use crate::boost::{QuantileData, QuantileParams, QuantileTrees};
-use crate::learned::LearnedParams;
 
 /// What trees forecast.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -3,7 +3,7 @@
 mod calibration;
 mod fair_turns;
 mod learner;
-pub(crate) mod log_time;
+mod params;
 mod recent_map;
 mod row_writer;
 #[cfg(feature = "serde")]
@@ -18,6 +18,7 @@ use crate::boost::Lanes;
 pub(crate) use calibration::{Calibration, Pace, Watched};
 pub(crate) use learner::{Learner, Recipe, Target};
 pub use learner::{Refit, RefitTask};
+pub use params::LearnedParams;
 pub(crate) use recent_map::RecentMap;
 pub(crate) use row_writer::RowWriter;
 pub(crate) use window::{Example, Sample, Window};

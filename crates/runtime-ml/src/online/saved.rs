@@ -1,31 +1,33 @@
 //! The shared parts as the saved-model format holds them, and the checks that make them safe.
 
+use std::convert::Infallible;
 use std::hash::Hash;
 
-use predict_core::jobs::{JobId, Label, Seconds};
+use predict_core::jobs::{JobId, Seconds};
 use rustc_hash::FxHashMap;
 
 use super::calibration::{Account, Calibration, Watched};
 use super::fair_turns::{FairTurns, Turns};
-use super::log_time::is_log_time;
 use super::{Example, Learner, RecentMap, Refit, RowWriter, Target, Window};
 use crate::LoadError;
-use crate::boost::{QuantileTree, QuantileTrees, Split};
+use crate::boost::{QuantileTree, QuantileTrees, Threshold};
+use crate::log_time::is_log_time;
+use crate::stored::{Stored, stored_as};
 use crate::wire::v2;
 
 /// Far more than are fitted, and few enough to score quickly.
 const MAX_TREES: usize = 1_000;
 const MAX_DEPTH: usize = 8;
 
-/// Where a file keeps the features that this release uses. What it lacks is missing, and what only
-/// it has is passed over.
-pub(crate) struct Columns {
+/// Where a file keeps the features that this release uses. A feature that the file lacks is a missing
+/// value, and one that only the file has is passed over.
+pub(crate) struct SavedNames {
     /// The file's column for each of our features.
     places: Vec<Option<usize>>,
     width: usize,
 }
 
-impl Columns {
+impl SavedNames {
     pub(crate) fn new(saved: &[String], own: impl IntoIterator<Item = String>) -> Self {
         let place = |name: String| saved.iter().position(|saved| *saved == name);
         Self { places: own.into_iter().map(place).collect(), width: saved.len() }
@@ -73,12 +75,7 @@ impl Columns {
         let example = |saved: &v2::Example| {
             let (row, target) = (self.row(&saved.features)?, saved.target);
             LoadError::unless(is_log_time(target) && is_valid(&row), "an example is out of range")?;
-            Ok(Example {
-                row,
-                target,
-                user: saved.user.map(Label::from_hash),
-                is_censored: saved.censored,
-            })
+            Ok(Example { row, target, user: Stored::load(saved.user), is_censored: saved.censored })
         };
         saved.iter().map(example).collect()
     }
@@ -97,7 +94,7 @@ impl Columns {
         LoadError::unless(suits, "a tree has the wrong shape")?;
         let split = |&(column, border): &(u64, f32)| {
             let column = self.places.iter().position(|&place| place == Some(column as usize))?;
-            Some(Split { column, border })
+            Some(Threshold { column, border })
         };
         let tree = |saved: &v2::Tree| {
             let leaves = saved.leaves.at_most(usize::MAX)?.as_chunks().0.iter();
@@ -138,73 +135,89 @@ impl Window {
         let examples = self.sample().0.into_iter().map(|example| v2::Example {
             features: v2::Floats::new(&example.row),
             target: example.target,
-            user: example.user.map(Label::hash_value),
+            user: example.user.save(),
             censored: example.is_censored,
         });
         examples.collect()
     }
 }
 
-impl Calibration {
-    pub(crate) fn save(&self) -> v2::Calibration {
-        let users = self.users.save(|user, &Account { margin, turns }| {
-            let (spent, counted, time) = (turns.spent, turns.counted, turns.time.as_millis());
-            (user.map(Label::hash_value), v2::Account { margin, spent, counted, time })
-        });
+stored_as! {
+    Account => v2::Account:
+        |Account { margin, turns: Turns { spent, counted, time } }| {
+            v2::Account { margin, spent, counted, time: time.as_millis() }
+        },
+        |v2::Account { margin, spent, counted, time }| {
+            Account { margin, turns: Turns { spent, counted, time: Seconds::from_millis(time) } }
+        };
+}
+
+impl Stored<v2::Calibration> for Calibration {
+    fn save(&self) -> v2::Calibration {
         let watched = self.watched.iter().map(|(&(deadline, job), watched)| v2::Watched {
             deadline: deadline.as_millis(),
             job: job.0,
-            user: watched.user.map(Label::hash_value),
+            user: watched.user.save(),
             had_turn: watched.had_turn,
         });
-        v2::Calibration {
-            margin: self.margin,
-            users,
-            counted: self.turns.0,
-            watched: watched.collect(),
-        }
+        let (margin, users) = (self.margin, self.users.save());
+        v2::Calibration { margin, users, counted: self.turns.0, watched: watched.collect() }
     }
 
-    pub(crate) fn load(saved: v2::Calibration) -> Result<Self, LoadError> {
-        let users =
-            RecentMap::load(saved.users, |user, v2::Account { margin, spent, counted, time }| {
-                let turns = Turns { spent, counted, time: Seconds::from_millis(time) };
-                Ok((user.map(Label::from_hash), Account { margin, turns }))
-            })?;
-        let watched =
-            saved.watched.into_iter().map(|v2::Watched { deadline, job, user, had_turn }| {
-                let watched = Watched { user: user.map(Label::from_hash), had_turn };
-                ((Seconds::from_millis(deadline), JobId(job)), watched)
-            });
-        Ok(Self {
-            margin: saved.margin,
-            users,
-            turns: FairTurns(saved.counted),
-            watched: watched.collect(),
-        })
+    fn load(v2::Calibration { margin, users, counted, watched }: v2::Calibration) -> Self {
+        let watched = watched.into_iter().map(|v2::Watched { deadline, job, user, had_turn }| {
+            let watched = Watched { user: Stored::load(user), had_turn };
+            ((Seconds::from_millis(deadline), JobId(job)), watched)
+        });
+        let (users, turns) = (Stored::load(users), FairTurns(counted));
+        Self { margin, users, turns, watched: watched.collect() }
     }
 }
 
-impl<K: Copy + Hash + Eq, V, const N: usize> RecentMap<K, V, N> {
-    /// Sorted, so that the bytes do not depend on the order of a hash table.
-    pub(crate) fn save<L: Ord + Copy, W>(
+impl<K, V, L, W, const N: usize> Stored<v2::Generations<L, W>> for RecentMap<K, V, N>
+where
+    K: Stored<L> + Hash + Eq,
+    V: Stored<W>,
+    L: Ord + Copy,
+{
+    fn save(&self) -> v2::Generations<L, W> {
+        self.save_with(|_, value| value.save())
+    }
+
+    fn load(saved: v2::Generations<L, W>) -> Self {
+        let Ok(map) = Self::load_with(saved, |value| Ok::<_, Infallible>(V::load(value)));
+        map
+    }
+}
+
+impl<K: Hash + Eq, V, const N: usize> RecentMap<K, V, N> {
+    /// The entries are sorted, so that the bytes do not depend on the order of a hash table.
+    pub(crate) fn save_with<L: Ord + Copy, W>(
         &self,
-        save: impl Fn(K, &V) -> (L, W),
-    ) -> v2::Generations<L, W> {
+        save: impl Fn(&K, &V) -> W,
+    ) -> v2::Generations<L, W>
+    where
+        K: Stored<L>,
+    {
         let [young, old] = [&self.young, &self.old].map(|half| {
-            let mut entries: Vec<_> = half.iter().map(|(&key, value)| save(key, value)).collect();
+            let mut entries: Vec<_> =
+                half.iter().map(|(key, value)| (key.save(), save(key, value))).collect();
             entries.sort_unstable_by_key(|&(key, _)| key);
             entries
         });
         v2::Generations { young, old }
     }
 
-    pub(crate) fn load<L, W>(
+    pub(crate) fn load_with<L, W, E>(
         saved: v2::Generations<L, W>,
-        load: impl Fn(L, W) -> Result<(K, V), LoadError>,
-    ) -> Result<Self, LoadError> {
-        let [young, old]: [Result<FxHashMap<K, V>, _>; 2] = [saved.young, saved.old]
-            .map(|half| half.into_iter().map(|(key, value)| load(key, value)).collect());
+        load: impl Fn(W) -> Result<V, E>,
+    ) -> Result<Self, E>
+    where
+        K: Stored<L>,
+    {
+        let entry = |(key, value)| Ok((K::load(key), load(value)?));
+        let [young, old]: [Result<FxHashMap<K, V>, E>; 2] =
+            [saved.young, saved.old].map(|half| half.into_iter().map(entry).collect());
         Ok(Self { young: young?, old: old? })
     }
 }

@@ -5,29 +5,44 @@ use jiff::Timestamp;
 use jiff::tz::Offset;
 use predict_core::jobs::{Seconds, Submission};
 
+use crate::columns::Columns;
 use crate::{Category, Table};
 
-/// One of the paper's 11 numeric and 5 categorical features. Calendar features use local time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
-#[allow(missing_docs, reason = "the names say it all")]
-pub enum Feature {
-    SubmitTime,
-    TimeSinceStart,
-    HourSine,
-    HourCosine,
-    WeekdaySine,
-    WeekdayCosine,
-    WeekSine,
-    WeekCosine,
-    RequestedProcs,
-    RequestedTime,
-    RequestedMemory,
-    User,
-    Group,
-    Executable,
-    Queue,
-    OriginSite,
+/// Declares each feature with its name.
+macro_rules! features {
+    ($($feature:ident $name:literal)*) => {
+        /// One of the paper's 11 numeric and 5 categorical features. Calendar features use local time.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
+        pub enum Feature {
+            $(#[doc = $name] $feature,)*
+        }
+
+        impl Feature {
+            /// Every feature, the numeric ones first.
+            pub const ALL: [Self; NUMBERS + CATEGORIES] = [$(Self::$feature),*];
+            const NAMES: [&str; NUMBERS + CATEGORIES] = [$($name),*];
+        }
+    };
+}
+
+features! {
+    SubmitTime "submit time"
+    TimeSinceStart "time since start"
+    HourSine "hour (sine)"
+    HourCosine "hour (cosine)"
+    WeekdaySine "weekday (sine)"
+    WeekdayCosine "weekday (cosine)"
+    WeekSine "week (sine)"
+    WeekCosine "week (cosine)"
+    RequestedProcs "requested processors"
+    RequestedTime "requested time"
+    RequestedMemory "requested memory"
+    User "user"
+    Group "group"
+    Executable "executable"
+    Queue "queue"
+    OriginSite "origin site"
 }
 
 /// The groups of features that an ablation leaves out.
@@ -46,29 +61,6 @@ pub(crate) const NUMBERS: usize = 11;
 pub(crate) const CATEGORIES: usize = 5;
 
 impl Feature {
-    /// Every feature, the numeric ones first.
-    pub const ALL: [Self; NUMBERS + CATEGORIES] = {
-        use Feature::*;
-        [
-            SubmitTime,
-            TimeSinceStart,
-            HourSine,
-            HourCosine,
-            WeekdaySine,
-            WeekdayCosine,
-            WeekSine,
-            WeekCosine,
-            RequestedProcs,
-            RequestedTime,
-            RequestedMemory,
-            User,
-            Group,
-            Executable,
-            Queue,
-            OriginSite,
-        ]
-    };
-
     /// The group that it belongs to.
     pub fn group(self) -> FeatureGroup {
         match self {
@@ -83,25 +75,7 @@ impl Feature {
 
 impl fmt::Display for Feature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const NAMES: [&str; NUMBERS + CATEGORIES] = [
-            "submit time",
-            "time since start",
-            "hour (sine)",
-            "hour (cosine)",
-            "weekday (sine)",
-            "weekday (cosine)",
-            "week (sine)",
-            "week (cosine)",
-            "requested processors",
-            "requested time",
-            "requested memory",
-            "user",
-            "group",
-            "executable",
-            "queue",
-            "origin site",
-        ];
-        f.write_str(NAMES[*self as usize])
+        f.write_str(Self::NAMES[*self as usize])
     }
 }
 
@@ -141,7 +115,7 @@ impl Features {
     }
 
     /// A row for each job: the numeric features, then the categorical ones, each in the order of
-    /// [`Feature::ALL`].
+    /// [`Feature::ALL`] and named as the feature is displayed.
     pub fn table<'a>(&self, jobs: impl IntoIterator<Item = &'a Submission>) -> Table {
         let (numeric, categorical): (Vec<usize>, Vec<usize>) =
             self.chosen.iter().map(|&feature| feature as usize).partition(|&index| index < NUMBERS);
@@ -157,7 +131,11 @@ impl Features {
                 .for_each(|(column, &at)| column.push(row.1[at - NUMBERS]));
             rows += 1;
         }
-        Table::from_columns(rows, numbers, categories)
+        let names = |chosen: Vec<usize>| {
+            chosen.into_iter().map(|at| Some(Feature::ALL[at].to_string())).collect()
+        };
+        let columns = Columns { numbers: names(numeric), categories: names(categorical) };
+        Table { rows, columns, numbers, categories }
     }
 
     /// Every feature of one job, whichever are chosen.

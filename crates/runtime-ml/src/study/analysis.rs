@@ -73,13 +73,12 @@ impl Partition<'_> {
             progress.report(column, Feature::ALL.len())?;
             let mut importance = Importance { feature, r2_fall: 0.0, mae_rise: 0.0 };
             for _ in 0..SHUFFLES {
-                let (mut numbers, mut categories) =
-                    (table.numbers().to_vec(), table.categories().to_vec());
-                match column.checked_sub(numbers.len()) {
-                    None => numbers[column].shuffle(random),
-                    Some(column) => categories[column].shuffle(random),
+                let mut shuffled = table.clone();
+                match column.checked_sub(table.numbers.len()) {
+                    None => shuffled.numbers[column].shuffle(random),
+                    Some(column) => shuffled.categories[column].shuffle(random),
                 }
-                let shuffled = score(&Table::from_columns(table.rows(), numbers, categories))?;
+                let shuffled = score(&shuffled)?;
                 importance.r2_fall +=
                     (intact.r2.unwrap_or(0.0) - shuffled.r2.unwrap_or(0.0)) / SHUFFLES as f64;
                 importance.mae_rise += (shuffled.mae - intact.mae) / SHUFFLES as f64;

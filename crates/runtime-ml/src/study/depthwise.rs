@@ -8,10 +8,10 @@ use crate::trees::{Binned, Candidate, Gains, Gradient, Histogram, Penalty, parti
 
 /// A tree as a flat array. The root is last.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Tree(Vec<Node>);
+pub(super) struct DecisionTree(Vec<DecisionNode>);
 
 #[derive(Clone, Copy, Debug)]
-enum Node {
+enum DecisionNode {
     Leaf(f64),
     /// A value above the border goes to the second child, and a missing one to the first.
     Split {
@@ -21,13 +21,13 @@ enum Node {
     },
 }
 
-impl Tree {
+impl DecisionTree {
     pub(super) fn predict(&self, columns: &[Vec<f32>], row: usize) -> f64 {
         let mut index = self.0.len() - 1;
         loop {
             match self.0[index] {
-                Node::Leaf(value) => return value,
-                Node::Split { column, border, children } => {
+                DecisionNode::Leaf(value) => return value,
+                DecisionNode::Split { column, border, children } => {
                     index = children[usize::from(columns[column][row] > border)];
                 }
             }
@@ -49,8 +49,8 @@ pub(super) struct Growth<'a> {
 }
 
 impl Growth<'_> {
-    pub(super) fn tree(&mut self, rows: &mut [u32], depth: usize) -> Tree {
-        let mut tree = Tree::default();
+    pub(super) fn tree(&mut self, rows: &mut [u32], depth: usize) -> DecisionTree {
+        let mut tree = DecisionTree::default();
         let (mut histograms, total) = self.count(rows);
         self.node(&mut tree, rows, &mut histograms, total, depth);
         tree
@@ -59,7 +59,7 @@ impl Growth<'_> {
     /// Grows the subtree of `rows`, which uses up their histograms, and returns its root.
     fn node(
         &mut self,
-        tree: &mut Tree,
+        tree: &mut DecisionTree,
         rows: &mut [u32],
         histograms: &mut [Histogram],
         total: Gradient,
@@ -67,7 +67,7 @@ impl Growth<'_> {
     ) -> usize {
         let node =
             match self.may_split(total, depth).then(|| self.best(histograms, total)).flatten() {
-                None => Node::Leaf((self.leaf)(rows)),
+                None => DecisionNode::Leaf((self.leaf)(rows)),
                 Some(split) => {
                     let feature = &self.binned.features[split.feature];
                     let middle =
@@ -86,7 +86,7 @@ impl Growth<'_> {
                     }
                     let small = self.node(tree, small, &mut part, part_total, depth - 1);
                     let large = self.node(tree, large, histograms, total - part_total, depth - 1);
-                    Node::Split {
+                    DecisionNode::Split {
                         column: feature.column,
                         border: feature.borders[usize::from(split.border)],
                         children: if right_is_small { [large, small] } else { [small, large] },

@@ -9,7 +9,7 @@ use rand_pcg::Pcg64Mcg;
 use rustc_hash::FxHashMap;
 
 use crate::boost::CategoryEncoder;
-use crate::table::Shape;
+use crate::columns::Columns;
 use crate::{Category, Error, Model, Regressor, Table};
 
 /// One-hot columns are made for this many of a column's categories, the commonest.
@@ -59,7 +59,7 @@ pub struct Encoded<R> {
 }
 
 struct EncodedModel {
-    shape: Shape,
+    columns: Columns,
     encoder: Encoder,
     model: Box<dyn Model>,
 }
@@ -77,14 +77,14 @@ struct Code {
 }
 
 /// A category, with the number of its rows and the sum of their targets.
-struct Group(Category, usize, f64);
+struct CategoryTotals(Category, usize, f64);
 
 /// The groups of a column, in the order in which they first appear.
-fn groups(column: &[Category], targets: &[f64]) -> Vec<Group> {
+fn groups(column: &[Category], targets: &[f64]) -> Vec<CategoryTotals> {
     let (mut groups, mut indices) = (Vec::new(), FxHashMap::default());
     for (&category, target) in column.iter().zip(targets) {
         let index = *indices.entry(category).or_insert_with(|| {
-            groups.push(Group(category, 0, 0.0));
+            groups.push(CategoryTotals(category, 0, 0.0));
             groups.len() - 1
         });
         groups[index].1 += 1;
@@ -107,8 +107,8 @@ impl Encoder {
             let mut groups = groups(values, targets);
             let mut code = |known, otherwise| codes.push(Code { column, known, otherwise });
             if encoding == Encoding::OneHot {
-                groups.sort_by_key(|&Group(_, rows, _)| Reverse(rows));
-                for Group(category, ..) in groups.into_iter().take(MAX_ONE_HOT) {
+                groups.sort_by_key(|&CategoryTotals(_, rows, _)| Reverse(rows));
+                for CategoryTotals(category, ..) in groups.into_iter().take(MAX_ONE_HOT) {
                     code([(category, 1.0)].into_iter().collect(), 0.0);
                 }
             } else if encoding == Encoding::Ordinal {
@@ -117,7 +117,7 @@ impl Encoder {
                     -1.0,
                 );
             } else {
-                let shrunk = |&Group(category, rows, sum): &Group| {
+                let shrunk = |&CategoryTotals(category, rows, sum): &CategoryTotals| {
                     (category, ((sum + PRIOR_ROWS * mean) / (rows as f64 + PRIOR_ROWS)) as f32)
                 };
                 code(groups.iter().map(shrunk).collect(), mean as f32);
@@ -142,8 +142,9 @@ impl Encoder {
 
 /// The numeric columns of `table`, followed by `encoded`.
 fn joined(table: &Table, encoded: Vec<Vec<f32>>) -> Table {
-    let columns = table.numbers().iter().cloned().chain(encoded).collect();
-    Table::from_columns(table.rows(), columns, Vec::new())
+    let numbers: Vec<_> = table.numbers().iter().cloned().chain(encoded).collect();
+    let columns = Columns::unnamed(numbers.len(), 0);
+    Table { rows: table.rows(), columns, numbers, categories: Vec::new() }
 }
 
 impl<R: Regressor> Regressor for Encoded<R> {
@@ -156,13 +157,13 @@ impl<R: Regressor> Regressor for Encoded<R> {
         table.check_training(targets)?;
         let (encoder, columns) = Encoder::fit(self.encoding, table, targets, self.seed);
         let model = self.regressor.fit_model(&joined(table, columns), targets, progress)?;
-        Ok(Box::new(EncodedModel { shape: table.shape(), encoder, model }))
+        Ok(Box::new(EncodedModel { columns: table.columns.clone(), encoder, model }))
     }
 }
 
 impl Model for EncodedModel {
     fn predict(&self, table: &Table) -> Result<Vec<f64>, Error> {
-        self.shape.check(table.shape())?;
+        let table = &*table.arranged(&self.columns)?;
         self.model.predict(&joined(table, self.encoder.encode(table)))
     }
 }

@@ -2,9 +2,9 @@ use predict_core::Progress;
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
-use super::depthwise::{Growth, Tree};
+use super::depthwise::{DecisionTree, Growth};
 use crate::boost::{Loss, Rows};
-use crate::table::Shape;
+use crate::columns::Columns;
 use crate::trees::{Binned, Gradient, Penalty, Scale, sum_of_magnitudes};
 use crate::{Error, Model, Regressor, Table, parallel};
 
@@ -52,8 +52,8 @@ pub enum Combination {
 }
 
 struct EnsembleModel {
-    shape: Shape,
-    trees: Vec<Tree>,
+    columns: Columns,
+    trees: Vec<DecisionTree>,
     loss: Loss,
     start: f64,
 }
@@ -117,7 +117,7 @@ impl TreeEnsemble {
     }
 
     /// The tree at `index`, given every row's score so far.
-    fn tree(&self, index: usize, binned: &Binned, targets: &[f32], scores: &[f32]) -> Tree {
+    fn tree(&self, index: usize, binned: &Binned, targets: &[f32], scores: &[f32]) -> DecisionTree {
         let (loss, learning_rate, l2) = self.step();
         let random = &mut Pcg64Mcg::seed_from_u64(self.seed.rotate_left(32) ^ index as u64);
         let mut draws = vec![1.0; binned.rows];
@@ -182,13 +182,13 @@ impl Regressor for TreeEnsemble {
                 trees.push(tree);
             }
         }
-        Ok(Box::new(EnsembleModel { shape: table.shape(), trees, loss, start }))
+        Ok(Box::new(EnsembleModel { columns: table.columns.clone(), trees, loss, start }))
     }
 }
 
 impl Model for EnsembleModel {
     fn predict(&self, table: &Table) -> Result<Vec<f64>, Error> {
-        self.shape.check(table.shape())?;
+        let table = table.arranged(&self.columns)?;
         let mut sums = vec![0.0; table.rows()];
         for tree in &self.trees {
             (0..).zip(&mut sums).for_each(|(row, sum)| *sum += tree.predict(table.numbers(), row));

@@ -95,7 +95,7 @@ impl Regressor for Linear {
 
 impl Model for LinearModel {
     fn predict(&self, table: &Table) -> Result<Vec<f64>, Error> {
-        self.scaling.check(table)?;
+        let table = &*table.arranged(&self.scaling.columns)?;
         let predict = |row| dot(&sparse_row(&self.scaling, table, row), &self.weights);
         Ok((0..table.rows()).map(predict).collect())
     }

@@ -66,7 +66,7 @@ impl Regressor for NearestNeighbours {
 
 impl Model for NeighboursModel {
     fn predict(&self, table: &Table) -> Result<Vec<f64>, Error> {
-        self.scaling.check(table)?;
+        let table = &*table.arranged(&self.scaling.columns)?;
         Ok(parallel::map(0..table.rows(), table.rows() * 1_000, |row| {
             let point = point(&self.scaling, table, row);
             let nearest = self.tree.nearest(&point, self.count, &squared_distance);

@@ -1,16 +1,15 @@
-use crate::table::Shape;
+use crate::columns::Columns;
 use crate::{Error, Table};
 
 /// Puts numeric columns on one scale, for the models that compare them, and fills their gaps.
 #[derive(Clone, Debug)]
 pub(super) struct Scaling {
-    shape: Shape,
-    /// The columns that vary.
-    columns: Vec<Column>,
+    pub(super) columns: Columns,
+    varying: Vec<Scaled>,
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Column {
+struct Scaled {
     index: usize,
     centre: f64,
     factor: f64,
@@ -26,29 +25,25 @@ impl Scaling {
             let first = known().next()?;
             known().find(|&value| value != first)?;
             if values.iter().all(|&value| value == 0.0 || value == 1.0) {
-                return Some(Column { index, centre: 0.0, factor: 1.0 });
+                return Some(Scaled { index, centre: 0.0, factor: 1.0 });
             }
             let count = known().count() as f64;
             let centre = known().sum::<f64>() / count;
             let variance =
                 known().map(|value| (value - centre) * (value - centre)).sum::<f64>() / count;
-            Some(Column { index, centre, factor: variance.sqrt().recip() })
+            Some(Scaled { index, centre, factor: variance.sqrt().recip() })
         };
-        let columns = table.numbers().iter().enumerate().filter_map(column).collect();
-        Ok(Self { shape: table.shape(), columns })
+        let varying = table.numbers().iter().enumerate().filter_map(column).collect();
+        Ok(Self { columns: table.columns.clone(), varying })
     }
 
     pub(super) fn width(&self) -> usize {
-        self.columns.len()
+        self.varying.len()
     }
 
-    pub(super) fn check(&self, table: &Table) -> Result<(), Error> {
-        self.shape.check(table.shape())
-    }
-
-    /// A row of a table that passed [`check`](Self::check). A missing value becomes 0.
+    /// A row of a table that is arranged as `columns`. A missing value becomes 0.
     pub(super) fn row(&self, table: &Table, row: usize) -> impl Iterator<Item = f64> {
-        self.columns.iter().map(move |&Column { index, centre, factor }| {
+        self.varying.iter().map(move |&Scaled { index, centre, factor }| {
             let value = f64::from(table.numbers()[index][row]);
             if value.is_finite() { (value - centre) * factor } else { 0.0 }
         })

@@ -13,13 +13,13 @@ const FEW_BORDERS: usize = 64;
 pub(crate) struct Binned {
     pub(crate) rows: usize,
     /// The columns that can be split, which leaves out constant and wholly missing ones.
-    pub(crate) features: Vec<Feature>,
+    pub(crate) features: Vec<BinnedColumn>,
     /// The same bins again, a row's side by side.
     pub(crate) blocks: Vec<Block>,
 }
 
 #[derive(Debug)]
-pub(crate) struct Feature {
+pub(crate) struct BinnedColumn {
     /// Its index among the columns given.
     pub(crate) column: usize,
     pub(crate) borders: Vec<f32>,
@@ -47,13 +47,13 @@ impl Binned {
         let features = parallel::map(0..count, rows * count, |index| {
             let values = column(index);
             let borders = place_borders(values.as_ref(), max_bins - 1);
-            (!borders.is_empty()).then(|| Feature {
+            (!borders.is_empty()).then(|| BinnedColumn {
                 column: index,
                 bins: bin(values.as_ref(), &borders),
                 borders,
             })
         });
-        let features: Vec<Feature> = features.into_iter().flatten().collect();
+        let features: Vec<BinnedColumn> = features.into_iter().flatten().collect();
         let groups = features.chunks(BLOCK_WIDTH).enumerate();
         let blocks = parallel::map(groups, rows * count, |(index, group)| {
             let mut packed = vec![[0; BLOCK_WIDTH]; rows];

@@ -90,6 +90,11 @@ impl Scale {
         (weight * self.weight).min(1e12) as f32
     }
 
+    /// A split's gain in the units of the loss, from fixed-point ones.
+    pub(crate) fn gain(self, gain: f32) -> f64 {
+        f64::from(gain) / self.pull * self.weight / self.pull
+    }
+
     /// The Newton step for rows with this `sum`, under an L2 penalty.
     pub(crate) fn step(self, sum: Gradient, l2: f64) -> f64 {
         let weight = f64::from(sum.weight()) / self.weight + l2;

@@ -7,7 +7,7 @@ use crate::online::Example;
 
 /// A job that has been submitted and has not ended.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Active {
+pub(super) struct QueuedJob {
     pub(super) demand: Demand,
     /// What the site's clocks are ahead of the log's.
     pub(super) zone: Seconds,
@@ -24,9 +24,9 @@ pub(super) struct Active {
 }
 
 /// A waiting job's features at some moment. It becomes an example when the wait is over.
-pub(super) type Look = (Seconds, Box<[f32]>);
+pub(super) type Observation = (Seconds, Box<[f32]>);
 
-impl Active {
+impl QueuedJob {
     pub(super) fn new(job: &Submission, runtime: Option<Forecast>) -> Self {
         Self {
             demand: Demand::of(job, runtime),
@@ -43,7 +43,7 @@ impl Active {
 
 /// What a look teaches, now that the job has started or is known not to have.
 pub(super) fn example(
-    (time, row): Look,
+    (time, row): Observation,
     user: Option<Label>,
     now: Seconds,
     is_censored: bool,

@@ -5,7 +5,7 @@ use predict_core::jobs::{JobId, Seconds};
 use super::groups::{BOUNDED_GROUPS, Demand, GROUPS, IDENTICAL};
 use super::queue::{Group, Queue};
 use super::refit::log_wait;
-use super::starts::{History, Starts};
+use super::starts::{StartHistory, Starts};
 use crate::online::RowWriter;
 
 const OWN: [&str; 14] = [
@@ -97,7 +97,7 @@ pub(super) struct Subject<'a> {
 
 /// For each group, how many starts it will have had when it is the turn of a job that joins now, if
 /// all go in order.
-pub(super) fn turns(job: &Demand, queue: &Queue, history: &History) -> [u32; GROUPS] {
+pub(super) fn turns(job: &Demand, queue: &Queue, history: &StartHistory) -> [u32; GROUPS] {
     job.groups.map(|label| {
         let waiting = queue.group(label).map_or(0, |group| group.waiting.amounts[0] as u32);
         history.0.get(&label).map_or(0, |starts| starts.count).saturating_add(waiting)
@@ -107,7 +107,7 @@ pub(super) fn turns(job: &Demand, queue: &Queue, history: &History) -> [u32; GRO
 pub(super) fn features(
     job: &Subject<'_>,
     queue: &Queue,
-    history: &History,
+    history: &StartHistory,
     now: Seconds,
 ) -> [f32; FEATURES] {
     let (demand, empty) = (job.demand, Group::default());

@@ -3,11 +3,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use predict_core::jobs::{Forecast, Job, JobId, Outcome, Seconds, Submission, Wait, WaitPredictor};
 use predict_core::{Progress, RuntimePredictor};
 
-use super::active::{Active, Look, example};
+use super::active::{Observation, QueuedJob, example};
 use super::features::{FEATURES, Subject, crowd, features, turns};
 use super::queue::{Place, Queue};
 use super::refit::{self, RECIPE};
-use super::starts::History;
+use super::starts::StartHistory;
 use super::tuning::*;
 use crate::Error;
 use crate::evaluate::replay_waits;
@@ -31,12 +31,12 @@ const ACTIVE_GENERATION: usize = 100_000;
 #[derive(Clone, Debug, Default)]
 pub struct LearnedWaits {
     pub(super) runtimes: Learned,
-    pub(super) active: RecentMap<JobId, Box<Active>, ACTIVE_GENERATION>,
+    pub(super) active: RecentMap<JobId, Box<QueuedJob>, ACTIVE_GENERATION>,
     pub(super) queue: Queue,
     pub(super) alarms: BTreeSet<(Seconds, JobId)>,
     pub(super) dependents: BTreeMap<JobId, Vec<JobId>>,
-    pub(super) looks: BTreeMap<JobId, Vec<Look>>,
-    pub(super) history: History,
+    pub(super) looks: BTreeMap<JobId, Vec<Observation>>,
+    pub(super) history: StartHistory,
     pub(super) learner: Learner,
     pub(super) calibration: Calibration,
     /// The time of the latest event.
@@ -111,7 +111,7 @@ impl LearnedWaits {
             self.unqueue(job.id, &old, job.time, None);
         }
         let runtime = self.runtimes.on_submit(job);
-        let mut active = Active::new(job, runtime);
+        let mut active = QueuedJob::new(job, runtime);
         for other in self.blockers(job).collect::<Vec<_>>() {
             self.dependents.entry(other).or_default().push(job.id);
             active.blockers += 1;
@@ -135,7 +135,7 @@ impl LearnedWaits {
         Some(task)
     }
 
-    fn features_of(&self, id: JobId, job: &Active, now: Seconds) -> [f32; FEATURES] {
+    fn features_of(&self, id: JobId, job: &QueuedJob, now: Seconds) -> [f32; FEATURES] {
         let (since, turns) = match job.place {
             Some(Place::WaitingSince(since)) => (since, Some(&job.turns)),
             _ => (job.eligible, None),
@@ -148,7 +148,7 @@ impl LearnedWaits {
         )
     }
 
-    fn forecast_from(&self, row: &[f32], job: &Active) -> Option<Forecast> {
+    fn forecast_from(&self, row: &[f32], job: &QueuedJob) -> Option<Forecast> {
         let margin = self.calibration.margin(job.demand.user, CALIBRATION);
         refit::forecast(row, self.learner.trees(), self.runtimes.params().level, margin)
     }
@@ -175,7 +175,9 @@ impl LearnedWaits {
             wait = self.forecast_from(&row, &job);
             let bound = wait.and_then(|wait| Seconds::from_f64(wait.upper()?));
             job.deadline = bound.map(|bound| now + bound);
-            job.deadline.map(|deadline| self.calibration.watch(id, job.demand.user, now, deadline));
+            if let Some(deadline) = job.deadline {
+                self.calibration.watch(id, job.demand.user, now, deadline);
+            }
             (job.turns, job.place) =
                 (turns(&job.demand, &self.queue, &self.history), Some(Place::WaitingSince(now)));
             self.queue.insert(id, &job.demand, Place::WaitingSince(now));
@@ -189,16 +191,22 @@ impl LearnedWaits {
         let looks = self.looks.get_mut(&id);
         job.alarm =
             next_look.and_then(Seconds::from_f64).filter(|&next| next > now && looks.is_some());
-        looks.into_iter().for_each(|looks| looks.push((now, RowWriter::trimmed(&row))));
+        if let Some(looks) = looks {
+            looks.push((now, RowWriter::trimmed(&row)));
+        }
         self.alarms.extend(job.alarm.map(|time| (time, id)));
         **self.active.get_mut(&id)? = job;
         wait
     }
 
     /// Takes a job out of the queue. With `learn`, its wait until `now` is learned.
-    fn unqueue(&mut self, id: JobId, job: &Active, now: Seconds, learn: Option<Ending>) {
-        job.alarm.map(|time| self.alarms.remove(&(time, id)));
-        job.place.into_iter().for_each(|place| self.queue.remove(id, &job.demand, place));
+    fn unqueue(&mut self, id: JobId, job: &QueuedJob, now: Seconds, learn: Option<Ending>) {
+        if let Some(time) = job.alarm {
+            self.alarms.remove(&(time, id));
+        }
+        if let Some(place) = job.place {
+            self.queue.remove(id, &job.demand, place);
+        }
         let within = job.deadline.and_then(|deadline| self.calibration.release(id, deadline));
         let (looks, params) = (self.looks.remove(&id).unwrap_or_default(), self.runtimes.params());
         let Some(is_censored) = learn.map(|ending| ending == Ending::Withdrawn) else { return };
@@ -214,7 +222,7 @@ impl LearnedWaits {
         if let Some(job) = self.active.remove(&id) {
             self.unqueue(id, &job, now, learn);
         }
-        // One that was submitted again is listed again.
+        // A dependent that was submitted twice is listed twice.
         for dependent in BTreeSet::from_iter(self.dependents.remove(&id).unwrap_or_default()) {
             if let Some(job) = self.active.get_mut(&dependent).filter(|job| job.blockers > 0) {
                 (job.blockers, job.eligible) = (job.blockers - 1, job.eligible.max(now));
@@ -224,7 +232,7 @@ impl LearnedWaits {
         }
     }
 
-    pub(super) fn keep(&mut self, id: JobId, job: Active, now: Seconds) {
+    pub(super) fn keep(&mut self, id: JobId, job: QueuedJob, now: Seconds) {
         let mut lost: Vec<_> = self.active.make_room(&id).into_iter().collect();
         lost.sort_unstable_by_key(|&(id, _)| id);
         for (id, job) in lost {
@@ -264,7 +272,7 @@ impl WaitPredictor for LearnedWaits {
         }
         Wait::of_eligible(job, now, || {
             let known = self.active.get(&job.id).map(|known| **known);
-            let active = known.unwrap_or_else(|| Active::new(job, self.runtimes.forecast(job)));
+            let active = known.unwrap_or_else(|| QueuedJob::new(job, self.runtimes.forecast(job)));
             if let Some(Place::RunningSince(_)) = active.place {
                 return Forecast::point(0.0);
             }
@@ -286,21 +294,19 @@ impl RuntimePredictor for LearnedWaits {
         self.advance(now);
         self.runtimes.on_start(job, now);
         let known = self.active.remove(&job.id).map(|known| *known);
-        let active = known.unwrap_or_else(|| Active::new(job, self.runtimes.forecast(job)));
-        let Some(before) =
-            Some(active.place).filter(|place| !matches!(place, Some(Place::RunningSince(_))))
-        else {
+        let active = known.unwrap_or_else(|| QueuedJob::new(job, self.runtimes.forecast(job)));
+        if let Some(Place::RunningSince(_)) = active.place {
             return self.keep(job.id, active, now);
-        };
+        }
         self.unqueue(job.id, &active, now, Some(Ending::Started));
         let place = Place::RunningSince(now);
         self.queue.insert(job.id, &active.demand, place);
-        if let Some(Place::WaitingSince(since)) = before {
+        if let Some(Place::WaitingSince(since)) = active.place {
             self.history.started(&active.demand, now - since, &self.queue, now);
         }
         self.keep(
             job.id,
-            Active { place: Some(place), blockers: 0, deadline: None, alarm: None, ..active },
+            QueuedJob { place: Some(place), blockers: 0, deadline: None, alarm: None, ..active },
             now,
         );
     }

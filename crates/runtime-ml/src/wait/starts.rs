@@ -25,7 +25,7 @@ pub(super) struct Starts {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct History(pub(super) RecentMap<Label, Starts, GENERATION>);
+pub(super) struct StartHistory(pub(super) RecentMap<Label, Starts, GENERATION>);
 
 impl Starts {
     pub(super) fn since_last(&self, now: Seconds) -> f32 {
@@ -37,7 +37,7 @@ impl Starts {
     }
 }
 
-impl History {
+impl StartHistory {
     /// `job`, which `queue` now has running, started after `wait`.
     pub(super) fn started(&mut self, job: &Demand, wait: Seconds, queue: &Queue, now: Seconds) {
         let log = log_wait(wait.as_f64() as f32);

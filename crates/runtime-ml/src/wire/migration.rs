@@ -6,7 +6,7 @@
 use predict_core::jobs::Seconds;
 
 use super::{v1, v2, v2_live};
-use crate::online::log_time::{log_seconds, seconds};
+use crate::log_time::{log_seconds, seconds};
 
 impl From<v1::Model> for v2_live::Model {
     fn from(old: v1::Model) -> Self {
@@ -35,7 +35,6 @@ const RELATIVE: &str = "request_over_anchor p10 p30 p50 p70 p90 mean runtime las
                         fast_mean slow_mean plain_mean mean_age least_age work_per_job";
 
 fn predictor(old: v1::Predictor) -> v2::Predictor {
-    let v1::Params { level, underestimate_cost, window, seed } = old.params;
     let names = v1::feature_names();
     let is_relative =
         |name: &String| RELATIVE.split(' ').any(|end| name.rsplit('.').next() == Some(end));
@@ -58,7 +57,7 @@ fn predictor(old: v1::Predictor) -> v2::Predictor {
     });
     let (margin, users, watched) = (old.margin, Default::default(), watched.collect());
     v2::Predictor {
-        params: v2::Params { level, underestimate_cost, window, seed },
+        params: old.params,
         keys: v1::KEYS.map(String::from).into(),
         history: generations(old.history, |_, old| summary(old)),
         neighbours: generations(old.neighbours, |user, jobs| {
@@ -93,7 +92,7 @@ fn features(old: &[f32], relative: &[bool]) -> v2::Floats {
 }
 
 fn generations<K: Copy, V, W>(
-    old: v1::Generations<K, V>,
+    old: v2::Generations<K, V>,
     convert: impl Fn(K, V) -> W,
 ) -> v2::Generations<K, W> {
     let [young, old] = [old.young, old.old]
@@ -103,26 +102,12 @@ fn generations<K: Copy, V, W>(
 
 fn summary(v1::Summary { outcomes, activity }: v1::Summary) -> v2::Summary {
     let outcomes = outcomes.map(|old| v2::Outcomes {
-        count: old.count,
         last: log_time(old.last),
         last_but_one: log_time(old.last_but_one),
         fast_mean: log_time(old.fast_mean),
         slow_mean: log_time(old.slow_mean),
-        spread: old.spread,
-        plain_mean: old.plain_mean,
-        last_end: old.last_end,
-        last_ending: old.last_ending,
+        ..old
     });
-    let activity = v2::Activity {
-        waiting: activity.waiting,
-        running: activity.running,
-        starts: activity.starts,
-        last_start: activity.last_start,
-        last_submit: activity.last_submit,
-        worked: activity.worked,
-        stopped: activity.stopped,
-        worked_until: activity.worked_until,
-    };
     v2::Summary { outcomes, activity: Some(activity) }
 }
 
@@ -174,11 +159,6 @@ fn tracked(v1::Tracked { submission: job, stage, reported, .. }: v1::Tracked) ->
         qos: job.qos,
         origin: job.origin,
         ..v2_live::Submission::default()
-    };
-    let stage = match stage {
-        v1::Stage::Waiting => v2_live::Stage::Waiting,
-        v1::Stage::Requeued => v2_live::Stage::Requeued,
-        v1::Stage::Running => v2_live::Stage::Running,
     };
     v2_live::Tracked { submission, stage, reported, submitted: None, first: None, first_wait: None }
 }

@@ -1,11 +1,14 @@
 //! Version 1, which is only read. It is in postcard's encoding, where a field is known by its
-//! place: nothing here may ever change.
+//! place: nothing here may ever change, nor may the types that it shares with version 2.
 //!
 //! Times are in milliseconds, and labels are their hashes.
 
 use std::num::NonZeroU64;
 
 use serde::Deserialize;
+
+use super::v2::{Activity, Generations, Outcomes, Params};
+use super::v2_live::Stage;
 
 type Label = NonZeroU64;
 /// The features of [`feature_names`], in pieces.
@@ -69,48 +72,9 @@ pub(super) struct Predictor {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Params {
-    pub(super) level: f64,
-    pub(super) underestimate_cost: f64,
-    pub(super) window: u64,
-    pub(super) seed: u64,
-}
-
-#[derive(Deserialize)]
-pub(super) struct Generations<K, V> {
-    pub(super) young: Vec<(K, V)>,
-    pub(super) old: Vec<(K, V)>,
-}
-
-#[derive(Deserialize)]
 pub(super) struct Summary {
     pub(super) outcomes: Option<Outcomes>,
     pub(super) activity: Activity,
-}
-
-#[derive(Deserialize)]
-pub(super) struct Outcomes {
-    pub(super) count: u32,
-    pub(super) last: f32,
-    pub(super) last_but_one: f32,
-    pub(super) fast_mean: f32,
-    pub(super) slow_mean: f32,
-    pub(super) spread: f32,
-    pub(super) plain_mean: f32,
-    pub(super) last_end: i64,
-    pub(super) last_ending: f32,
-}
-
-#[derive(Deserialize)]
-pub(super) struct Activity {
-    pub(super) waiting: u32,
-    pub(super) running: u32,
-    pub(super) starts: f64,
-    pub(super) last_start: i64,
-    pub(super) last_submit: Option<i64>,
-    pub(super) worked: f32,
-    pub(super) stopped: f32,
-    pub(super) worked_until: i64,
 }
 
 #[derive(Deserialize)]
@@ -178,13 +142,6 @@ pub(super) struct Tracked {
     pub(super) reported: i64,
     #[allow(dead_code, reason = "it has a place in the file, and no use since")]
     pub(super) since: i64,
-}
-
-#[derive(Deserialize)]
-pub(super) enum Stage {
-    Waiting,
-    Requeued,
-    Running,
 }
 
 #[derive(Deserialize)]

@@ -2,7 +2,7 @@
 //!
 //! A reader passes over a name that it does not know. So a field can be added without a new
 //! version, if it is an `Option` or has `#[serde(default)]`, and so can a feature. No name may be
-//! changed, or given another meaning.
+//! changed, or given another meaning. The types that [`v1`](super::v1) imports can gain no field.
 //!
 //! Times are in milliseconds, labels are their hashes, and a log time is ln(seconds).
 

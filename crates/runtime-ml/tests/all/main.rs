@@ -8,6 +8,7 @@ mod evaluation;
 mod following;
 mod learned;
 mod live;
+mod own_table;
 #[cfg(feature = "protocol")]
 mod protocol;
 #[cfg(feature = "serde")]

@@ -2,7 +2,7 @@ use predict_core::Probability;
 
 use crate::Error;
 
-/// How a [`Learned`](super::Learned) predictor behaves.
+/// How a [`Learned`](crate::learned::Learned) predictor behaves.
 ///
 /// | Field | Default | Range |
 /// |---|---|---|
@@ -62,7 +62,7 @@ impl LearnedParams {
         Self { seed, ..self }
     }
 
-    pub(super) fn check(&self) -> Result<(), Error> {
+    pub(crate) fn check(&self) -> Result<(), Error> {
         let (level, cost) = (self.level.get(), self.underestimate_cost);
         Error::require((0.5..=0.999).contains(&level), "level", "from 0.5 to 0.999", level)?;
         Error::require((1.0..=100.0).contains(&cost), "underestimate_cost", "from 1 to 100", cost)?;
@@ -71,12 +71,12 @@ impl LearnedParams {
     }
 
     /// The bound is never below the quantile that stands as the median.
-    pub(super) fn bound_level(&self) -> Probability {
+    pub(crate) fn bound_level(&self) -> Probability {
         if self.centre() > self.level { self.centre() } else { self.level }
     }
 
     /// The quantile that stands as the median.
-    pub(super) fn centre(&self) -> Probability {
+    pub(crate) fn centre(&self) -> Probability {
         Probability::new(self.underestimate_cost / (1.0 + self.underestimate_cost))
             .unwrap_or(Probability::P50)
     }
