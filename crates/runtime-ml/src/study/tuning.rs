@@ -66,7 +66,33 @@ pub struct Trial {
     pub scores: Scores,
 }
 
+/// The trials of a [`Grid`], and how the best of them did on the test jobs.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Tuning {
+    /// The best first.
+    pub trials: Vec<Trial>,
+    /// The scores of the best, fitted again on all the training jobs.
+    pub best_on_test: Scores,
+}
+
 impl Partition<'_> {
+    /// [Tunes](Self::tune) the paper's model, and scores the best settings on the test jobs.
+    ///
+    /// # Errors
+    /// Those of [`tune`](Self::tune).
+    pub fn tune_and_score(
+        &self,
+        grid: &Grid,
+        seed: u64,
+        progress: &mut dyn Progress,
+    ) -> Result<Tuning, Error> {
+        let trials = self.tune(grid, seed, progress)?;
+        let best = trials[0].params.clone().check()?;
+        let best_on_test = self.score_table(&best, &self.features(), progress)?.scores();
+        Ok(Tuning { trials, best_on_test })
+    }
+
     /// Tries the paper's model at every point of `grid`, and returns the trials by increasing RMSE.
     ///
     /// Each is fitted on the first 80% of the training jobs and scored on the rest of them, so the

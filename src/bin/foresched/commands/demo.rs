@@ -38,7 +38,10 @@ impl Demo {
         let setup =
             Setup { learned: LearnedOptions::default().predictor(seed)?, encoding: None, seed };
         let partition = Split::Temporal.apply(&jobs, seed)?;
-        let score = |model: Model| Ok((model, model.score(&partition, &setup)?));
+        let score = |model: Model| {
+            let bar = &mut crate::progress::Bar::new(format!("scoring {model}"));
+            Ok((model, model.score(&partition, &setup, bar)?))
+        };
         let evaluations = Model::MAIN.into_iter().map(score).collect::<Result<Vec<_>>>()?;
 
         let fcfs = Contender::new(PolicyName::Fcfs, Estimates::Requested);

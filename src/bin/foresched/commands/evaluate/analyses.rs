@@ -6,10 +6,9 @@ use anyhow::Result;
 use predict_core::jobs::Job;
 use runtime_ml::evaluate::{Partition, Scores};
 use runtime_ml::paper::FeatureGroup;
-use runtime_ml::study::{Algorithm, Entropy, Grid, Importance};
+use runtime_ml::study::{Algorithm, Entropy, Grid, Importance, Setup};
 use serde::Serialize;
 
-use super::Setup;
 use super::accuracy::{MAIN_SCORES, main_scores};
 use crate::progress::Bar;
 use crate::table::Table;
@@ -89,9 +88,8 @@ impl AnalysisOptions {
         analyses.entropy = self.entropy.then(|| Entropy::of(jobs));
         if self.tune {
             let bar = &mut Bar::new("tuning");
-            let trials = partition.tune(&Grid::default(), setup.seed, bar)?;
-            let best = trials[0].params.clone().check()?;
-            let best_on_test = partition.score_table(&best, &partition.features(), bar)?.scores();
+            let runtime_ml::study::Tuning { trials, best_on_test, .. } =
+                partition.tune_and_score(&Grid::default(), setup.seed, bar)?;
             let trials = trials.iter().map(|trial| {
                 let runtime_ml::boost::BoosterParams { depth, trees, learning_rate, l2, .. } =
                     trial.params;

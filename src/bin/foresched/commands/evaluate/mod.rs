@@ -1,25 +1,25 @@
 mod accuracy;
 mod analyses;
-mod model;
 mod waits;
 
 use std::fmt::{self, Display};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use clap::builder::TypedValueParser;
 use predict_core::jobs::Status;
 use runtime_ml::evaluate::{Moment, Split};
-use runtime_ml::study::{Algorithm, Encoding};
+use runtime_ml::study::{Algorithm, Encoding, Scorecard};
+pub(crate) use runtime_ml::study::{Method as Model, Setup};
 use serde::Serialize;
 use trace_formats::text::inert_cell;
 
 pub(crate) use self::accuracy::Accuracy;
 use self::analyses::{Analyses, AnalysisOptions};
-use self::model::by_name;
-pub(crate) use self::model::{Model, Setup};
-use crate::context::{Context, note};
+use crate::context::{Context, note, usage};
 use crate::job_log::LogOptions;
 use crate::learned_options::LearnedOptions;
+use crate::progress::Bar;
 use crate::units::count;
 
 const EXAMPLES: &str = "Examples:
@@ -36,7 +36,7 @@ pub(crate) struct Evaluate {
     #[arg(long, value_enum, default_value_t = Target::Runtime)]
     target: Target,
     /// The models to score [default: requested, last-two, paper, learned; for waits, recent-waits, learned]
-    #[arg(long, value_name = "MODEL", value_delimiter = ',', value_parser = by_name(Model::of_any_target()))]
+    #[arg(long, value_name = "MODEL", value_delimiter = ',', value_parser = by_name([Model::for_runtimes(), vec![Model::RecentWaits]].concat()))]
     model: Vec<Model>,
     /// Score every model
     #[arg(long, conflicts_with = "model")]
@@ -99,8 +99,8 @@ impl Evaluate {
         let moment = if self.at == At::Start { Moment::Start } else { Moment::Submission };
         let setup = Setup { learned: self.learned.predictor(seed)?, encoding: self.encoding, seed };
         let models = match &self.model[..] {
-            [] if self.target == Target::Wait => waits::MODELS.to_vec(),
-            [] if self.all_models => Model::all(),
+            [] if self.target == Target::Wait => Model::FOR_WAITS.to_vec(),
+            [] if self.all_models => Model::for_runtimes(),
             [] => Model::MAIN.to_vec(),
             chosen => chosen.to_vec(),
         };
@@ -110,6 +110,8 @@ impl Evaluate {
                 || self.completed_only
                 || self.analyses.are_of_runtimes();
             waits::check(&models, is_of_runtimes)?;
+        } else if models.contains(&Model::RecentWaits) {
+            return Err(usage("recent-waits needs --target wait"));
         }
         let mut log = self.log.read_jobs(context)?;
         self.out.iter().try_for_each(|path| context.check_output(path))?;
@@ -136,13 +138,16 @@ impl Evaluate {
         if self.target == Target::Wait {
             let evaluations = waits::score(&models, &partition, &setup)?;
             self.out.iter().try_for_each(|path| waits::write(path, &evaluations, &log, context))?;
-            return context.print(&waits::Accuracy::new(
+            return context.print(&waits::WaitAccuracy::new(
                 &partition,
                 &evaluations,
                 self.analyses.by_length,
             ));
         }
-        let score = |&model: &Model| Ok((model, model.score_at(moment, &partition, &setup)?));
+        let score = |&model: &Model| {
+            let bar = &mut Bar::new(format!("scoring {model}"));
+            Ok((model, model.score_at(moment, &partition, &setup, bar)?))
+        };
         let evaluations = models.iter().map(score).collect::<Result<Vec<_>>>()?;
 
         if let Some(path) = &self.out {
@@ -166,9 +171,8 @@ impl Evaluate {
                 rows,
             )?;
         }
-        let mut accuracy = Accuracy::new(&partition, &evaluations);
-        accuracy.at = moment;
-        accuracy.by_length = self.analyses.by_length;
+        let card = Scorecard::at(moment, &partition, &evaluations);
+        let accuracy = Accuracy { card, by_length: self.analyses.by_length };
         let fitted = self.model.iter().find_map(|model| match model {
             Model::Table(algorithm) => Some(*algorithm),
             _ => None,
@@ -191,4 +195,14 @@ impl Display for Results {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}\n{}", self.accuracy.to_string().trim_end(), self.analyses)
     }
+}
+
+/// Parses one of `values` by the name that it displays.
+fn by_name<T: Copy + Display + Send + Sync + 'static>(
+    values: Vec<T>,
+) -> impl TypedValueParser<Value = T> {
+    let names = clap::builder::PossibleValuesParser::new(values.iter().map(T::to_string));
+    names.try_map(move |name| {
+        values.iter().copied().find(|value| value.to_string() == name).ok_or("unknown")
+    })
 }

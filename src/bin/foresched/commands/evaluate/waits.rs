@@ -4,27 +4,22 @@ use std::fmt::{self, Display};
 use std::path::Path;
 
 use anyhow::Result;
-use predict_core::jobs::Length;
-use runtime_ml::evaluate::{Partition, Split, WaitEvaluation, WaitScores};
-use runtime_ml::learned::RefitAtOnce;
-use runtime_ml::wait::{LearnedWaits, RecentWaits};
+use runtime_ml::evaluate::{Partition, WaitEvaluation, WaitScores};
+use runtime_ml::study::{LengthScores, Method, MethodWaitScores, Setup, WaitScorecard};
 use serde::Serialize;
 use trace_formats::jobs::JobLog;
 use trace_formats::text::inert_cell;
 
-use super::{Model, Setup};
 use crate::context::{Context, usage};
 use crate::progress::Bar;
 use crate::table::Table;
 use crate::units::{count, percent};
 
-pub(super) const MODELS: [Model; 2] = [Model::RecentWaits, Model::Learned];
-
-type Scored<'a> = (Model, WaitEvaluation<'a>);
+type Scored<'a> = (Method, WaitEvaluation<'a>);
 
 /// Refuses the models and the options that are about runtimes.
-pub(super) fn check(models: &[Model], has_runtime_options: bool) -> Result<()> {
-    match models.iter().find(|model| !MODELS.contains(model)) {
+pub(super) fn check(models: &[Method], has_runtime_options: bool) -> Result<()> {
+    match models.iter().find(|model| !Method::FOR_WAITS.contains(model)) {
         Some(model) => {
             Err(usage(format!("{model} does not forecast waits; recent-waits and learned do")))
         }
@@ -36,18 +31,13 @@ pub(super) fn check(models: &[Model], has_runtime_options: bool) -> Result<()> {
 }
 
 pub(super) fn score<'a>(
-    models: &[Model],
+    models: &[Method],
     partition: &Partition<'a>,
     setup: &Setup,
 ) -> Result<Vec<Scored<'a>>> {
-    let score = |&model: &Model| {
+    let score = |&model: &Method| {
         let bar = &mut Bar::new(format!("scoring {model}"));
-        let evaluation = if model == Model::Learned {
-            partition.score_waits(&mut RefitAtOnce(LearnedWaits::from(setup.learned.clone())), bar)
-        } else {
-            partition.score_waits(&mut RecentWaits::default(), bar)
-        };
-        Ok((model, evaluation?))
+        Ok((model, model.score_waits(partition, setup, bar)?))
     };
     models.iter().map(score).collect()
 }
@@ -75,53 +65,18 @@ pub(super) fn write(
 }
 
 #[derive(Serialize)]
-pub(super) struct Accuracy {
+pub(super) struct WaitAccuracy {
     target: &'static str,
-    split: Split,
-    training_jobs: usize,
-    test_jobs: usize,
-    models: Vec<ModelScores>,
+    #[serde(flatten)]
+    card: WaitScorecard,
     /// Whether the table by length is printed. JSON always has it.
     #[serde(skip)]
     by_length: bool,
 }
 
-#[derive(Serialize)]
-struct ModelScores {
-    model: String,
-    #[serde(flatten)]
-    scores: WaitScores,
-    abstentions: usize,
-    by_length: Vec<LengthScores>,
-}
-
-#[derive(Serialize)]
-struct LengthScores {
-    length: Length,
-    #[serde(flatten)]
-    scores: WaitScores,
-}
-
-impl Accuracy {
+impl WaitAccuracy {
     pub(super) fn new(partition: &Partition<'_>, scored: &[Scored<'_>], by_length: bool) -> Self {
-        let models = scored.iter().map(|(model, evaluation)| ModelScores {
-            model: model.to_string(),
-            scores: evaluation.scores(),
-            abstentions: evaluation.abstentions,
-            by_length: evaluation
-                .by_length()
-                .into_iter()
-                .map(|(length, scores)| LengthScores { length, scores })
-                .collect(),
-        });
-        Self {
-            target: "wait",
-            split: partition.split(),
-            training_jobs: partition.training().count(),
-            test_jobs: scored.first().map_or(0, |(_, evaluation)| evaluation.forecasts.len()),
-            models: models.collect(),
-            by_length,
-        }
+        Self { target: "wait", card: WaitScorecard::new(partition, scored), by_length }
     }
 }
 
@@ -139,29 +94,29 @@ fn cells(scores: &WaitScores) -> impl Iterator<Item = String> {
         .chain(shares.map(percent))
 }
 
-impl Display for Accuracy {
+impl Display for WaitAccuracy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (training, test) = (count(self.training_jobs), count(self.test_jobs));
+        let (training, test) = (count(self.card.training_jobs), count(self.card.test_jobs));
         writeln!(
             f,
             "Split: {}. Trained on {training} jobs, scored on the waits of {test}.\n",
-            self.split
+            self.card.split
         )?;
         let mut table = Table::new(1, ["model"].iter().chain(&SCORES));
         let mut by_length = Table::new(2, ["model", "wait", "jobs"].iter().chain(&SCORES));
-        for ModelScores { model, scores, by_length: lengths, .. } in &self.models {
-            table.row([model.clone()].into_iter().chain(cells(scores)));
-            for LengthScores { length, scores } in lengths {
+        for MethodWaitScores { model, scores, by_length: lengths, .. } in &self.card.models {
+            table.row([model.to_string()].into_iter().chain(cells(scores)));
+            for LengthScores { length, scores, .. } in lengths {
                 by_length.row(
-                    [model.clone(), length.to_string(), count(scores.jobs)]
+                    [model.to_string(), length.to_string(), count(scores.jobs)]
                         .into_iter()
                         .chain(cells(scores)),
                 );
             }
         }
         write!(f, "{table}\n\nThe log error and the factor of two are of the wait plus a minute.")?;
-        for ModelScores { model, abstentions, .. } in
-            self.models.iter().filter(|m| m.abstentions > 0)
+        for MethodWaitScores { model, abstentions, .. } in
+            self.card.models.iter().filter(|m| m.abstentions > 0)
         {
             write!(
                 f,

@@ -40,7 +40,10 @@ impl<'a> Forecasts<'a> {
             Model::MAIN.into_iter().filter(|&model| has_requests || model != Model::Requested);
         let score = |model| match model {
             Model::PAPER => Ok((model, partition.score_model(&*fitted, &features)?)),
-            _ => Ok((model, model.score(&partition, setup)?)),
+            _ => Ok((
+                model,
+                model.score(&partition, setup, &mut Bar::new(format!("scoring {model}")))?,
+            )),
         };
         let evaluations = models.map(score).collect::<Result<Vec<_>>>()?;
         Ok(Ok(Self { accuracy: Accuracy::new(&partition, &evaluations), evaluations, importance }))
