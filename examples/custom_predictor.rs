@@ -4,11 +4,11 @@
 
 use std::collections::HashMap;
 
-use predict_core::RuntimePredictor;
-use predict_core::jobs::{Forecast, Label, LastTwo, Outcome, Requested, Seconds, Submission};
-use runtime_ml::Unwatched;
-use runtime_ml::evaluate::Split;
-use sched_sim::Workload;
+use foresched::predict::RuntimePredictor;
+use foresched::predict::jobs::{Forecast, Label, LastTwo, Outcome, Requested, Seconds, Submission};
+use foresched::runtime::Unwatched;
+use foresched::runtime::evaluate::Split;
+use foresched::sim::Workload;
 
 /// Expects a job to use as much of its request as the last run of its program did.
 #[derive(Default)]
@@ -27,7 +27,7 @@ impl RuntimePredictor for SameShare {
     }
 }
 
-fn main() -> anyhow::Result<()> {
+fn main() -> Result<(), Box<dyn std::error::Error>> {
     let jobs = Workload::default().generate()?;
     let partition = Split::Temporal.apply(&jobs, 0)?;
     let predictors: [(&str, &mut dyn RuntimePredictor); 3] = [

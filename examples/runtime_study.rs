@@ -9,23 +9,24 @@
 use std::fmt::Display;
 use std::fs::File;
 
-use anyhow::Result;
-use predict_core::RuntimePredictor;
-use predict_core::jobs::{Distribution, Forecast, Job, Oracle, Status, Submission};
-use runtime_ml::Unwatched;
-use runtime_ml::boost::Booster;
-use runtime_ml::evaluate::{Partition, Scores, Split};
-use runtime_ml::learned::RefitAtOnce;
-use runtime_ml::paper::PaperModel;
-use runtime_ml::study::{Algorithm, Baseline, Encoding, Entropy, Grid};
-use sched_sim::policy::Backfilling;
-use sched_sim::{Settings, Simulation, Workload};
+use foresched::predict::RuntimePredictor;
+use foresched::predict::jobs::{Distribution, Forecast, Job, Oracle, Status, Submission};
+use foresched::runtime::Unwatched;
+use foresched::runtime::boost::Booster;
+use foresched::runtime::evaluate::{Partition, Scores, Split};
+use foresched::runtime::learned::RefitAtOnce;
+use foresched::runtime::paper::PaperModel;
+use foresched::runtime::study::{Algorithm, Baseline, Encoding, Entropy, Grid};
+use foresched::sim::policy::Backfilling;
+use foresched::sim::{Settings, Simulation, Workload};
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const SEED: u64 = 0;
 
 fn main() -> Result<()> {
     let jobs = match std::env::args_os().nth(1) {
-        Some(path) => trace_formats::jobs::read(File::open(path)?, &Default::default())?.jobs,
+        Some(path) => foresched::formats::jobs::read(File::open(path)?, &Default::default())?.jobs,
         None => {
             println!("No log was given, so these jobs are synthetic.");
             Workload { jobs: 600, ..Workload::default() }.generate()?

@@ -6,16 +6,18 @@ use std::collections::BTreeMap;
 use std::sync::mpsc;
 use std::thread;
 
-use predict_core::RuntimePredictor;
-use predict_core::jobs::{Job, JobId, Seconds};
-use runtime_ml::Unwatched;
-use runtime_ml::learned::{Learned, RefitTask};
-use sched_sim::Workload;
+use foresched::predict::RuntimePredictor;
+use foresched::predict::jobs::{Job, JobId, Seconds};
+use foresched::runtime::Unwatched;
+use foresched::runtime::learned::{Learned, RefitTask};
+use foresched::sim::Workload;
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const SLOTS: usize = 24;
 
 /// Runs the shortest forecast first, and returns the predictor with what it has learned.
-fn schedule(jobs: &[Job]) -> anyhow::Result<Learned> {
+fn schedule(jobs: &[Job]) -> Result<Learned> {
     let (tasks, inbox) = mpsc::channel::<RefitTask>();
     let (outbox, refits) = mpsc::channel();
     let worker = thread::spawn(move || {
@@ -56,11 +58,11 @@ fn schedule(jobs: &[Job]) -> anyhow::Result<Learned> {
     for refit in refits {
         predictor.install(refit?);
     }
-    anyhow::ensure!(worker.join().is_ok(), "the refits' thread failed");
+    worker.join().map_err(|_| "the refits' thread failed")??;
     Ok(predictor)
 }
 
-fn main() -> anyhow::Result<()> {
+fn main() -> Result<()> {
     let jobs = Workload { jobs: 2_000, ..Workload::default() }.generate()?;
     let saved = schedule(&jobs)?.to_bytes();
     let last = &jobs[jobs.len() - 1].submission;
@@ -73,7 +75,7 @@ fn main() -> anyhow::Result<()> {
 }
 
 #[test]
-fn the_scheduler_learns_its_users_habits() -> anyhow::Result<()> {
+fn the_scheduler_learns_its_users_habits() -> Result<()> {
     let jobs = Workload { jobs: 1_000, ..Workload::default() }.generate()?;
     let (predictor, last) = (schedule(&jobs)?, &jobs[jobs.len() - 1].submission);
     assert!(

@@ -12,14 +12,13 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 
-use anyhow::{Context, Result, bail};
-use predict_core::jobs::{Forecast, Job, Seconds, WaitPredictor};
-use predict_core::{RuntimePredictor, Unwatched};
-use runtime_ml::evaluate::WaitScores;
-use runtime_ml::learned::RefitAtOnce;
-use runtime_ml::wait::{LearnedWaits, RecentWaits};
-use sched_sim::policy::SitePolicy;
-use sched_sim::{Futures, Running, Settings, Snapshot, Usage};
+use foresched::predict::jobs::{Forecast, Job, Seconds, WaitPredictor};
+use foresched::predict::{RuntimePredictor, Unwatched};
+use foresched::runtime::evaluate::WaitScores;
+use foresched::runtime::learned::RefitAtOnce;
+use foresched::runtime::wait::{LearnedWaits, RecentWaits};
+use foresched::sim::policy::SitePolicy;
+use foresched::sim::{Futures, Running, Settings, Snapshot, Usage};
 
 /// In the order that holds within one instant.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,19 +64,19 @@ fn mean_of(one: Forecast, other: Forecast) -> Option<Forecast> {
     Forecast::new(one.mean().midpoint(other.mean()), one.median().midpoint(other.median()), upper)
 }
 
-fn main() -> Result<()> {
+fn main() -> Result<(), Box<dyn std::error::Error>> {
     let [site, log, answers] = &std::env::args().skip(1).collect::<Vec<_>>()[..] else {
-        bail!("expected three files: the site, sacct's output and Slurm's estimates");
+        return Err("expected three files: the site, sacct's output and Slurm's estimates".into());
     };
     let futures = Futures::new(
-        Settings::on(trace_formats::site::read(File::open(site)?)?),
+        Settings::on(foresched::formats::site::read(File::open(site)?)?),
         SitePolicy::default(),
     );
-    let log = trace_formats::jobs::read(File::open(log)?, &Default::default())?;
+    let log = foresched::formats::jobs::read(File::open(log)?, &Default::default())?;
     let mut slurms = BTreeMap::new();
     for line in fs::read_to_string(answers)?.lines().skip(1) {
         let [id, asked, start] = line.split('|').collect::<Vec<_>>()[..] else {
-            bail!("cannot read {line:?}")
+            return Err(format!("cannot read {line:?}").into());
         };
         slurms.insert(id.to_owned(), (Seconds::new(asked.parse()?), Seconds::new(start.parse()?)));
     }
@@ -145,7 +144,7 @@ fn main() -> Result<()> {
         let WaitScores {
             mae, log_error, within_minute, within_factor_two, coverage, pinball, ..
         } = WaitScores::of(
-            pairs.collect::<Option<Vec<_>>>().context("a forecast is missing")?.into_iter(),
+            pairs.collect::<Option<Vec<_>>>().ok_or("a forecast is missing")?.into_iter(),
         );
         let [minute, two, bound] =
             [within_minute, within_factor_two, coverage].map(|share| 100.0 * share);
