@@ -2,16 +2,15 @@
 
 #![allow(clippy::print_stdout, reason = "the table is this program's result")]
 
-use anyhow::Context;
-use bayes_net::kert::{KertLearner, Query, ResponseModel};
-use bayes_net::{Table, Workflow};
-use predict_core::series::{Predictor, WindowedRegression};
+use foresched::bayes::kert::{KertLearner, Query, ResponseModel};
+use foresched::bayes::{Table, Workflow};
+use foresched::predict::series::{Predictor, WindowedRegression};
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
 const SLO_MS: f64 = 70.0;
 
-fn main() -> anyhow::Result<()> {
+fn main() -> Result<(), Box<dyn std::error::Error>> {
     // Made-up measurements: a thousand requests from a normal day, in milliseconds.
     let mut random = Pcg64Mcg::seed_from_u64(0);
     let mut around = |mean: f64, count| {
@@ -29,7 +28,7 @@ fn main() -> anyhow::Result<()> {
     }
 
     for hours in [1, 24, 48, 72] {
-        let database = trend.predict_ahead(hours).context("too few values for a forecast")?;
+        let database = trend.predict_ahead(hours).ok_or("too few values for a forecast")?;
         let answer = model.query(&Query::new().scale("database", database / 30.0))?;
         let (mean, late) = (answer.response().mean(), 100.0 * answer.response().exceedance(SLO_MS));
         println!(

@@ -10,20 +10,23 @@
 use std::collections::HashMap;
 use std::fs::File;
 
-use anyhow::{Context, Result, ensure};
-use bayes_net::Probability;
-use bayes_net::kert::{Distribution, Query, ResponseModel};
-use bayes_net::spans::{Spans, TraceModel};
+use foresched::bayes::Probability;
+use foresched::bayes::kert::{Distribution, Query, ResponseModel};
+use foresched::bayes::spans::{Spans, TraceModel};
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 fn main() -> Result<()> {
     let mut paths: Vec<_> = std::env::args().skip(1).collect();
     let alternates = paths.first().is_some_and(|first| first == "--alternate");
     paths.drain(..usize::from(alternates));
-    ensure!(!paths.is_empty(), "usage: held_out_quantiles [--alternate] FILE.json...");
+    if paths.is_empty() {
+        return Err("usage: held_out_quantiles [--alternate] FILE.json...".into());
+    }
 
     for path in paths {
-        let file = File::open(&path).with_context(|| path.clone())?;
-        let [first, second] = halves(&trace_formats::spans::read(file)?, alternates)?;
+        let file = File::open(&path).map_err(|error| format!("{path}: {error}"))?;
+        let [first, second] = halves(&foresched::formats::spans::read(file)?, alternates)?;
         let (first, second) = (TraceModel::fit(&first)?, TraceModel::fit(&second)?);
         println!("{path}\n  fitted on  model         mean      p50      p95      p99");
         for (name, training, test) in [("first", &first, &second), ("second", &second, &first)] {
@@ -31,7 +34,7 @@ fn main() -> Result<()> {
             let same = test.endpoints().iter().find(|other| {
                 (other.service(), other.operation()) == (model.service(), model.operation())
             });
-            let truth = same.context("the halves have different endpoints")?.measured();
+            let truth = same.ok_or("the halves have different endpoints")?.measured();
             let default = model.query(&Query::new())?.into_response();
             let gaussian = model.gaussian_response(&Query::new())?;
             println!("  {name:10} default  {}", errors(&default, &truth));
@@ -51,7 +54,9 @@ fn halves(spans: &Spans, alternates: bool) -> Result<[Spans; 2]> {
         traces.iter().zip(0..).map(|(&(_, id), turn)| (id, half(turn))).collect();
     let mut halves = [Spans::new(), Spans::new()];
     for span in spans.iter() {
-        sides.get(&span.trace).map_or(Ok(()), |&side| halves[side].push(span))?;
+        if let Some(&side) = sides.get(&span.trace) {
+            halves[side].push(span)?;
+        }
     }
     Ok(halves)
 }

@@ -10,11 +10,10 @@
 use std::fs::File;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
 use clap::Parser;
-use predict_core::series::{Model, ModelKind, ModelSettings};
-use predict_core::{Probability, Unwatched};
-use sched_sim::grid::{Background, Experiment, Outcome, Strategy};
+use foresched::predict::series::{Model, ModelKind, ModelSettings};
+use foresched::predict::{Probability, Unwatched};
+use foresched::sim::grid::{Background, Experiment, Outcome, Strategy};
 
 /// Compare four ways of choosing sites for a bag of tasks, on a simulated grid
 #[derive(Parser)]
@@ -39,13 +38,13 @@ struct Options {
     seed: u64,
 }
 
-fn main() -> Result<()> {
+fn main() -> Result<(), Box<dyn std::error::Error>> {
     let Options { log, sites, model, information_age, trials, seed } = Options::parse();
     let (background, load) = match log {
         Some(path) => {
-            let file =
-                File::open(&path).with_context(|| format!("cannot open {}", path.display()))?;
-            (Background::from_jobs(&trace_formats::swf::read(file)?.jobs)?, "the log's")
+            let file = File::open(&path)
+                .map_err(|error| format!("cannot open {}: {error}", path.display()))?;
+            (Background::from_jobs(&foresched::formats::swf::read(file)?.jobs)?, "the log's")
         }
         None => (Background::generated(sites)?, "generated"),
     };

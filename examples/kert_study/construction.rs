@@ -2,8 +2,8 @@
 
 use std::time::Instant;
 
-use bayes_net::kert::{KertLearner, NrtBn};
-use bayes_net::{K2, Result};
+use foresched::bayes::kert::{KertLearner, NrtBn};
+use foresched::bayes::{K2, Result};
 use rand_pcg::Pcg64Mcg;
 
 use crate::simulator::System;

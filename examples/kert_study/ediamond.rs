@@ -1,9 +1,9 @@
 //! Section 5 of the paper: dComp and pAccel, against what the simulator really did.
 
-use bayes_net::kert::{
+use foresched::bayes::kert::{
     Bins, Distribution, KertBn, KertLearner, NrtBn, Query, ResponseModel, SpeedUp, violation_error,
 };
-use bayes_net::{K2, Probability, Result};
+use foresched::bayes::{K2, Probability, Result};
 use rand_pcg::Pcg64Mcg;
 
 use crate::simulator::System;

@@ -12,7 +12,7 @@ mod simulator;
 use rand::SeedableRng;
 use rand_pcg::Pcg64Mcg;
 
-fn main() -> anyhow::Result<()> {
+fn main() -> Result<(), Box<dyn std::error::Error>> {
     rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global()?;
     let random = &mut Pcg64Mcg::seed_from_u64(2007);
 

@@ -1,6 +1,6 @@
 //! Simulated services: skewed delays that follow those upstream.
 
-use bayes_net::{Flow, Result, Table, Workflow};
+use foresched::bayes::{Flow, Result, Table, Workflow};
 use rand::Rng;
 use rand_distr::StandardNormal;
 use rand_pcg::Pcg64Mcg;

@@ -142,33 +142,33 @@ pub(crate) fn dot_label(name: &str) -> String {
 /// error is a cycle.
 fn parents_first(parents: &[Vec<usize>]) -> Result<Vec<usize>, Vec<usize>> {
     #[derive(Clone, Copy, PartialEq)]
-    enum Visit {
+    enum Mark {
         Never,
         Open,
         Done,
     }
-    let mut visits = vec![Visit::Never; parents.len()];
+    let mut visits = vec![Mark::Never; parents.len()];
     let mut order = Vec::with_capacity(parents.len());
     let mut path = Vec::new();
     for start in 0..parents.len() {
-        if visits[start] == Visit::Never {
-            visits[start] = Visit::Open;
+        if visits[start] == Mark::Never {
+            visits[start] = Mark::Open;
             path.push((start, parents[start].iter()));
         }
         while let Some((node, unseen)) = path.last_mut() {
             let Some(&parent) = unseen.next() else {
-                visits[*node] = Visit::Done;
+                visits[*node] = Mark::Done;
                 order.push(*node);
                 path.pop();
                 continue;
             };
             match visits[parent] {
-                Visit::Done => {}
-                Visit::Never => {
-                    visits[parent] = Visit::Open;
+                Mark::Done => {}
+                Mark::Never => {
+                    visits[parent] = Mark::Open;
                     path.push((parent, parents[parent].iter()));
                 }
-                Visit::Open => {
+                Mark::Open => {
                     let between =
                         path.iter().rev().map(|(node, _)| *node).take_while(|&node| node != parent);
                     return Err([parent].into_iter().chain(between).chain([parent]).collect());

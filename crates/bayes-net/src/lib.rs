@@ -5,7 +5,7 @@
 //! - [`gaussian`]: linear-Gaussian networks, with exact conditioning and learning.
 //! - [`kert`]: KERT-BN, a network derived from a [`Workflow`]. It estimates services that report
 //!   nothing, and what speeding one up would gain.
-//! - [`spans`]: KERT-BN from distributed traces, and which service made a period slow.
+//! - `spans`: response times from distributed traces, and which service made a period slow.
 //!
 //! ```
 //! use bayes_net::Dag;
@@ -27,6 +27,7 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
+//! | `traces`, on by default | the module `spans` |
 //! | `serde` | saving and loading networks, workflows, models and agents; loading checks them as construction does |
 //! | `parallel` | threads, through rayon, for learning and for KERT-BN sampling; results do not change |
 
@@ -40,6 +41,7 @@ mod math;
 mod names;
 mod parallel;
 mod random;
+#[cfg(feature = "traces")]
 pub mod spans;
 mod table;
 mod workflow;

@@ -52,6 +52,7 @@ impl Names {
     }
 
     /// Adds `name`, with as many primes as make it new.
+    #[cfg(feature = "traces")]
     pub(crate) fn add_distinct(&mut self, name: &str) -> usize {
         let mut name = name.to_owned();
         while self.position(&name).is_some() {

@@ -55,7 +55,7 @@ impl Default for DiscreteLearner {
 }
 
 /// EM stops when a round moves no probability by more than this.
-const SETTLED: f64 = 1e-6;
+const EM_TOLERANCE: f64 = 1e-6;
 
 impl DiscreteLearner {
     /// Sets the prior.
@@ -109,7 +109,9 @@ impl DiscreteLearner {
 
         let count = |counts: &mut [Vec<f64>], row: &[Option<usize>], times: f64| {
             for (family, table) in families.iter().zip(counts) {
-                variables.entry(family, row).into_iter().for_each(|entry| table[entry] += times);
+                if let Some(entry) = variables.entry(family, row) {
+                    table[entry] += times;
+                }
             }
         };
         let mut complete: Vec<_> = entries.map(|entries| vec![0.0; entries as usize]).collect();
@@ -149,7 +151,7 @@ impl DiscreteLearner {
                 .iter()
                 .flatten()
                 .zip(network.tables.iter().flatten())
-                .all(|(old, new)| (old - new).abs() < SETTLED)
+                .all(|(old, new)| (old - new).abs() < EM_TOLERANCE)
             {
                 break;
             }

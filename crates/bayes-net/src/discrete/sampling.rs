@@ -67,14 +67,14 @@ impl DiscreteNetwork {
         check(samples as f64, samples > 0, "1 or more", || "the number of samples".to_owned())?;
         let given = self.variables.resolve(evidence)?;
         let mut random = Random::new(seed, 0);
-        let mut tally = Tally::new(&self.variables.sizes);
+        let mut tally = WeightSums::new(&self.variables.sizes);
         let mut states = given.clone();
         for _ in 0..samples {
             states.copy_from_slice(&given);
             let ln_weight = self.draw(&mut states, &mut random);
             tally.add(&states, ln_weight);
         }
-        let Tally { by_state, all: [total, squares], ln_unit } = tally;
+        let WeightSums { by_state, all: [total, squares], ln_unit } = tally;
         if total == 0.0 {
             return Err(Error::EvidenceNotSampled {
                 evidence: self.variables.describe(&given),
@@ -118,13 +118,13 @@ impl DiscreteNetwork {
 
 /// Sums of weights and of their squares, in units of the largest weight so far, so that none
 /// underflows.
-struct Tally {
+struct WeightSums {
     by_state: Vec<Vec<[f64; 2]>>,
     all: [f64; 2],
     ln_unit: f64,
 }
 
-impl Tally {
+impl WeightSums {
     fn new(sizes: &[usize]) -> Self {
         Self {
             by_state: sizes.iter().map(|&size| vec![[0.0; 2]; size]).collect(),

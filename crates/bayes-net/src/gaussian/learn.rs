@@ -7,7 +7,7 @@ use crate::parallel::map_range;
 use crate::{Dag, Error, MEMORY_LIMIT, Result, Table};
 
 /// EM stops when a round moves no family's moments by more than this share of their spread.
-const SETTLED: f64 = 1e-5;
+const EM_TOLERANCE: f64 = 1e-5;
 
 /// Learns the coefficients of a linear-Gaussian network whose structure is known.
 ///
@@ -117,9 +117,9 @@ impl GaussianLearner {
 fn settled(old: &Moments, new: &Moments) -> bool {
     let norm = |column: usize| new.product(column, column).sqrt() + 1e-6 * new.means[column].abs();
     (0..new.width()).all(|a| {
-        (old.means[a] - new.means[a]).abs() * new.count.sqrt() <= SETTLED * norm(a)
+        (old.means[a] - new.means[a]).abs() * new.count.sqrt() <= EM_TOLERANCE * norm(a)
             && (0..=a).all(|b| {
-                (old.product(a, b) - new.product(a, b)).abs() <= SETTLED * norm(a) * norm(b)
+                (old.product(a, b) - new.product(a, b)).abs() <= EM_TOLERANCE * norm(a) * norm(b)
             })
     })
 }

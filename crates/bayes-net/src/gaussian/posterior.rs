@@ -14,7 +14,7 @@ use crate::random::Random;
 use crate::{Error, MEMORY_LIMIT, Result};
 
 /// A vector that projection shrinks below this share of its length was already determined.
-const DETERMINED: f64 = 1e-11;
+const LEAST_PROJECTED_SHARE: f64 = 1e-11;
 
 /// The joint distribution of a [`GaussianNetwork`]'s variables given some of them.
 #[derive(Clone, Debug)]
@@ -135,7 +135,7 @@ impl<'a> GaussianPosterior<'a> {
         let before = dot(noises, noises);
         self.project(noises);
         self.project(noises);
-        if dot(noises, noises) <= DETERMINED * DETERMINED * before {
+        if dot(noises, noises) <= LEAST_PROJECTED_SHARE * LEAST_PROJECTED_SHARE * before {
             noises.fill(0.0);
         }
     }

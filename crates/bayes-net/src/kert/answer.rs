@@ -13,6 +13,18 @@ pub trait ResponseModel {
     /// memory.
     fn query(&self, query: &Query) -> Result<Answer>;
 
+    /// The response time under `query` without its scalings, or `None` if it has none.
+    ///
+    /// # Errors
+    /// As [`query`](Self::query).
+    fn before_scaling(&self, query: &Query) -> Result<Option<Distribution>> {
+        if query.scales.is_empty() {
+            return Ok(None);
+        }
+        let unscaled = Query { scales: Vec::new(), ..query.clone() }.only(None::<String>);
+        Ok(Some(self.query(&unscaled)?.into_response()))
+    }
+
     /// What scaling each service by `factor`, on top of `query`, would gain: the largest gain
     /// first.
     ///
@@ -107,6 +119,11 @@ impl Answer {
                 &self.iter().map(|(name, _)| name.to_owned()).collect::<Vec<_>>(),
             )
         })
+    }
+
+    /// The least [`Distribution::effective_samples`] of any variable, if any was sampled.
+    pub fn effective_samples(&self) -> Option<f64> {
+        self.iter().filter_map(|(_, found)| found.effective_samples()).reduce(f64::min)
     }
 
     /// Every variable with its distribution, the response time last.

@@ -1,6 +1,6 @@
 use crate::error::check;
 use crate::math::normal_above;
-use crate::{Probability, Result};
+use crate::{Probability, Result, Table};
 
 /// The distribution of one time: in closed form, or as weighted draws.
 ///
@@ -42,6 +42,15 @@ impl Distribution {
             .iter()
             .try_for_each(|&draw| check(draw, true, "finite", || "a draw".to_owned()).map(drop))?;
         Ok(Self::sampled(draws.iter().map(|&draw| (draw, 1.0 / draws.len() as f64)).collect()))
+    }
+
+    /// The distribution of the values in a table's column, without the missing ones.
+    ///
+    /// # Errors
+    /// A column that is unknown or has no value.
+    pub fn of_column(table: &Table, name: &str) -> Result<Self> {
+        let values = table.column(name)?.iter().copied().filter(|value| !value.is_nan());
+        Self::from_draws(&values.collect::<Vec<_>>())
     }
 
     /// From `(value, weight)` draws whose weights sum to 1.

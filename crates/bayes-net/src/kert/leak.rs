@@ -10,6 +10,7 @@ use crate::{Error, Result, Table, Workflow};
 /// With probability 1 − l it is f(X) exactly. With probability l it is f(X) plus Gaussian noise,
 /// which stands for time that no service accounts for, and for rounding.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct Leak {
     /// l: the share of rows in which the response time is not f(X).

@@ -56,6 +56,7 @@ mod window;
 
 pub use agent::Agent;
 pub use answer::{Answer, Opportunity, ResponseModel};
+#[cfg(feature = "traces")]
 pub(crate) use answer::{best_first, rank_by_queries};
 pub use baseline::NrtBn;
 pub use binned::Bins;
@@ -65,6 +66,7 @@ pub use leak::{Leak, ResponseAgent};
 pub use learner::KertLearner;
 pub use model::KertBn;
 pub use query::{Query, SpeedUp};
+#[cfg(feature = "traces")]
 pub(crate) use query::{Resolved, check_factor};
 pub use score::{Score, violation_error};
 pub use window::{Rebuild, Schedule, SlidingWindow};

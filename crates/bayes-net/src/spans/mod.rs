@@ -27,6 +27,7 @@
 //! | recover each endpoint's workflow, and see what was set aside | [`TraceModel`] and [`Census`] |
 //! | ask what if a service were faster | [`EndpointModel`], a [`ResponseModel`](crate::kert::ResponseModel) |
 //! | see the queues; change the load or the workers | [`Pool`]; [`Change`] and [`TraceModel::what_if`] |
+//! | ask all of that at once, as `latency what-if` does | [`WhatIf`] and [`TraceModel::study`] |
 //! | see the workflow | [`CallTree`], or [`Shape`] for the hand-written kind of workflow |
 //! | find what made a period slow or unreliable | [`Diagnosis`], and each [`Suspect`]'s [`Cause`] |
 //! | estimate a service that sent no spans | [`SilentService`] |
@@ -43,16 +44,20 @@ mod queues;
 mod recovery;
 mod silent;
 mod span;
+mod study;
 mod timing;
 
 pub use census::{Census, Count, Irregularity};
-pub use diagnosis::{Cause, Diagnosis, ExtraCalls, QueueReason, Queueing, Rise, Slowdown, Suspect};
+pub use diagnosis::{
+    Cause, Diagnosis, ExtraCalls, QueueReason, Queueing, Rise, Slowdown, Suspect, Verdict,
+};
 pub use model::{
     CallSite, CallTree, EndpointModel, HighestLoad, Outcome, PoolCall, Shape, TraceModel,
 };
 pub use queues::{Change, Pool, PoolLoad, QueuePlace};
 pub use silent::SilentService;
 pub use span::{MAX_DEPTH, MAX_SPANS, SamplingRate, Span, SpanKind, Spans};
+pub use study::{EndpointStudy, Method, Study, WhatIf};
 
 const NANOSECONDS: f64 = 1e9;
 /// In place of a position, where there is none.

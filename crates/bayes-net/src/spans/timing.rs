@@ -10,7 +10,7 @@ pub(super) const FEWEST_TO_FOLLOW: usize = 8;
 /// call's length does.
 const FOLLOWS: f64 = 0.35;
 /// Spans are closed a little late, so a call may overrun by this share of its length.
-const SLOPPINESS: f64 = 0.02;
+const TIMING_SLACK: f64 = 0.02;
 
 /// A call, and an event that may be waiting for it, in one request.
 #[derive(Clone, Copy, Debug)]
@@ -25,7 +25,7 @@ pub(super) struct Observation {
 impl Observation {
     /// Whether the call ended before the event, given an `allowance` for skew.
     pub(super) fn is_in_time(&self, allowance: f64) -> bool {
-        self.overrun <= allowance + self.resolution + SLOPPINESS * self.length
+        self.overrun <= allowance + self.resolution + TIMING_SLACK * self.length
     }
 }
 

@@ -17,7 +17,7 @@ pub(super) fn check_edges(edges: usize) -> Result<()> {
 }
 
 /// A compiled part of a flow.
-struct Part {
+struct Compiled {
     /// The operation that gives its time.
     time: usize,
     /// The services that it can start with, and those that it can end with.
@@ -59,7 +59,7 @@ pub(super) fn compile(flow: &Flow) -> Result<(Dag, Formula)> {
 }
 
 impl Compiler {
-    fn part(&mut self, step: &Step, parts: Vec<Part>) -> Result<Part> {
+    fn part(&mut self, step: &Step, parts: Vec<Compiled>) -> Result<Compiled> {
         let times: Vec<_> = parts.iter().map(|part| part.time).collect();
         let operation = match step {
             Step::Service(name) => return Ok(self.service(name)),
@@ -87,7 +87,8 @@ impl Compiler {
                 Operation::Retry { decision: self.decision(), body: times[0], chance }
             }
         };
-        let mut whole = Part { time: self.push(operation), firsts: Vec::new(), lasts: Vec::new() };
+        let mut whole =
+            Compiled { time: self.push(operation), firsts: Vec::new(), lasts: Vec::new() };
         for part in parts {
             append(&mut whole.firsts, part.firsts);
             append(&mut whole.lasts, part.lasts);
@@ -105,18 +106,18 @@ impl Compiler {
         self.decisions - 1
     }
 
-    fn service(&mut self, name: &str) -> Part {
+    fn service(&mut self, name: &str) -> Compiled {
         let service = self.services.intern(name);
-        Part {
+        Compiled {
             time: self.push(Operation::Service(service)),
             firsts: vec![service],
             lasts: vec![service],
         }
     }
 
-    fn sequence(&mut self, parts: Vec<Part>) -> Result<Part> {
+    fn sequence(&mut self, parts: Vec<Compiled>) -> Result<Compiled> {
         let time = self.push(Operation::Sum(parts.iter().map(|part| part.time).collect()));
-        let mut whole = Part { time, firsts: Vec::new(), lasts: Vec::new() };
+        let mut whole = Compiled { time, firsts: Vec::new(), lasts: Vec::new() };
         for part in parts.into_iter().filter(|part| !part.firsts.is_empty()) {
             check_edges(self.edges.len() + whole.lasts.len() * part.firsts.len())?;
             for &before in &whole.lasts {
@@ -130,7 +131,7 @@ impl Compiler {
         Ok(whole)
     }
 
-    fn dag(&mut self, dag: &Dag) -> Part {
+    fn dag(&mut self, dag: &Dag) -> Compiled {
         let services: Vec<_> = dag.names().iter().map(|name| self.services.intern(name)).collect();
         let mut finishes = vec![0; dag.len()];
         for &task in dag.order() {
@@ -147,7 +148,7 @@ impl Compiler {
         let children = dag.children();
         let ends: Vec<_> = (0..dag.len()).filter(|&task| children[task].is_empty()).collect();
         let longest = ends.iter().map(|&task| finishes[task]).collect();
-        Part {
+        Compiled {
             time: self.push(if ends.is_empty() {
                 Operation::Sum(longest)
             } else {

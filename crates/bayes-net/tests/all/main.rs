@@ -21,17 +21,28 @@ mod kert_closed_forms;
 mod kert_models;
 mod kert_posteriors;
 mod public_networks;
+#[cfg(feature = "traces")]
 mod queueing_system;
 #[cfg(feature = "serde")]
 mod saving;
+#[cfg(feature = "traces")]
 mod spans_accuracy;
+#[cfg(feature = "traces")]
 mod spans_assembly;
+#[cfg(feature = "traces")]
 mod spans_causes;
+#[cfg(feature = "traces")]
 mod spans_diagnosis;
+#[cfg(feature = "traces")]
 mod spans_queries;
+#[cfg(feature = "traces")]
 mod spans_queues;
+#[cfg(feature = "traces")]
 mod spans_recovery;
+#[cfg(feature = "traces")]
+mod spans_study;
 mod support;
+#[cfg(feature = "traces")]
 mod tracer;
 mod window;
 mod workflow;

@@ -6,13 +6,13 @@ use std::collections::BinaryHeap;
 use crate::Dag;
 
 /// A variable, and its neighbours at the time when it was eliminated.
-pub(super) struct Step {
+pub(super) struct Eliminated {
     pub(super) variable: usize,
     pub(super) neighbours: Vec<usize>,
 }
 
 /// Below this many entries, looking for a better order costs more than it saves.
-const SMALL: f64 = 1e6;
+const FEW_ENTRIES: f64 = 1e6;
 
 #[derive(Clone, Copy)]
 enum Heuristic {
@@ -26,11 +26,11 @@ enum Heuristic {
 
 /// The best of a few greedy orders. If each meets a table of more than `limit` entries, the error
 /// is the least such.
-pub(super) fn eliminate(dag: &Dag, sizes: &[usize], limit: f64) -> Result<Vec<Step>, f64> {
-    let graph = Graph::moral(dag, sizes);
+pub(super) fn eliminate(dag: &Dag, sizes: &[usize], limit: f64) -> Result<Vec<Eliminated>, f64> {
+    let graph = MoralGraph::moral(dag, sizes);
     let mut best = graph.clone().eliminate(Heuristic::WeightedFill, limit);
     for heuristic in [Heuristic::Fill, Heuristic::Size] {
-        if best.as_ref().is_ok_and(|(entries, _)| *entries < SMALL) {
+        if best.as_ref().is_ok_and(|(entries, _)| *entries < FEW_ENTRIES) {
             break;
         }
         best = match (best, graph.clone().eliminate(heuristic, limit)) {
@@ -43,7 +43,7 @@ pub(super) fn eliminate(dag: &Dag, sizes: &[usize], limit: f64) -> Result<Vec<St
 }
 
 #[derive(Clone)]
-struct Graph<'a> {
+struct MoralGraph<'a> {
     sizes: &'a [usize],
     /// Sorted.
     neighbours: Vec<Vec<usize>>,
@@ -51,7 +51,7 @@ struct Graph<'a> {
     weights: Vec<u64>,
 }
 
-impl<'a> Graph<'a> {
+impl<'a> MoralGraph<'a> {
     /// Joins the members of every family. A variable with one state adds nothing to a table, so it
     /// is left alone.
     fn moral(dag: &Dag, sizes: &'a [usize]) -> Self {
@@ -103,7 +103,11 @@ impl<'a> Graph<'a> {
     }
 
     /// The steps, and the entries of all their tables.
-    fn eliminate(mut self, heuristic: Heuristic, limit: f64) -> Result<(f64, Vec<Step>), f64> {
+    fn eliminate(
+        mut self,
+        heuristic: Heuristic,
+        limit: f64,
+    ) -> Result<(f64, Vec<Eliminated>), f64> {
         let count = self.neighbours.len();
         let mut costs: Vec<_> =
             (0..count).map(|variable| Some(self.cost(variable, heuristic, limit))).collect();
@@ -127,7 +131,7 @@ impl<'a> Graph<'a> {
                     queue.push(Reverse((cost, touched)));
                 }
             }
-            steps.push(Step { variable, neighbours });
+            steps.push(Eliminated { variable, neighbours });
         }
         Ok((total, steps))
     }

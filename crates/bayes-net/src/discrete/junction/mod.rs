@@ -4,7 +4,7 @@ mod propagate;
 
 use std::sync::Arc;
 
-use self::elimination::{Step, eliminate};
+use self::elimination::{Eliminated, eliminate};
 use self::projection::Projection;
 use super::DiscreteNetwork;
 use super::variable::Variables;
@@ -140,10 +140,10 @@ fn varying(mut scope: Vec<usize>, sizes: &[usize]) -> Vec<usize> {
 
 /// Undoes the elimination step by step, which meets parents before children. Also gives each
 /// variable's clique.
-fn outline(steps: Vec<Step>, rank: &[usize]) -> (Vec<Outline>, Vec<usize>) {
+fn outline(steps: Vec<Eliminated>, rank: &[usize]) -> (Vec<Outline>, Vec<usize>) {
     let mut cliques: Vec<Outline> = Vec::new();
     let mut clique_of = vec![0; rank.len()];
-    for Step { variable, neighbours } in steps.into_iter().rev() {
+    for Eliminated { variable, neighbours } in steps.into_iter().rev() {
         let parent = neighbours
             .iter()
             .min_by_key(|&&other| rank[other])

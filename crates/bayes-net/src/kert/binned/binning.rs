@@ -1,4 +1,4 @@
-use super::shape::Shape;
+use super::shape::BinShape;
 use crate::discrete::Variable;
 use crate::error::check;
 use crate::gaussian::Moments;
@@ -42,7 +42,7 @@ pub(crate) struct Binning {
     pub(crate) edges: Vec<f64>,
     /// The probability below each bin, and then 1.
     levels: Vec<f64>,
-    pub(crate) shape: Shape,
+    pub(crate) shape: BinShape,
 }
 
 impl Binning {
@@ -56,7 +56,7 @@ impl Binning {
             });
         }
         sorted.sort_unstable_by(f64::total_cmp);
-        let (count, shape) = (bins.count(sorted.len())?, Shape::learn(&sorted));
+        let (count, shape) = (bins.count(sorted.len())?, BinShape::learn(&sorted));
         let (mut edges, mut levels) = (Vec::new(), vec![0.0]);
         for wanted in (1..count).map(|bin| bin * sorted.len() / count) {
             // Equal values stay together, so the edge moves to the nearer end of their run.

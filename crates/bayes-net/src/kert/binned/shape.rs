@@ -13,7 +13,7 @@ const TAIL_VALUES: usize = 8;
 /// impossible.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Shape {
+pub(crate) struct BinShape {
     /// Increasing. A single knot is a constant.
     knots: Vec<f64>,
     /// The probability below each knot.
@@ -22,7 +22,7 @@ pub(crate) struct Shape {
     tails: [f64; 2],
 }
 
-impl Shape {
+impl BinShape {
     /// `sorted` must not be empty.
     pub(crate) fn learn(sorted: &[f64]) -> Self {
         let values = untied(sorted);
@@ -137,7 +137,7 @@ mod tests {
         ) {
             sample.push(41);
             sample.sort_unstable();
-            let shape = Shape::learn(&sample.into_iter().map(f64::from).collect::<Vec<_>>());
+            let shape = BinShape::learn(&sample.into_iter().map(f64::from).collect::<Vec<_>>());
             let value = shape.quantile(level);
             prop_assert!((shape.level(value) - level).abs() < 1e-9);
             let slope = (shape.level(value + 1e-7) - shape.level(value)) / 1e-7;

@@ -1,4 +1,4 @@
-use super::landing::{Landing, Outcome};
+use super::landing::{Landed, Landing};
 use super::sampler::Sampler;
 use crate::error::check_memory;
 use crate::kert::query::Resolved;
@@ -16,15 +16,15 @@ const BATCH: usize = 256;
 pub(super) struct Draws<'a> {
     sampler: Box<dyn Sampler + 'a>,
     workflow: &'a Workflow,
-    requests: Vec<Request>,
+    requests: Vec<DrawnRequest>,
     /// They sum to 1.
     weights: Vec<f64>,
 }
 
-struct Request {
+struct DrawnRequest {
     values: Vec<f64>,
     route: Vec<f64>,
-    outcome: Outcome,
+    outcome: Landed,
 }
 
 impl<'a> Draws<'a> {
@@ -55,14 +55,12 @@ impl<'a> Draws<'a> {
                     Some(landing) => {
                         landing.settle(&*sampler, &mut evaluator, &mut random, &mut values)
                     }
-                    None => Outcome {
-                        ln_weight: 0.0,
-                        leak: leak.draw(&mut random),
-                        is_exact_hit: false,
-                    },
+                    None => {
+                        Landed { ln_weight: 0.0, leak: leak.draw(&mut random), is_exact_hit: false }
+                    }
                 };
                 outcome.ln_weight += ln_weight;
-                Request { values, route: evaluator.route.clone(), outcome }
+                DrawnRequest { values, route: evaluator.route.clone(), outcome }
             };
             (0..BATCH.min(samples - batch * BATCH)).map(request).collect::<Vec<_>>()
         });
@@ -124,7 +122,7 @@ impl<'a> Draws<'a> {
             let (mut evaluator, mut scaled) = (evaluator.clone(), scaled.clone());
             let mut changed = query.clone();
             changed.factors[service] = Some(query.factor(service) * factor);
-            let after = |((request, &before), &slope): ((&Request, &f64), &f64)| {
+            let after = |((request, &before), &slope): ((&DrawnRequest, &f64), &f64)| {
                 let change = request.values[service] * query.factor(service) * (factor - 1.0);
                 let keeps_its_slope = !has_maxima || (slope == 0.0 && change <= 0.0);
                 if is_local && keeps_its_slope {
@@ -155,7 +153,7 @@ impl<'a> Draws<'a> {
     /// A request's response time under the query's scaling, which is left in `scaled`.
     fn response(
         &self,
-        request: &Request,
+        request: &DrawnRequest,
         query: &Resolved,
         evaluator: &mut Evaluator<'_>,
         scaled: &mut [f64],

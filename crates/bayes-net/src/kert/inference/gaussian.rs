@@ -5,7 +5,7 @@ use crate::random::Random;
 use crate::workflow::Evaluator;
 
 /// A spread below this share of the mean is a constant column's.
-const CONSTANT: f64 = 1e-10;
+const LEAST_RELATIVE_SPREAD: f64 = 1e-10;
 /// Added to every slope of the all-round line, so that it can reach paths that no trial took.
 const LEAST_SLOPE: f64 = 0.05;
 
@@ -58,7 +58,7 @@ impl Sampler for GaussianSampler<'_> {
     fn spreads(&self) -> Vec<f64> {
         let spread = |(variable, mean): (usize, &f64)| {
             let sd = self.posterior.variance_of(variable).sqrt();
-            if sd > (CONSTANT * mean.abs()).max(1e-40) { sd } else { 0.0 }
+            if sd > (LEAST_RELATIVE_SPREAD * mean.abs()).max(1e-40) { sd } else { 0.0 }
         };
         self.posterior.means().iter().enumerate().map(spread).collect()
     }

@@ -19,7 +19,7 @@ const UNAIMED_LEAKS: f64 = 0.25;
 
 /// What became of one draw.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Outcome {
+pub(super) struct Landed {
     pub(super) ln_weight: f64,
     /// D − f(X).
     pub(super) leak: f64,
@@ -62,18 +62,18 @@ impl Landing {
         evaluator: &mut Evaluator<'_>,
         random: &mut Random,
         values: &mut [f64],
-    ) -> Outcome {
+    ) -> Landed {
         let Leak { probability, mean, sd } = self.leak;
         let time = evaluator.time(values);
         evaluator.find_slopes();
-        let mut kept = Outcome {
+        let mut kept = Landed {
             ln_weight: f64::NEG_INFINITY,
             leak: self.response - time,
             is_exact_hit: false,
         };
         if dot(&evaluator.slopes, &self.spreads) == 0.0 {
             if probability < 1.0 && same(time, self.response) {
-                return Outcome { ln_weight: 0.0, is_exact_hit: true, ..kept };
+                return Landed { ln_weight: 0.0, is_exact_hit: true, ..kept };
             }
             kept.ln_weight = ln(probability) + normal_ln_density(kept.leak, mean, sd * sd);
         }

@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use super::Groups;
+use super::groups::Groups;
 use super::links::Links;
 use crate::spans::{NONE, SamplingRate, SpanKind};
 

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::iter::successors;
 use std::ops::Range;
 
-use super::Groups;
+use super::groups::Groups;
 use crate::spans::span::Record;
 use crate::spans::{Census, Irregularity, MAX_DEPTH, NONE, SpanKind, Spans};
 

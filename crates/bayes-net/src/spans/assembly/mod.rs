@@ -1,11 +1,13 @@
 //! Puts loose spans together as one tree for each request.
 
 mod forest;
+mod groups;
 mod links;
 mod orphans;
 mod wrappers;
 
 pub(super) use self::forest::{Forest, Node};
+pub(super) use self::groups::Groups;
 use self::links::Links;
 use super::call::Call;
 use super::{Census, Spans};
@@ -32,32 +34,4 @@ pub(super) fn assemble(spans: &Spans, may_adopt: Option<MayAdopt<'_>>) -> Result
         forest = Forest::new(&links, &roots);
     }
     Ok((forest, census))
-}
-
-/// Positions grouped by a key, in their original order within each group.
-#[derive(Debug)]
-pub(super) struct Groups {
-    starts: Vec<u32>,
-    members: Vec<u32>,
-}
-
-impl Groups {
-    /// A position whose key is not below `count` is in no group.
-    pub(super) fn new(count: usize, keys: impl Iterator<Item = u32> + Clone) -> Self {
-        let grouped = keys.zip(0..).filter(|&(key, _)| (key as usize) < count);
-        let mut starts = vec![0; count + 2];
-        grouped.clone().for_each(|(key, _)| starts[key as usize + 2] += 1);
-        (2..starts.len()).for_each(|key| starts[key] += starts[key - 1]);
-        let mut members = vec![0; starts[count + 1] as usize];
-        for (key, position) in grouped {
-            let next = &mut starts[key as usize + 1];
-            members[*next as usize] = position;
-            *next += 1;
-        }
-        Self { starts, members }
-    }
-
-    pub(super) fn of(&self, key: u32) -> &[u32] {
-        &self.members[self.starts[key as usize] as usize..self.starts[key as usize + 1] as usize]
-    }
 }

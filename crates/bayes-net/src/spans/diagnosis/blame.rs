@@ -7,17 +7,17 @@
 use std::collections::BTreeMap;
 
 use super::periods::{Part, Periods, Place};
-use super::suspect::{SUGGESTIVE, Slowdown};
+use super::suspect::{SUSPECT_P_VALUE, Slowdown};
 
 /// A caller is the common cause if this many of its links, and two thirds of them, are slow.
 const FEWEST_CALLEES: usize = 3;
 /// How many times slower a link must be to count as slow, and how little to clear its ends.
-const MUCH_SLOWER: f64 = 2.0;
-const UNCHANGED: f64 = 1.5;
+const SLOWED_RATIO: f64 = 2.0;
+const UNCHANGED_RATIO: f64 = 1.5;
 /// One fault slows links alike, so a link that lost under this share of another's time is clear.
-const ALIKE: f64 = 0.1;
+const LEAST_LOSS_SHARE: f64 = 0.1;
 /// A delay with this share on the way out is likelier the sender's.
-const OUTBOUND: f64 = 0.75;
+const OUTBOUND_SHARE: f64 = 0.75;
 
 /// The operations whose time is put to one service.
 #[derive(Debug, Default)]
@@ -50,13 +50,13 @@ impl Compared<'_> {
     }
 
     fn is_slow_like(&self, link: &Self) -> bool {
-        self.change.is_material(SUGGESTIVE)
-            && self.change.ratio() > MUCH_SLOWER
-            && self.added() >= ALIKE * link.added()
+        self.change.is_material(SUSPECT_P_VALUE)
+            && self.change.ratio() > SLOWED_RATIO
+            && self.added() >= LEAST_LOSS_SHARE * link.added()
     }
 
     fn is_clear_of(&self, link: &Self) -> bool {
-        self.change.ratio() < UNCHANGED || self.added() < ALIKE * link.added()
+        self.change.ratio() < UNCHANGED_RATIO || self.added() < LEAST_LOSS_SHARE * link.added()
     }
 }
 
@@ -83,7 +83,7 @@ pub(super) fn accounts<'a>(periods: &Periods<'a>) -> BTreeMap<&'a str, Account<'
     for (link, operations) in links {
         let Place { service, caller, part } = link.place;
         let (mut owner, mut doubt) = (service, None);
-        if let Some(caller) = caller.filter(|_| link.change.is_material(SUGGESTIVE)) {
+        if let Some(caller) = caller.filter(|_| link.change.is_material(SUSPECT_P_VALUE)) {
             let at_caller = inward.get(caller).map_or(&[][..], Vec::as_slice);
             let (is_callers, is_sure) = weigh(&link, &outward[caller], at_caller, &inward[service]);
             owner = if is_callers { caller } else { service };
@@ -113,7 +113,7 @@ fn weigh(
     let mut from_others =
         at_callee.iter().filter(|it| it.place.caller.is_some() && it.place != link.place);
     let is_slow_itself = at_caller.iter().any(|other| other.is_slow_like(link));
-    let is_outbound = link.outbound >= OUTBOUND * link.excess;
+    let is_outbound = link.outbound >= OUTBOUND_SHARE * link.excess;
     if from_others.clone().any(|other| other.is_clear_of(link)) {
         (true, is_slow_itself || slow > 1)
     } else if from_others.any(|other| other.is_slow_like(link)) {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::suspect::{ExtraCalls, LEAST_SHARE, Rise, SUGGESTIVE, worst_traces};
+use super::suspect::{ExtraCalls, LEAST_SHARE, Rise, SUSPECT_P_VALUE, worst_traces};
 use super::tally::{self, Stratum};
 use crate::spans::call::Call;
 use crate::spans::{EndpointModel, NONE, TraceModel};
@@ -40,7 +40,7 @@ pub(super) struct Counts<'a> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Kind<'a> {
+enum Occurrence<'a> {
     Failure,
     /// A call to another service.
     Call(&'a str),
@@ -54,7 +54,7 @@ struct Served<'a> {
     calls: [usize; 2],
     /// The trace and the response time of each call in the incident.
     requests: Vec<(u128, f64)>,
-    events: BTreeMap<Kind<'a>, Events>,
+    events: BTreeMap<Occurrence<'a>, Events>,
 }
 
 #[derive(Debug, Default)]
@@ -155,8 +155,10 @@ impl<'a> Ledger<'a> {
             });
             let (kind, target) = match entered {
                 _ if at == 0 => continue,
-                Some((target, _)) => (Kind::Call(target.0), target),
-                None if call.children.is_empty() => (Kind::Step(step(call)), ("", step(call))),
+                Some((target, _)) => (Occurrence::Call(target.0), target),
+                None if call.children.is_empty() => {
+                    (Occurrence::Step(step(call)), ("", step(call)))
+                }
                 None => continue,
             };
             // The caller's view of the call is its client span, if it has one.
@@ -191,7 +193,7 @@ impl<'a> Ledger<'a> {
         origins.sort_unstable();
         origins.dedup();
         for (position, call) in origins {
-            self.served[position].events.entry(Kind::Failure).or_default().during[period]
+            self.served[position].events.entry(Occurrence::Failure).or_default().during[period]
                 .push(call);
         }
     }
@@ -215,7 +217,7 @@ fn judge<'a>(
     }
     for (kind, parts) in kinds {
         let (rise, calls) = tally::compare(&Vec::from_iter(parts.iter().map(|part| part.0)));
-        if rise.p_value > SUGGESTIVE {
+        if rise.p_value > SUSPECT_P_VALUE {
             continue;
         }
         let (mut responses, mut seconds, mut retries, mut scored) = (0.0, 0.0, 0.0, Vec::new());
@@ -237,7 +239,7 @@ fn judge<'a>(
             (worst.map_or("", |part| part.1), worst_traces(scored.into_iter()));
         let (added, requests) = (rise.incident - rise.normal, requests as f64);
         let reach = (calls / requests).min(1.0);
-        let (Kind::Call(callee) | Kind::Step(callee)) = kind else {
+        let (Occurrence::Call(callee) | Occurrence::Step(callee)) = kind else {
             if added >= LEAST_SHARE && rise.incident >= LEAST_RATIO * rise.normal {
                 let seconds = added * responses / requests;
                 let errors = Counted { figures: rise, operation, traces, seconds, reach, calls };
@@ -259,7 +261,7 @@ fn judge<'a>(
         let counted =
             Counted { figures, operation, traces, seconds: seconds / requests, reach, calls };
         let slot = match (is_retried, kind) {
-            (true, Kind::Call(callee)) => &mut found.entry(callee).or_default().retries,
+            (true, Occurrence::Call(callee)) => &mut found.entry(callee).or_default().retries,
             (true, _) => &mut found.entry(service).or_default().retries,
             (false, _) => &mut found.entry(service).or_default().more_calls,
         };

@@ -54,7 +54,43 @@ pub struct Diagnosis {
     pub unmatched_spans: usize,
 }
 
+/// What a [`Diagnosis`] comes to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// No service and no response time changed by more than chance.
+    Unchanged,
+    /// Some service is slower, or is called more.
+    Slower,
+    /// Some service fails more often, and responses are no slower.
+    Failing,
+    /// Responses are slower, but no suspect stands out.
+    Unexplained,
+}
+
+impl std::fmt::Display for Verdict {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(match self {
+            Self::Unchanged => "no significant change",
+            Self::Slower => "slower",
+            Self::Failing => "failing",
+            Self::Unexplained => "slower, unexplained",
+        })
+    }
+}
+
 impl Diagnosis {
+    /// The diagnosis in a word.
+    pub fn verdict(&self) -> Verdict {
+        let has_suspect = self.suspects.iter().any(|suspect| suspect.significant);
+        match (has_suspect, self.responses_are_slower) {
+            (true, false) if self.suspects[0].cause == Cause::Errors => Verdict::Failing,
+            (true, _) => Verdict::Slower,
+            (false, true) => Verdict::Unexplained,
+            (false, false) => Verdict::Unchanged,
+        }
+    }
+
     /// Compares two periods.
     ///
     /// # Errors

@@ -34,7 +34,7 @@ pub(super) struct Place<'a> {
 
 /// The own times of one operation in one place: in the normal period, and in the incident.
 #[derive(Debug)]
-pub(super) struct Operation<'a> {
+pub(super) struct OwnTimes<'a> {
     pub(super) name: &'a str,
     /// Each span's request, numbered by time, and its own time.
     spans: [Vec<(u32, f64)>; 2],
@@ -44,7 +44,7 @@ pub(super) struct Operation<'a> {
     floor: f64,
 }
 
-impl Operation<'_> {
+impl OwnTimes<'_> {
     fn mean(&self, period: usize) -> f64 {
         let spans = &self.spans[period];
         spans.iter().map(|&(_, time)| time).sum::<f64>() / spans.len() as f64
@@ -75,7 +75,7 @@ struct SiteOperations {
 
 #[derive(Debug)]
 pub(super) struct Periods<'a> {
-    pub(super) operations: Vec<Operation<'a>>,
+    pub(super) operations: Vec<OwnTimes<'a>>,
     /// The operations that both periods have, by place.
     pub(super) places: BTreeMap<Place<'a>, Vec<usize>>,
     incident: &'a TraceModel,
@@ -96,7 +96,7 @@ impl<'a> Periods<'a> {
                 let mut position = |place, name| {
                     *positions.entry((place, name)).or_insert_with(|| {
                         let (spans, outbound) = Default::default();
-                        operations.push(Operation { name, spans, outbound, floor: LEAST_TIME });
+                        operations.push(OwnTimes { name, spans, outbound, floor: LEAST_TIME });
                         operations.len() - 1
                     })
                 };

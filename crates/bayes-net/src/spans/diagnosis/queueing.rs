@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use super::statistics::{excess_score, p_value};
 use super::suspect::{
-    Cause, LEAST_RATIO, LEAST_SHARE, QueueReason, Queueing, SUGGESTIVE, Slowdown, Suspect,
+    Cause, LEAST_RATIO, LEAST_SHARE, QueueReason, Queueing, SUSPECT_P_VALUE, Slowdown, Suspect,
 };
 use crate::spans::{NANOSECONDS, QueuePlace, TraceModel};
 
@@ -105,7 +105,7 @@ pub(super) fn explain(
     ];
     let shown = reasons
         .into_iter()
-        .filter(|&(_, rise, p_value)| rise >= LEAST_RISE && p_value <= SUGGESTIVE);
+        .filter(|&(_, rise, p_value)| rise >= LEAST_RISE && p_value <= SUSPECT_P_VALUE);
     let (reason, _, p_value) = shown.max_by(|a, b| a.1.total_cmp(&b.1))?;
     Some((Queueing { reason, wait, rate, service_time, workers }, p_value))
 }

@@ -3,12 +3,12 @@
 /// Services drift between any two periods. If responses are no slower, only this ratio counts.
 pub(super) const BEYOND_DRIFT: f64 = 3.0;
 /// Once something has changed, a service is a suspect at this p-value of its own.
-pub(super) const SUGGESTIVE: f64 = 0.05;
+pub(super) const SUSPECT_P_VALUE: f64 = 0.05;
 /// A change is immaterial below this ratio, or below this share of its requests' time.
 pub(super) const LEAST_RATIO: f64 = 1.2;
 pub(super) const LEAST_SHARE: f64 = 0.01;
 /// How many traces are named for a suspect.
-const TRACES: usize = 3;
+const EXAMPLE_TRACES: usize = 3;
 
 /// How a service harmed responses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,7 +70,7 @@ impl Slowdown {
 
     /// A handful of requests that are many times slower prove little, but are worth a look.
     pub(super) fn is_suspicious(&self) -> bool {
-        self.is_material(if self.ratio() >= BEYOND_DRIFT { 0.5 } else { SUGGESTIVE })
+        self.is_material(if self.ratio() >= BEYOND_DRIFT { 0.5 } else { SUSPECT_P_VALUE })
     }
 
     pub(super) fn is_material(&self, p_value: f64) -> bool {
@@ -180,7 +180,7 @@ pub(super) fn worst_traces(scored: impl Iterator<Item = (f64, u128)>) -> Vec<Str
     scored.sort_by(|a, b| b.0.total_cmp(&a.0));
     let mut ids = Vec::new();
     for (_, id) in scored {
-        if ids.len() == TRACES {
+        if ids.len() == EXAMPLE_TRACES {
             break;
         } else if !ids.contains(&id) {
             ids.push(id);

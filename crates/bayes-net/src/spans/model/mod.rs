@@ -81,6 +81,12 @@ impl TraceModel {
         &self.endpoints
     }
 
+    /// The measured response time of all endpoints together.
+    pub fn measured(&self) -> Distribution {
+        let times: Vec<_> = self.endpoints.iter().flat_map(EndpointModel::durations).collect();
+        equally_likely(times.into_iter())
+    }
+
     /// What became of the spans.
     pub fn census(&self) -> &Census {
         &self.census
@@ -122,6 +128,11 @@ impl EndpointModel {
     /// The root operation.
     pub fn operation(&self) -> &str {
         &self.sites[0].operation
+    }
+
+    /// The root service and operation, with a space between.
+    pub fn name(&self) -> String {
+        format!("{} {}", self.service(), self.operation())
     }
 
     /// The number of requests that it was learned from.

@@ -6,12 +6,12 @@ use crate::spans::NANOSECONDS;
 /// Evaluates requests without allocating.
 #[derive(Clone, Debug, Default)]
 pub(in crate::spans) struct Replay {
-    steps: Vec<Step>,
+    steps: Vec<ReplayedCall>,
     pending: Vec<usize>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-struct Step {
+struct ReplayedCall {
     length: f64,
     /// From its parent's start.
     end: f64,
@@ -27,7 +27,7 @@ impl Replay {
         calls: &[Call],
         factor: impl Fn(&Call) -> f64,
     ) -> f64 {
-        self.steps.resize(calls.len(), Step::default());
+        self.steps.resize(calls.len(), ReplayedCall::default());
         for (at, call) in calls.iter().enumerate().rev() {
             let (factor, children) = (factor(call), call.children());
             let (mut last, mut stage) = (None, None);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::ops::Range;
 
 use super::{Call, EndpointModel, MOST_ORDERED, bits};
 use crate::dag::dot_label;
@@ -116,6 +117,21 @@ impl CallTree {
             pending.extend(children[at].iter().map(|&child| (child, depth + 1)));
         }
         outline
+    }
+
+    /// The seconds at which each call starts and ends in a typical request: at its mean length,
+    /// after its parent's own time, and as early as its order allows.
+    pub fn timeline(&self) -> Vec<Range<f64>> {
+        let mut spans = vec![0.0..0.0; self.sites.len()];
+        for (at, _) in self.outline() {
+            let site = &self.sites[at];
+            let ready = site.parent.map_or(0.0, |it| spans[it].start + self.sites[it].own);
+            let earlier = site.after.iter().filter(|&&earlier| earlier != at);
+            let start = earlier.map(|&earlier| spans[earlier].end).fold(ready, f64::max);
+            let repeats = if site.after.contains(&at) { site.calls.max(1.0) } else { 1.0 };
+            spans[at] = start..start + site.duration * repeats;
+        }
+        spans
     }
 
     /// The tree in Graphviz's DOT language. A solid arrow is a call, a dotted one a call that is

@@ -9,7 +9,7 @@ const MOST_WORKERS: usize = 1_000_000;
 /// which checks it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Change {
-    scales: Vec<(String, f64)>,
+    pub(in crate::spans) scales: Vec<(String, f64)>,
     workers: Vec<(String, usize)>,
     pub(in crate::spans) load: f64,
 }
@@ -47,7 +47,11 @@ impl Change {
     }
 
     pub(in crate::spans) fn is_empty(&self) -> bool {
-        self.load == 1.0 && self.workers.is_empty() && self.scales.iter().all(|it| it.1 == 1.0)
+        !self.needs_queues() && self.scales.iter().all(|it| it.1 == 1.0)
+    }
+
+    pub(in crate::spans) fn needs_queues(&self) -> bool {
+        self.load != 1.0 || !self.workers.is_empty()
     }
 
     pub(super) fn workers_of(&self, service: &str) -> Option<usize> {
@@ -58,7 +62,9 @@ impl Change {
     pub(in crate::spans) fn factors(&self, variables: &Names) -> Vec<f64> {
         let mut factors = vec![1.0; variables.len()];
         for (service, factor) in &self.scales {
-            variables.position(service).into_iter().for_each(|at| factors[at] *= factor);
+            if let Some(at) = variables.position(service) {
+                factors[at] *= factor;
+            }
         }
         factors
     }

@@ -10,7 +10,7 @@ use crate::spans::call::{Call, MOST_ORDERED, Recovered, bits};
 
 /// Happens `delay` seconds after the last of its inputs.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Step {
+pub(super) struct Milestone {
     pub(super) delay: f64,
     /// Whose time the delay is.
     pub(super) variable: u32,
@@ -22,18 +22,18 @@ pub(super) struct Step {
 }
 
 #[derive(Debug, Default, PartialEq)]
-pub(super) struct Graph {
+pub(super) struct EventGraph {
     /// Those of all endpoints.
     pub(super) variables: Names,
     /// The stations that each endpoint visits.
     pub(super) stations: Vec<Vec<u32>>,
-    pub(super) steps: Vec<Step>,
+    pub(super) steps: Vec<Milestone>,
     /// Where each request's steps begin, and then where the last one's end.
     pub(super) bounds: Vec<usize>,
     outputs: Vec<u32>,
 }
 
-impl Graph {
+impl EventGraph {
     pub(super) fn new(endpoints: &[Recovered], place: impl Fn(u32) -> Option<QueuePlace>) -> Self {
         let calls: usize = endpoints.iter().map(|endpoint| endpoint.calls.len()).sum();
         let steps = Vec::with_capacity(2 * calls);
@@ -72,9 +72,10 @@ impl Graph {
         edges: &mut Vec<(usize, usize)>,
     ) {
         let first = self.steps.len();
-        let blank = Step { delay: 0.0, variable: 0, station: NONE, inputs: 0, outputs_end: 0 };
-        self.steps
-            .extend(calls.iter().flat_map(|call| [Step { station: call.station, ..blank }; 2]));
+        let blank = Milestone { delay: 0.0, variable: 0, station: NONE, inputs: 0, outputs_end: 0 };
+        self.steps.extend(
+            calls.iter().flat_map(|call| [Milestone { station: call.station, ..blank }; 2]),
+        );
         edges.clear();
         for (at, call) in calls.iter().enumerate() {
             let (start, end, siblings) = (2 * at, 2 * at + 1, call.children());

@@ -10,11 +10,11 @@ use std::cmp::Reverse;
 use rustc_hash::FxHashMap;
 
 use super::pool::QueuePlace;
-use super::visits::{FEWEST_WAITS, Fit, Visits};
+use super::visits::{FEWEST_WAITS, PoolFit, Visits};
 use crate::math::ln;
 
 /// The log-likelihood by which a pool must beat no queue.
-const CONVINCING: f64 = 12.0;
+const LEAST_LIKELIHOOD_GAIN: f64 = 12.0;
 /// What a call that began before its turn costs. Real pools have a few, from near ties.
 const OUT_OF_TURN: f64 = 6.0;
 const OUT_OF_TURN_SHARE: f64 = 0.005;
@@ -32,14 +32,14 @@ const SLOPE_TOLERANCE: f64 = 0.3;
 /// The recent pace is a moving average over about this many calls that did not wait.
 const RECENT_CALLS: f64 = 4.0;
 
-pub(super) fn find(visits: &Visits) -> Option<Fit> {
+pub(super) fn find(visits: &Visits) -> Option<PoolFit> {
     if waits(visits, 1).filter(|&wait| wait > 0.0).count() < FEWEST_WAITS {
         return None;
     }
     let likelihood = Likelihood::new(visits);
     let (mut best, mut workers) = ((0.0, 0), 1);
     // The likelihood falls steeply below the true number and gently above, so stride, then climb.
-    while workers <= MOST_WORKERS && (best.0 < CONVINCING || workers <= 2 * best.1) {
+    while workers <= MOST_WORKERS && (best.0 < LEAST_LIKELIHOOD_GAIN || workers <= 2 * best.1) {
         let (gain, waited) = likelihood.gain(workers);
         if waited < FEWEST_WAITS {
             break;
@@ -59,7 +59,7 @@ pub(super) fn find(visits: &Visits) -> Option<Fit> {
     }
     let waited = waits(visits, best.1.max(1)).filter(|&wait| wait > visits.tolerance).count();
     let is_common = waited >= (visits.list.len() / RARE_WAITS).min(RARE_WAITS);
-    if best.0 < CONVINCING || !is_common || !likelihood.lengthens_calls(best.1) {
+    if best.0 < LEAST_LIKELIHOOD_GAIN || !is_common || !likelihood.lengthens_calls(best.1) {
         return None;
     }
     // Too few workers would stand in for the calls that a sample hides, so only order can tell.
@@ -75,7 +75,7 @@ pub(super) fn find(visits: &Visits) -> Option<Fit> {
 }
 
 /// A pool of `workers`, unless the visits speak against it.
-pub(super) fn suppose(visits: &Visits, workers: usize) -> Option<Fit> {
+pub(super) fn suppose(visits: &Visits, workers: usize) -> Option<PoolFit> {
     (Likelihood::new(visits).gain(workers).0 > -OUT_OF_TURN).then(|| fit(visits, workers))
 }
 
@@ -83,9 +83,9 @@ fn waits(visits: &Visits, workers: usize) -> impl Iterator<Item = f64> {
     visits.free_times(workers).zip(&visits.list).map(|(free, visit)| (free - visit.start).max(0.0))
 }
 
-fn fit(visits: &Visits, workers: usize) -> Fit {
+fn fit(visits: &Visits, workers: usize) -> PoolFit {
     let waits = waits(visits, workers).zip(&visits.list).map(|(wait, visit)| wait.min(visit.lead));
-    Fit { workers, queue: QueuePlace::Inside, turnaround: 0.0, waits: waits.collect() }
+    PoolFit { workers, queue: QueuePlace::Inside, turnaround: 0.0, waits: waits.collect() }
 }
 
 struct Likelihood<'a> {

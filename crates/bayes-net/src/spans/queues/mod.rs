@@ -15,10 +15,10 @@ mod visits;
 
 use self::arrivals::Arrivals;
 pub use self::change::Change;
-use self::graph::Graph;
+use self::graph::EventGraph;
 pub use self::pool::{Pool, PoolLoad, QueuePlace};
 use self::simulation::Setup;
-use self::visits::{Fit, Station, Visits};
+use self::visits::{PoolFit, Station, Visits};
 use super::call::Recovered;
 use crate::Result;
 use crate::names::Names;
@@ -31,7 +31,7 @@ pub(super) struct Queues {
     /// For each station, its position among the `pools`.
     pool_at: Vec<Option<usize>>,
     pub(super) arrivals: Arrivals,
-    graph: Graph,
+    graph: EventGraph,
 }
 
 /// What a joint replay gave.
@@ -77,7 +77,7 @@ impl Queues {
             pools.extend(pool);
         }
         let place = |station: u32| Some(pools[(*pool_at.get(station as usize)?)?].queue);
-        let graph = Graph::new(endpoints, place);
+        let graph = EventGraph::new(endpoints, place);
         Self { stations, pools, pool_at, arrivals, graph }
     }
 
@@ -131,7 +131,7 @@ impl Queues {
 }
 
 /// The pool of each instance of one service, if its queue is in that `place`.
-fn fit_instances(instances: &[Visits], place: QueuePlace, seconds: f64) -> Vec<Option<Fit>> {
+fn fit_instances(instances: &[Visits], place: QueuePlace, seconds: f64) -> Vec<Option<PoolFit>> {
     let find = if place == QueuePlace::Before { outside::find } else { inside::find };
     let mut fits: Vec<_> = instances.iter().map(find).collect();
     // Instances are usually set up alike, so one that seldom queued takes after the busiest.
@@ -144,7 +144,7 @@ fn fit_instances(instances: &[Visits], place: QueuePlace, seconds: f64) -> Vec<O
             };
         }
     }
-    let complete = |(fit, visits): (Option<Fit>, &Visits)| match visits.is_sampled() {
+    let complete = |(fit, visits): (Option<PoolFit>, &Visits)| match visits.is_sampled() {
         true => sampled::complete(fit?, visits, seconds),
         false => fit,
     };

@@ -9,23 +9,23 @@ use std::collections::BinaryHeap;
 use rustc_hash::FxHashMap;
 
 use super::pool::QueuePlace;
-use super::visits::{FEWEST_WAITS, Fit, Time, Visit, Visits};
+use super::visits::{FEWEST_WAITS, PoolFit, Time, Visit, Visits};
 use crate::spans::timing::quantiles;
 
 /// The share of spans that may seem to start with every worker busy.
-const OVERLAPS: f64 = 0.003;
+const MOST_OVERLAPPING_SHARE: f64 = 0.003;
 /// A worker takes its next call within a round trip, but at most this share of a call's length.
 const LONGEST_TURNAROUND: f64 = 0.1;
 /// Starts that follow an end must be this many times commoner than those that come a little later.
 const ABOVE_CHANCE: f64 = 3.0;
-/// This share of them must have been delayed, where chance gives a half, and by this many standard
-/// errors.
-const DELAYED: f64 = 0.6;
-const CONVINCING: f64 = 3.5;
+/// This share of those starts must have been delayed, where chance gives a half, and the share must
+/// pass a half by this many standard errors.
+const LEAST_DELAYED_SHARE: f64 = 0.6;
+const LEAST_STANDARD_ERRORS: f64 = 3.5;
 /// A call waited if its delay is this many times the time for which its worker was idle.
 const LONG_WAIT: f64 = 10.0;
 
-pub(super) fn find(visits: &Visits) -> Option<Fit> {
+pub(super) fn find(visits: &Visits) -> Option<PoolFit> {
     let (workers, last_ends) = overlap(visits);
     // A thin sample seldom shows all workers busy, so any end may be the one that freed a worker.
     test(visits, workers, &Vec::from_iter(visits.free_times(workers)))
@@ -33,7 +33,7 @@ pub(super) fn find(visits: &Visits) -> Option<Fit> {
 }
 
 /// A pool of `workers`, if visits keep starting just when a worker was `freed`.
-fn test(visits: &Visits, workers: usize, freed: &[f64]) -> Option<Fit> {
+fn test(visits: &Visits, workers: usize, freed: &[f64]) -> Option<PoolFit> {
     let handovers = Handovers::new(visits, freed);
     let prompt = handovers.count_within(0);
     let later = (handovers.count_within(1) + handovers.count_within(2)) as f64 / 2.0;
@@ -43,12 +43,13 @@ fn test(visits: &Visits, workers: usize, freed: &[f64]) -> Option<Fit> {
     let fit = handovers.fit(workers);
     let is_delayed = |&at: &usize| handovers.is_prompt(at) && fit.waits[at] > visits.tolerance;
     let (delayed, prompt) = ((0..freed.len()).filter(is_delayed).count() as f64, prompt as f64);
-    (delayed >= DELAYED * prompt && 2.0 * delayed - prompt >= CONVINCING * prompt.sqrt())
-        .then_some(fit)
+    (delayed >= LEAST_DELAYED_SHARE * prompt
+        && 2.0 * delayed - prompt >= LEAST_STANDARD_ERRORS * prompt.sqrt())
+    .then_some(fit)
 }
 
 /// A pool of `workers`, unless the visits speak against it.
-pub(super) fn suppose(visits: &Visits, workers: usize) -> Option<Fit> {
+pub(super) fn suppose(visits: &Visits, workers: usize) -> Option<PoolFit> {
     let freed: Vec<_> = visits.free_times(workers).collect();
     (overlap(visits).0 <= workers).then(|| Handovers::new(visits, &freed).fit(workers))
 }
@@ -70,7 +71,7 @@ fn overlap(visits: &Visits) -> (usize, Vec<f64>) {
             (ends.len() as f64, last)
         })
         .unzip();
-    (quantiles(open.into_iter(), [1.0 - OVERLAPS])[0] as usize, last_ends)
+    (quantiles(open.into_iter(), [1.0 - MOST_OVERLAPPING_SHARE])[0] as usize, last_ends)
 }
 
 struct Handovers<'a> {
@@ -99,7 +100,7 @@ impl<'a> Handovers<'a> {
     }
 
     /// A wait is what a call's approach took beyond that of like calls that found a worker free.
-    fn fit(&self, workers: usize) -> Fit {
+    fn fit(&self, workers: usize) -> PoolFit {
         let (list, is_sampled) = (&self.visits.list, self.visits.is_sampled());
         let like = |visit: &Visit| (visit.endpoint, visit.slot);
         let mut unhindered = FxHashMap::<_, Vec<_>>::default();
@@ -121,6 +122,6 @@ impl<'a> Handovers<'a> {
         let waits: Vec<_> = list.iter().enumerate().map(wait).collect();
         let waited = (0..list.len()).filter(|&at| self.is_prompt(at) && waits[at] > self.window);
         let [turnaround] = quantiles(waited.map(|at| self.idle[at]).chain([0.0]), [0.5]);
-        Fit { workers, queue: QueuePlace::Before, turnaround: turnaround.max(0.0), waits }
+        PoolFit { workers, queue: QueuePlace::Before, turnaround: turnaround.max(0.0), waits }
     }
 }

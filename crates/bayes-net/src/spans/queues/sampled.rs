@@ -4,17 +4,17 @@
 //! calls, by the approximation of Allen and Cunneen for an M/G/c queue.
 
 use super::pool::QueuePlace;
-use super::visits::{Fit, Visits};
+use super::visits::{PoolFit, Visits};
 use crate::gaussian::Moments;
 use crate::math::ln;
 
 /// The formula must give the mean wait that was seen, within this factor.
-const AGREEMENT: f64 = 2.0;
+const MOST_WAIT_RATIO: f64 = 2.0;
 /// The most workers that are tried beyond the fewest that could do the work.
 const MOST_SPARE: usize = 200;
 
 /// `None` if no pool would give such waits at the true rate.
-pub(super) fn complete(fit: Fit, visits: &Visits, seconds: f64) -> Option<Fit> {
+pub(super) fn complete(fit: PoolFit, visits: &Visits, seconds: f64) -> Option<PoolFit> {
     let rate = visits.served / seconds;
     match fit.queue {
         QueuePlace::Before => count_workers(fit, visits, rate),
@@ -39,18 +39,18 @@ fn waiting(workers: usize, rate: f64, (mean, variance): (f64, f64)) -> (f64, f64
 }
 
 /// Waits and service times are both seen, but not all of the workers at once.
-fn count_workers(fit: Fit, visits: &Visits, rate: f64) -> Option<Fit> {
+fn count_workers(fit: PoolFit, visits: &Visits, rate: f64) -> Option<PoolFit> {
     let service = moments(visits.list.iter().map(|visit| visit.length + fit.turnaround));
     let (wait, _) = moments(fit.waits.iter().copied());
     let fewest = fit.workers.max((rate * service.0).min(1e5) as usize + 1);
     let miss = |workers| (ln(waiting(workers, rate, service).1 / wait).abs(), workers);
     let (miss, workers) =
         (fewest..fewest + MOST_SPARE).map(miss).min_by(|a, b| a.0.total_cmp(&b.0))?;
-    (miss <= ln(AGREEMENT)).then_some(Fit { workers, ..fit })
+    (miss <= ln(MOST_WAIT_RATIO)).then_some(PoolFit { workers, ..fit })
 }
 
 /// Finds the mean and variance of the work that, with the waits it causes, give those of the spans.
-fn split_waits(fit: Fit, visits: &Visits, rate: f64) -> Fit {
+fn split_waits(fit: PoolFit, visits: &Visits, rate: f64) -> PoolFit {
     let (mean, variance) = moments(visits.list.iter().map(|visit| visit.lead));
     let rest = moments(visits.list.iter().map(|visit| visit.length - visit.lead));
     // For a mean wait: the variance left to the work, and the wait that such work causes.
@@ -67,5 +67,8 @@ fn split_waits(fit: Fit, visits: &Visits, rate: f64) -> Fit {
     }
     let shrink = if variance > 0.0 { (suppose(high).0 / variance).sqrt() } else { 0.0 };
     let work = |lead: f64| (mean - high + shrink * (lead - mean)).max(0.0);
-    Fit { waits: visits.list.iter().map(|visit| visit.lead - work(visit.lead)).collect(), ..fit }
+    PoolFit {
+        waits: visits.list.iter().map(|visit| visit.lead - work(visit.lead)).collect(),
+        ..fit
+    }
 }

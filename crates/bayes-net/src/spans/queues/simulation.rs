@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
 use super::arrivals::Arrival;
-use super::graph::Graph;
+use super::graph::EventGraph;
 use super::pool::PoolLoad;
 use super::visits::{Station, Time};
 use crate::spans::NANOSECONDS;
@@ -78,7 +78,7 @@ enum Event {
 }
 
 struct Simulation<'a> {
-    graph: &'a Graph,
+    graph: &'a EventGraph,
     setup: &'a Setup,
     flights: Vec<Flight>,
     spare_flights: Vec<usize>,
@@ -87,7 +87,7 @@ struct Simulation<'a> {
     run: Run,
 }
 
-pub(super) fn run(graph: &Graph, arrivals: &[Arrival], setup: &Setup) -> Run {
+pub(super) fn run(graph: &EventGraph, arrivals: &[Arrival], setup: &Setup) -> Run {
     let usage = vec![Usage::default(); setup.workers.len()];
     let run = Run { responses: vec![0.0; arrivals.len()], usage };
     let (flights, spare_flights, events, due) = Default::default();

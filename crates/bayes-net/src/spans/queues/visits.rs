@@ -13,7 +13,7 @@ use crate::spans::{NANOSECONDS, NONE};
 /// Fewer calls that waited than this show no pool.
 pub(super) const FEWEST_WAITS: usize = 10;
 /// A span opens and closes about when its worker is taken and freed: within this share of a call.
-const SLOPPINESS: f64 = 0.01;
+const TIMING_SLACK: f64 = 0.01;
 const MILLISECOND: i64 = 1_000_000;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -24,7 +24,7 @@ pub(in crate::spans) struct Station {
 
 /// A call by its endpoint, its request, its position among the endpoint's calls, and its parent's.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Member([u32; 4]);
+pub(super) struct CallPosition([u32; 4]);
 
 /// The service that calls at `site` enter, and whether the span is that service's own.
 fn entered<'a>(endpoint: &'a Recovered, site: &'a Site) -> Option<(&'a str, bool)> {
@@ -40,7 +40,7 @@ fn entered<'a>(endpoint: &'a Recovered, site: &'a Site) -> Option<(&'a str, bool
 pub(super) fn stations(
     endpoints: &mut [Recovered],
     instances: &Names,
-) -> (Vec<Station>, Vec<Vec<Member>>) {
+) -> (Vec<Station>, Vec<Vec<CallPosition>>) {
     let (mut services, mut found) = (Names::default(), FxHashMap::<_, Vec<_>>::default());
     let mut parents = Vec::new();
     for (endpoint, number) in endpoints.iter().zip(0..) {
@@ -55,7 +55,8 @@ pub(super) fn stations(
                 parents[call.children()].fill(at as u32);
                 if let Some((service, is_own)) = entries[call.site as usize] {
                     let instance = if is_own { endpoint.instances[at] } else { NONE };
-                    let member = Member([number, request, at as u32, parents[at - bounds[0]]]);
+                    let member =
+                        CallPosition([number, request, at as u32, parents[at - bounds[0]]]);
                     found.entry((service, instance)).or_default().push(member);
                 }
             }
@@ -67,7 +68,7 @@ pub(super) fn stations(
     let mut named: Vec<_> = named.collect();
     named.sort_unstable_by_key(|(name, _)| *name);
     for ((_, members), station) in named.iter().zip(0..) {
-        for &Member([endpoint, _, call, _]) in members {
+        for &CallPosition([endpoint, _, call, _]) in members {
             endpoints[endpoint as usize].calls[call as usize].station = station;
         }
     }
@@ -105,12 +106,12 @@ pub(super) struct Visits {
 }
 
 impl Visits {
-    pub(super) fn new(endpoints: &[Recovered], members: &[Member]) -> Self {
-        let began = |&Member([endpoint, request, ..]): &Member| {
+    pub(super) fn new(endpoints: &[Recovered], members: &[CallPosition]) -> Self {
+        let began = |&CallPosition([endpoint, request, ..]): &CallPosition| {
             endpoints[endpoint as usize].starts[request as usize]
         };
         let origin = began(&members[0]);
-        let visit = |member @ &Member([endpoint, request, at, parent]): &Member| {
+        let visit = |member @ &CallPosition([endpoint, request, at, parent]): &CallPosition| {
             let Recovered { calls, sites, bounds, .. } = &endpoints[endpoint as usize];
             let call = &calls[at as usize];
             let first_call = calls[bounds[request as usize]..][call.children()].first();
@@ -135,7 +136,7 @@ impl Visits {
         let served = list.iter().map(|it| endpoints[it.endpoint as usize].sampled.recip()).sum();
         let mean_length = list.iter().map(|visit| visit.length).sum::<f64>() / list.len() as f64;
         let is_coarse = members.iter().all(|member| began(member) % MILLISECOND == 0);
-        let tolerance = (SLOPPINESS * mean_length).max(if is_coarse { 1e-3 } else { 1e-6 });
+        let tolerance = (TIMING_SLACK * mean_length).max(if is_coarse { 1e-3 } else { 1e-6 });
         Self { list, served, mean_length, tolerance }
     }
 
@@ -157,7 +158,7 @@ impl Visits {
 
 /// A pool that explains a station's visits.
 #[derive(Debug)]
-pub(super) struct Fit {
+pub(super) struct PoolFit {
     pub(super) workers: usize,
     pub(super) queue: QueuePlace,
     pub(super) turnaround: f64,
@@ -165,7 +166,7 @@ pub(super) struct Fit {
     pub(super) waits: Vec<f64>,
 }
 
-impl Fit {
+impl PoolFit {
     pub(super) fn describe(&self, station: &Station, visits: &Visits, seconds: f64) -> Pool {
         let &Self { workers, queue, turnaround, .. } = self;
         let wait = self.waits.iter().sum::<f64>() / self.waits.len() as f64;

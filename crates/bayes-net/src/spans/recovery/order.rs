@@ -13,10 +13,10 @@ const MOST_OBSERVATIONS: usize = 1000;
 const ENOUGH_OVERLAPS: usize = 64;
 /// The share of requests in which a sequence may overlap, and in which a parent may give up.
 const STRAY_OVERLAPS: f64 = 0.01;
-const TIMEOUTS: f64 = 0.05;
+const TIMEOUT_SHARE: f64 = 0.05;
 /// How many siblings may be looked at in judging pairs. Operations with ids in their names would
 /// otherwise make the pairs, and so the time and memory, grow faster than the spans.
-const BUDGET: usize = 10_000_000;
+const MOST_PAIRS: usize = 10_000_000;
 const BUDGET_PER_SPAN: usize = 100;
 /// What keeping one judgement counts as.
 const PAIR_COST: usize = 100;
@@ -43,7 +43,7 @@ pub(super) struct Order<'a> {
 
 impl<'a> Order<'a> {
     pub(super) fn new(forest: &'a Forest, sites: &'a Sites) -> Self {
-        let budget = BUDGET + BUDGET_PER_SPAN * sites.nodes.len();
+        let budget = MOST_PAIRS + BUDGET_PER_SPAN * sites.nodes.len();
         let by_slot = Groups::new(sites.slot_count(), sites.slot_of.iter().copied());
         let mut order = Self {
             forest,
@@ -116,7 +116,7 @@ impl<'a> Order<'a> {
         };
         let shares_clock =
             calls.first().is_none_or(|(call, parent)| call.service == parent.service);
-        let allowance = waits(&mut calls.iter().map(observe).collect(), TIMEOUTS)
+        let allowance = waits(&mut calls.iter().map(observe).collect(), TIMEOUT_SHARE)
             .or_else(|| (!shares_clock && self.is_followed(slot)).then_some(f64::INFINITY));
         let Some(slack) = allowance.filter(|_| !shares_clock) else {
             return Habit { allowance, shift: 0.0 };

@@ -5,7 +5,7 @@ const FEWEST_HANDOVERS: usize = 4;
 pub(super) const FEWEST_CALLS: usize = FEWEST_HANDOVERS + 2;
 /// In a pool, the time from an end to the next start is under this share of that between starts.
 /// In a staggered fan-out it is about half.
-const PROMPT: f64 = 0.25;
+const PROMPT_START_SHARE: f64 = 0.25;
 
 /// If `calls`, each a start and an end by increasing start, share a few workers: each call that
 /// had to wait, with the call whose end freed its worker.
@@ -21,7 +21,7 @@ pub(super) fn handovers(calls: &[(f64, f64)]) -> Vec<(usize, usize)> {
         return Vec::new();
     }
     let idle: f64 = pairs.iter().map(|&(next, ended)| calls[next].0 - calls[ended].1).sum();
-    let is_prompt = idle < PROMPT * (calls[calls.len() - 1].0 - calls[workers - 1].0);
+    let is_prompt = idle < PROMPT_START_SHARE * (calls[calls.len() - 1].0 - calls[workers - 1].0);
     let is_in_order = pairs.iter().all(|&(next, ended)| calls[ended].0 < calls[next].0);
     if is_prompt && is_in_order { pairs } else { Vec::new() }
 }

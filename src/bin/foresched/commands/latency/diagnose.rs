@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use bayes_net::spans::{Cause, Diagnosis, SamplingRate, Slowdown};
+use bayes_net::spans::{Diagnosis, SamplingRate, Slowdown};
 use trace_formats::text::inert_cell;
 
-use super::diagnose_result::{DiagnoseResult, Period, UNEXPLAINED};
+use super::diagnose_result::{DiagnoseResult, Period};
 use super::{options, traces};
 use crate::context::{Context, note};
 use crate::units::count;
@@ -36,14 +36,9 @@ impl Diagnose {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
         let normal = traces::fit(&self.normal, self.sampled, context)?;
         let incident = traces::fit(&self.incident, self.sampled, context)?;
-        let Diagnosis {
-            suspects,
-            slowdown,
-            response_p_value,
-            responses_are_slower,
-            unmatched_spans,
-            ..
-        } = Diagnosis::new(&normal, &incident)?;
+        let diagnosis = Diagnosis::new(&normal, &incident)?;
+        let verdict = diagnosis.verdict();
+        let Diagnosis { suspects, slowdown, response_p_value, unmatched_spans, .. } = diagnosis;
         if unmatched_spans > 0 {
             let spans = count(unmatched_spans);
             note(format_args!(
@@ -85,17 +80,9 @@ impl Diagnose {
             context.write_csv(path, &header, rows)?;
         }
         let result = DiagnoseResult {
-            verdict: match (
-                suspects.iter().all(|suspect| !suspect.significant),
-                responses_are_slower,
-            ) {
-                (false, false) if suspects[0].cause == Cause::Errors => "failing",
-                (false, _) => "slower",
-                (true, true) => UNEXPLAINED,
-                (true, false) => "no significant change",
-            },
-            normal: Period::of(&normal)?,
-            incident: Period::of(&incident)?,
+            verdict,
+            normal: Period::of(&normal),
+            incident: Period::of(&incident),
             slowdown,
             response_p_value,
             suspects,

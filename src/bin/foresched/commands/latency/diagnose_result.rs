@@ -2,10 +2,10 @@
 
 use std::fmt::{self, Display};
 
-use anyhow::Result;
-use bayes_net::kert::Distribution;
-use bayes_net::spans::{Cause, ExtraCalls, QueueReason, Queueing, Slowdown, Suspect, TraceModel};
-use serde::Serialize;
+use bayes_net::spans::{
+    Cause, ExtraCalls, QueueReason, Queueing, Slowdown, Suspect, TraceModel, Verdict,
+};
+use serde::{Serialize, Serializer};
 use trace_formats::text::printable;
 
 use super::figures::{Figures, time};
@@ -13,13 +13,13 @@ use super::traces::Reading;
 use crate::table::Table;
 use crate::units::{count, or_dash, percent, to_digits};
 
-pub(super) const UNEXPLAINED: &str = "slower, unexplained";
 /// This many suspects are described in words.
 pub(super) const MOST_DESCRIBED: usize = 5;
 
 #[derive(Debug, Serialize)]
 pub(super) struct DiagnoseResult {
-    pub(super) verdict: &'static str,
+    #[serde(serialize_with = "in_words")]
+    pub(super) verdict: Verdict,
     pub(super) normal: Period,
     pub(super) incident: Period,
     /// What the incident's mean response time would lose if nothing were slower or called more.
@@ -37,17 +37,18 @@ pub(super) struct Period {
 }
 
 impl Period {
-    pub(super) fn of(model: &TraceModel) -> Result<Self> {
-        let times: Vec<_> =
-            model.endpoints().iter().flat_map(|endpoint| endpoint.durations()).collect();
-        let response = Figures::of(Distribution::from_draws(&times)?, None);
-        Ok(Self { read: Reading::of(model.census()), response })
+    pub(super) fn of(model: &TraceModel) -> Self {
+        Self { read: Reading::of(model.census()), response: Figures::of(model.measured(), None) }
     }
+}
+
+fn in_words<S: Serializer>(verdict: &Verdict, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(verdict)
 }
 
 impl DiagnoseResult {
     pub(super) fn without_suspects(&self) -> &'static str {
-        if self.verdict == UNEXPLAINED {
+        if self.verdict == Verdict::Unexplained {
             "responses are slower, but no operation is. Requests may be arriving in bursts, or running new operations."
         } else {
             "no significant change in any service."

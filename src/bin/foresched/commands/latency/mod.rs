@@ -27,10 +27,10 @@ pub(crate) struct Latency {
 
 #[derive(Debug, clap::Subcommand)]
 enum Question {
-    WhatIf(what_if::WhatIf),
+    WhatIf(what_if::WhatIfCommand),
     Diagnose(diagnose::Diagnose),
     Estimate(estimate::Estimate),
-    Query(query::Query),
+    Query(query::QueryCommand),
 }
 
 impl Latency {

@@ -4,13 +4,13 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
-use bayes_net::kert::{Query, SpeedUp};
+use bayes_net::kert::SpeedUp;
 use bayes_net::spans::SamplingRate;
 
 use crate::context::Context;
 
 #[derive(Debug, clap::Args)]
-pub(super) struct Change {
+pub(super) struct Scaling {
     /// Multiply a service's own time: 0.5 is twice as fast
     #[arg(long, value_name = "SERVICE=FACTOR", value_parser = scaling)]
     pub(super) scale: Vec<(String, f64)>,
@@ -35,18 +35,13 @@ enum Effect {
     Condition,
 }
 
-impl Change {
-    pub(super) fn scales_own_time_only(&self) -> bool {
-        matches!(self.speed_up, Effect::Own)
-    }
-
-    /// A query that does not scale anything yet.
-    pub(super) fn query(&self, seed: u64) -> Query {
-        Query::new().seed(seed).speed_up(match self.speed_up {
+impl Scaling {
+    pub(super) fn speed_up(&self) -> SpeedUp {
+        match self.speed_up {
             Effect::Own => SpeedUp::Own,
             Effect::Downstream => SpeedUp::Downstream,
             Effect::Condition => SpeedUp::Condition,
-        })
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use anyhow::Result;
-use bayes_net::spans::{CallTree, Suspect};
+use bayes_net::spans::CallTree;
 use trace_formats::text::printable;
 
 use super::diagnose_result::{DiagnoseResult, MOST_DESCRIBED, describe};
@@ -19,9 +19,9 @@ const MOST_BARS: usize = 10;
 const MOST_CALLS: usize = 40;
 
 /// Spans are in seconds, and a table is in a unit that we are not told.
-type Scale = fn(&str, Range<f64>) -> Axis;
+type TimeAxis = fn(&str, Range<f64>) -> Axis;
 
-fn distributions(cases: &[(&str, &Figures, Colour)], scale: Scale) -> Chart {
+fn distributions(cases: &[(&str, &Figures, Colour)], scale: TimeAxis) -> Chart {
     let start = cases
         .iter()
         .fold(0.0, |start, case| (case.1.p05 - case.1.sd).min(start).max(case.1.p05.min(0.0)));
@@ -39,7 +39,7 @@ fn distributions(cases: &[(&str, &Figures, Colour)], scale: Scale) -> Chart {
     chart
 }
 
-fn gains(ranking: &[Gain], factor: f64, scale: Scale) -> Chart {
+fn gains(ranking: &[Gain], factor: f64, scale: TimeAxis) -> Chart {
     let bars: Vec<_> =
         ranking.iter().take(MOST_BARS).map(|gain| (gain.service.clone(), gain.gain)).collect();
     Chart::bars(
@@ -52,20 +52,7 @@ fn gains(ranking: &[Gain], factor: f64, scale: Scale) -> Chart {
 /// A call's own time is drawn first, and its calls after that.
 fn workflow(tree: &CallTree) -> Chart {
     let (sites, calls) = (tree.sites(), tree.outline());
-    let mut spans = vec![0.0..0.0; sites.len()];
-    let mut parent_starts = Vec::new();
-    for &(at, depth) in &calls {
-        parent_starts.truncate(depth);
-        let earlier = sites[at]
-            .after
-            .iter()
-            .filter(|&&earlier| earlier != at)
-            .map(|&earlier| spans[earlier].end);
-        let start = earlier.fold(parent_starts.last().copied().unwrap_or(0.0), f64::max);
-        let repeats = if sites[at].after.contains(&at) { sites[at].calls.max(1.0) } else { 1.0 };
-        spans[at] = start..start + sites[at].duration * repeats;
-        parent_starts.push(start + sites[at].own);
-    }
+    let spans = tree.timeline();
     let shown = &calls[..calls.len().min(MOST_CALLS)];
     let names =
         (1..).zip(shown).map(|(number, &(at, _))| format!("{number} {}", sites[at].service));
@@ -277,15 +264,12 @@ pub(super) fn diagnose(result: &DiagnoseResult, source: String) -> Result<Page> 
             answer +=
                 &format!(" It explains {share} of the {slowdown} added to the mean response time.");
         }
-        let add = |causes: Section, suspect: &Suspect| {
-            causes.text(format!(
-                "{} At its worst in: {}",
-                describe(suspect),
-                suspect.traces.join(", ")
-            ))
-        };
-        causes =
-            Some(result.suspects.iter().take(MOST_DESCRIBED).fold(Section::new("The causes"), add));
+        let mut described = Section::new("The causes");
+        for suspect in result.suspects.iter().take(MOST_DESCRIBED) {
+            let traces = suspect.traces.join(", ");
+            described = described.text(format!("{} At its worst in: {traces}", describe(suspect)));
+        }
+        causes = Some(described);
     }
     Ok(Page {
         title: "Which service made us slow?".into(),

@@ -1,6 +1,6 @@
 //! The pools of workers in `latency what-if`: as recorded, after the change, and in words.
 
-use bayes_net::spans::{Outcome, Pool, PoolLoad, QueuePlace, TraceModel};
+use bayes_net::spans::{Pool, PoolLoad, QueuePlace, Study, TraceModel};
 use serde::Serialize;
 use trace_formats::text::printable;
 
@@ -37,13 +37,13 @@ pub(super) fn names<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
 }
 
 impl Pools {
-    pub(super) fn new(model: &TraceModel, outcome: Option<&Outcome>) -> Self {
+    pub(super) fn new(model: &TraceModel, study: &Study<'_>) -> Self {
         Self {
             sampled: model.sampled(),
             pools: model.pools().to_vec(),
-            pools_after: outcome.map_or_else(Vec::new, |outcome| outcome.pools.clone()),
-            overloaded: outcome.map_or_else(Vec::new, Outcome::overloaded),
-            extrapolated: outcome.map_or_else(Vec::new, |outcome| outcome.extrapolated.clone()),
+            pools_after: study.pools.clone(),
+            overloaded: study.overloaded.clone(),
+            extrapolated: study.extrapolated.clone(),
         }
     }
 

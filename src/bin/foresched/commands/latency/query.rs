@@ -1,15 +1,15 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
-use bayes_net::kert::{self, Bins, Distribution, KertBn, KertLearner, ResponseModel};
+use bayes_net::kert::{Bins, Distribution, KertBn, KertLearner, Query, ResponseModel};
 use bayes_net::{Table, Workflow};
 use trace_formats::table::Problem;
 use trace_formats::text::inert_cell;
 use trace_formats::{times, wfformat};
 
 use super::figures::{Figures, Gain};
-use super::options::{Change, assignment, probability, save};
-use super::query_result::{Leak, QueryResult};
+use super::options::{Scaling, assignment, probability, save};
+use super::query_result::QueryResult;
 use super::traces;
 use crate::commands::infer::Ordered;
 use crate::context::{Context, note, usage};
@@ -26,7 +26,7 @@ const EXAMPLES: &str = "Examples:
 /// Estimate unobserved services, or the effect of faster ones, from a table of times (KERT-BN)
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub(super) struct Query {
+pub(super) struct QueryCommand {
     /// A table with a column a service and one named D, the response time; or, without
     /// --workflow, files or folders of runs of one workflow in WfFormat
     #[arg(value_name = "TIMES.csv", required = true)]
@@ -38,7 +38,7 @@ pub(super) struct Query {
     #[arg(long, value_name = "VAR=X", value_parser = assignment)]
     given: Vec<(String, f64)>,
     #[command(flatten)]
-    change: Change,
+    change: Scaling,
     /// Rank the services by what speeding each up would gain
     #[arg(long)]
     rank: bool,
@@ -79,7 +79,7 @@ struct Input {
     scales: Vec<(String, f64)>,
 }
 
-impl Query {
+impl QueryCommand {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
         let Input { workflow, times, scales } = match (&self.workflow, self.times.as_slice()) {
             (Some(workflow), [path]) => self.read_table(workflow, path, context)?,
@@ -157,36 +157,36 @@ impl Query {
         seed: u64,
     ) -> Result<QueryResult> {
         let (slo, response) = (self.change.slo, model.workflow().response());
-        let base = self.change.query(seed);
-        let base = self.samples.into_iter().fold(base, |query, n| query.samples(n as usize));
-        let observed = self.given.iter().fold(base, |query, (name, x)| query.given(name, *x));
-        let changed =
-            scales.iter().fold(observed.clone(), |query, (name, x)| query.scale(name, *x));
+        let mut query = Query::new().seed(seed).speed_up(self.change.speed_up());
+        if let Some(samples) = self.samples {
+            query = query.samples(samples as usize);
+        }
+        for (name, value) in &self.given {
+            query = query.given(name, *value);
+        }
+        for (name, factor) in scales {
+            query = query.scale(name, *factor);
+        }
 
-        let answer = model.query(&changed)?;
-        let effective = answer.iter().filter_map(|(_, found)| found.effective_samples());
-        if let Some(few) = effective.reduce(f64::min).filter(|&least| least < FEW_SAMPLES - 0.5) {
+        let answer = model.query(&query)?;
+        if let Some(few) = answer.effective_samples().filter(|&least| least < FEW_SAMPLES - 0.5) {
             note(format_args!("the draws are worth only {few:.0}; ask for more --samples"));
         }
         let variables = answer.iter().map(|(name, found)| {
             (name.into(), Figures::of(found.clone(), slo.filter(|_| name == response)))
         });
-        let response_to = |query: kert::Query| {
-            anyhow::Ok(Figures::of(model.query(&query.only([response]))?.into_response(), slo))
-        };
-        let measured = times.column(response).unwrap_or_default().iter().copied();
-        let measured: Vec<_> = measured.filter(|time| !time.is_nan()).collect();
+        let figures = |distribution| Figures::of(distribution, slo);
         let ranking = (self.rank || self.report.is_some())
-            .then(|| model.rank(&changed, self.change.rank_factor));
+            .then(|| model.rank(&query, self.change.rank_factor));
         Ok(QueryResult {
             workflow: model.workflow().to_string(),
             response: response.into(),
             rows: times.len(),
-            leak: Leak::from(model.leak()),
+            leak: model.leak(),
             slo,
             variables: Ordered(variables.collect()),
-            before: (!scales.is_empty()).then(|| response_to(observed)).transpose()?,
-            measured: Distribution::from_draws(&measured).ok().map(|real| Figures::of(real, slo)),
+            before: model.before_scaling(&query)?.map(figures),
+            measured: Distribution::of_column(times, response).ok().map(figures),
             rank_factor: self.change.rank_factor,
             ranking: (ranking.transpose()?.into_iter().flatten())
                 .map(|opportunity| Gain::of(opportunity, slo))

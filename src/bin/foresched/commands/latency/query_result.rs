@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use bayes_net::kert;
+use bayes_net::kert::Leak;
 use serde::Serialize;
 use trace_formats::text::printable;
 
@@ -32,26 +32,13 @@ pub(super) struct QueryResult {
     pub(super) ranking: Vec<Gain>,
 }
 
-#[derive(Debug, Serialize)]
-pub(super) struct Leak {
-    probability: f64,
-    mean: f64,
-    sd: f64,
-}
-
-impl From<kert::Leak> for Leak {
-    fn from(kert::Leak { probability, mean, sd, .. }: kert::Leak) -> Self {
-        Self { probability, mean, sd }
-    }
-}
-
 impl Display for QueryResult {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let formula: String = self.workflow.chars().take(LONGEST_FORMULA).collect();
         let cut = if formula.len() < self.workflow.len() { " ..." } else { "" };
         writeln!(f, "{}{cut}", printable(&formula))?;
         write!(f, "Learned from {} rows", count(self.rows))?;
-        let Leak { probability, mean, sd } = self.leak;
+        let Leak { probability, mean, sd, .. } = self.leak;
         if probability > 0.0 {
             let (share, mean, sd) = (percent(probability), significant(mean), significant(sd));
             write!(f, "; the formula misses in {share} of them, by {mean} ± {sd}")?;

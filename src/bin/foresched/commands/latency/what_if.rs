@@ -1,14 +1,13 @@
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use bayes_net::Probability;
-use bayes_net::kert::{Distribution, Opportunity, Query, ResponseModel};
-use bayes_net::spans::{self, EndpointModel, SamplingRate, TraceModel};
+use bayes_net::kert::{Distribution, SpeedUp};
+use bayes_net::spans::{Change, EndpointStudy, Method, SamplingRate, WhatIf};
 use trace_formats::text::inert_cell;
 
 use super::figures::{Figures, Gain};
-use super::options::{self, Change, save};
+use super::options::{self, Scaling, save};
 use super::pools::Pools;
 use super::traces::{self, Reading};
 use super::what_if_result::{Endpoint, LoadPoint, WhatIfResult};
@@ -27,12 +26,12 @@ const EXAMPLES: &str = "Examples:
 /// Give each endpoint's response time with a faster service, more load or more workers, or rank the services, from traces
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub(super) struct WhatIf {
+pub(super) struct WhatIfCommand {
     /// Files or folders of OTLP, Jaeger or Zipkin v2 JSON
     #[arg(value_name = "SPANS", required = true)]
     spans: Vec<PathBuf>,
     #[command(flatten)]
-    change: Change,
+    change: Scaling,
     /// Multiply the rate at which requests arrive
     #[arg(long, value_name = "FACTOR", value_parser = options::load, conflicts_with = "gaussian")]
     load: Option<f64>,
@@ -68,32 +67,26 @@ pub(super) struct WhatIf {
     workflow_dot: Option<PathBuf>,
 }
 
-fn name(endpoint: &EndpointModel) -> String {
-    format!("{} {}", endpoint.service(), endpoint.operation())
-}
-
-impl WhatIf {
+impl WhatIfCommand {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
+        let method = match self.change.speed_up() {
+            _ if self.gaussian => Method::Gaussian(context.seed),
+            SpeedUp::Own => Method::Replay,
+            other => Method::Alone(other),
+        };
         ensure!(
-            self.replays_together() || (self.load.is_none() && self.workers.is_empty()),
+            method == Method::Replay || (self.load.is_none() && self.workers.is_empty()),
             "--load and --workers need --speed-up own, as only that replays the queues"
         );
         let model = traces::fit(&self.spans, self.sampled, context)?;
-        let chosen = self.choose(&model)?;
-        if chosen[0].1.requests() < FEW_REQUESTS {
+        let study = model.study(&self.question(method)?)?;
+        let chosen: Vec<_> = study.endpoints.iter().map(|found| found.endpoint).collect();
+        if chosen[0].requests() < FEW_REQUESTS {
             note("with under 100 requests an endpoint, the order of calls and the tails are rough");
         }
-        let (pools, endpoints) = match self.replays_together() {
-            true => self.answer_together(&model, &chosen)?,
-            false => {
-                if !model.pools().is_empty() {
-                    note("this way of answering leaves the queues out; the default replays them");
-                }
-                let alone =
-                    chosen.iter().map(|(_, endpoint)| self.answer_alone(endpoint, context.seed));
-                (Pools::new(&model, None), alone.collect::<Result<_>>()?)
-            }
-        };
+        if method != Method::Replay && !model.pools().is_empty() {
+            note("this way of answering leaves the queues out; the default replays them");
+        }
         let result = WhatIfResult {
             read: Reading::of(model.census()),
             scale: self.change.scale.clone(),
@@ -102,14 +95,13 @@ impl WhatIf {
             slo: self.change.slo,
             slo_share: self.slo_share,
             rank_factor: self.change.rank_factor,
-            pools,
-            endpoints,
+            pools: Pools::new(&model, &study),
+            endpoints: study.endpoints.into_iter().map(|it| self.describe(it)).collect(),
             is_gaussian: self.gaussian,
             prints_trees: self.tree,
         };
 
-        let networks =
-            || chosen.iter().map(|(_, endpoint)| endpoint.structure().to_dot()).collect();
+        let networks = || chosen.iter().map(|endpoint| endpoint.structure().to_dot()).collect();
         save(context, self.dot.as_deref(), networks)?;
         let workflows = || result.endpoints.iter().map(|found| found.workflow.to_dot()).collect();
         save(context, self.workflow_dot.as_deref(), workflows)?;
@@ -152,118 +144,47 @@ impl WhatIf {
         context.print(&result)
     }
 
-    /// The endpoints that were asked for, which between them must have every scaled service.
-    fn choose<'a>(&self, model: &'a TraceModel) -> Result<Vec<(usize, &'a EndpointModel)>> {
-        let wanted = self.endpoint.as_deref().unwrap_or("");
-        let all = model.endpoints().iter();
-        let chosen: Vec<_> = all
-            .clone()
-            .enumerate()
-            .filter(|(_, endpoint)| name(endpoint).contains(wanted))
-            .collect();
-        let unknown =
-            |kind, name: &str, known| bayes_net::Error::Unknown { kind, name: name.into(), known };
-        if chosen.is_empty() {
-            return Err(unknown("endpoint with", wanted, all.map(name).collect()).into());
+    fn question(&self, method: Method) -> Result<WhatIf> {
+        let mut change = Change::new().load(self.load.unwrap_or(1.0));
+        for (service, factor) in &self.change.scale {
+            change = change.scale(service, *factor);
         }
-        let known: BTreeSet<_> =
-            chosen.iter().flat_map(|(_, endpoint)| endpoint.services()).collect();
-        match self.change.scale.iter().find(|(service, _)| !known.contains(service)) {
-            Some((service, _)) => {
-                let mut known: Vec<_> = known.into_iter().cloned().collect();
-                known.sort_by_key(|name| name.starts_with("network:"));
-                Err(unknown("service", service, known).into())
-            }
-            None => Ok(chosen),
+        for (service, count) in &self.workers {
+            change = change.workers(service, *count);
         }
-    }
-
-    fn replays_together(&self) -> bool {
-        self.change.scales_own_time_only() && !self.gaussian
-    }
-
-    fn ranks(&self) -> bool {
         let is_changed =
             !self.change.scale.is_empty() || self.load.is_some() || !self.workers.is_empty();
-        (!is_changed || self.report.is_some()) && !self.gaussian
+        let has_page = self.report.is_some();
+
+        let mut question = WhatIf::default();
+        question.change = change;
+        question.method = method;
+        question.endpoint = self.endpoint.clone().unwrap_or_default();
+        question.rank_factor = (!is_changed || has_page).then_some(self.change.rank_factor);
+        if let (Method::Replay, Some(slo)) = (method, self.change.slo) {
+            let share = Probability::new(self.slo_share)?;
+            question.objective = Some((share, slo));
+        }
+        question.load_points = if has_page { LOAD_POINTS } else { 0 };
+        Ok(question)
     }
 
-    /// All endpoints are replayed, chosen or not, since they share the pools.
-    fn answer_together(
-        &self,
-        model: &TraceModel,
-        chosen: &[(usize, &EndpointModel)],
-    ) -> Result<(Pools, Vec<Endpoint>)> {
-        let unchanged = spans::Change::new();
-        let change = unchanged.clone().load(self.load.unwrap_or(1.0));
-        let change =
-            self.change.scale.iter().fold(change, |it, (name, factor)| it.scale(name, *factor));
-        let change = self.workers.iter().fold(change, |it, (name, count)| it.workers(name, *count));
-        let outcome = model.what_if(&change)?;
-        let rankings = self.ranks().then(|| model.rank(&unchanged, self.change.rank_factor));
-        let mut rankings = rankings.transpose()?.unwrap_or_default();
-        let share = Probability::new(self.slo_share)?;
-        let highest =
-            self.change.slo.map(|slo| model.highest_loads(&change, slo, share)).transpose()?;
-        let curve = if self.report.is_some() {
-            model.load_curve(&change, LOAD_POINTS)?
-        } else {
-            Vec::new()
+    fn describe(&self, found: EndpointStudy<'_>) -> Endpoint {
+        let (slo, endpoint) = (self.change.slo, found.endpoint);
+        let point = |(load, response): &(f64, Distribution)| LoadPoint {
+            load: *load,
+            mean: response.mean(),
+            p95: response.quantile(Probability::P95),
         };
-        let answer = |&(at, endpoint): &(usize, &EndpointModel)| {
-            let point = |(load, outcome): &(f64, spans::Outcome)| {
-                let response = outcome.responses[at].as_ref()?;
-                let p95 = response.quantile(Probability::P95);
-                Some(LoadPoint { load: *load, mean: response.mean(), p95 })
-            };
-            let ranking = rankings.get_mut(at).map(std::mem::take).unwrap_or_default();
-            Endpoint {
-                highest_load: highest.as_ref().map(|loads| loads[at]),
-                by_load: curve.iter().map_while(point).collect(),
-                ..self.describe(
-                    endpoint,
-                    endpoint.measured(),
-                    outcome.responses[at].clone(),
-                    ranking,
-                )
-            }
-        };
-        Ok((Pools::new(model, Some(&outcome)), chosen.iter().map(answer).collect()))
-    }
-
-    fn answer_alone(&self, endpoint: &EndpointModel, seed: u64) -> Result<Endpoint> {
-        let response = |query: &Query| match self.gaussian {
-            true => endpoint.gaussian_response(query),
-            false => endpoint.query(query).map(|answer| answer.into_response()),
-        };
-        let base = self.change.query(seed).only(None::<String>);
-        let scales =
-            self.change.scale.iter().filter(|(service, _)| endpoint.services().contains(service));
-        let changed =
-            scales.fold(base.clone(), |query, (service, factor)| query.scale(service, *factor));
-        let before = response(&base)?;
-        let after = if changed == base { before.clone() } else { response(&changed)? };
-        let ranking = self.ranks().then(|| endpoint.rank(&base, self.change.rank_factor));
-        Ok(self.describe(endpoint, before, Some(after), ranking.transpose()?.unwrap_or_default()))
-    }
-
-    fn describe(
-        &self,
-        endpoint: &EndpointModel,
-        before: Distribution,
-        after: Option<Distribution>,
-        ranking: Vec<Opportunity>,
-    ) -> Endpoint {
-        let slo = self.change.slo;
         Endpoint {
-            name: name(endpoint),
+            name: endpoint.name(),
             requests: endpoint.requests(),
             measured: Figures::of(endpoint.measured(), slo),
-            before: Figures::of(before, slo),
-            after: after.map(|after| Figures::of(after, slo)),
-            highest_load: None,
-            by_load: Vec::new(),
-            ranking: ranking.into_iter().map(|opportunity| Gain::of(opportunity, slo)).collect(),
+            before: Figures::of(found.before, slo),
+            after: found.after.map(|after| Figures::of(after, slo)),
+            highest_load: found.highest_load,
+            by_load: found.by_load.iter().map(point).collect(),
+            ranking: found.ranking.into_iter().map(|it| Gain::of(it, slo)).collect(),
             workflow: endpoint.call_tree(),
         }
     }
