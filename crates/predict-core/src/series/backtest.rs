@@ -3,16 +3,7 @@ use alloc::collections::VecDeque;
 use num_traits::Float;
 
 use super::number::{usable, widen};
-use super::{Calibrated, Error, Interval, Predictor, TimedPredictor};
-
-/// What was said about a value before it was seen.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Outlook<F = f64> {
-    /// The forecast, if there was one.
-    pub forecast: Option<F>,
-    /// The interval, if there was one.
-    pub interval: Option<Interval<F>>,
-}
+use super::{Calibrated, Error, Outlook, Predictor, TimedPredictor};
 
 /// How good a predictor's forecasts were.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -116,11 +107,7 @@ impl<P: Predictor<F>, F: Float> Backtest<P, F> {
     /// # Errors
     /// A value that the predictor refuses, which changes nothing.
     pub fn step(&mut self, value: Option<F>) -> Result<Outlook<F>, Error> {
-        let steps = self.predictor.horizon();
-        let newest = Outlook {
-            forecast: self.predictor.predict_ahead(steps),
-            interval: self.predictor.interval_ahead(steps),
-        };
+        let newest = self.predictor.outlook(self.predictor.horizon());
         match value {
             Some(value) => self.predictor.observe(value)?,
             None => self.predictor.observe_gap(),

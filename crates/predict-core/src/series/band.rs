@@ -2,9 +2,9 @@
 
 const SCALE_RATE: f64 = 0.05;
 /// A miss widens its side by about this share.
-const STEP: f64 = 0.1;
+const WIDENING: f64 = 0.1;
 /// The first steps are larger, to find the right width quickly: this over the root of the count.
-const EARLY_STEP: f64 = 1.0;
+const EARLY_WIDENING: f64 = 1.0;
 /// A side stays within these multiples of the scale, so that it can recover from a long calm.
 const WIDTHS: (f64, f64) = (0.01, 1000.0);
 /// Beyond these distances ahead, the widths and the scale learn slower in proportion.
@@ -66,7 +66,7 @@ impl Band {
         self.count = self.count.saturating_add(1);
         let share = 1.0 / f64::from(self.count);
         if let Some((lower, upper)) = issued.bounds {
-            let step = pace(QUICK_WIDTH_STEPS) * STEP.max(EARLY_STEP * libm::sqrt(share));
+            let step = pace(QUICK_WIDTH_STEPS) * WIDENING.max(EARLY_WIDENING * libm::sqrt(share));
             for (width, missed) in
                 [(&mut self.below, value < lower), (&mut self.above, value > upper)]
             {

@@ -4,9 +4,9 @@ use alloc::vec::Vec;
 /// The least share of intervals that are about one step long, in times that keep a steady pace.
 const STEADY_SHARE: f64 = 0.9;
 /// Lateness that is made up within this many measurements is delay, not an outage.
-const CATCH_UP: usize = 24;
-/// So many pauses are a habit.
-const RECURRING: usize = 3;
+const CATCH_UP_ROWS: usize = 24;
+/// This many pauses are taken to recur, as nights and weekends do.
+const LEAST_RECURRING_PAUSES: usize = 3;
 pub(super) const DAY: f64 = 86_400.0;
 /// A week of half minutes. It keeps row numbers, which look like seconds, from getting a period.
 const MAX_FOUND_PERIOD: f64 = 20_160.0;
@@ -68,7 +68,8 @@ impl Cadence {
         let mean = (times.last()? - times[0]) / (times.len() - 1) as f64;
         let usual = usual_step(times);
         // A clock's jitter leaves the median exact, but months have no usual length.
-        let exact = |Step { median, mean }| if is_near(median, mean) { median } else { mean };
+        let exact =
+            |UsualInterval { median, mean }| if is_near(median, mean) { median } else { mean };
         let step =
             Some(usual.map_or(mean, exact)).filter(|step| *step > 0.0 && step.is_finite())?;
         let plain =
@@ -86,7 +87,7 @@ impl Cadence {
             match without_whole_cycles(missed, cycle) {
                 Some(missed) => Some(Self { step, period, long_period, missed }),
                 // Mostly pauses, as in office hours, so a row stands for more than a step.
-                None => (pauses >= RECURRING).then(|| plain(mean)),
+                None => (pauses >= LEAST_RECURRING_PAUSES).then(|| plain(mean)),
             }
         });
         Some(seasonal.unwrap_or_else(|| plain(step)))
@@ -102,7 +103,7 @@ fn outages(times: &[f64], step: f64) -> Vec<usize> {
     let lateness = |place: usize| (times[place] - times[0]) / step - place as f64;
     let missed_before = |place: usize| {
         let Some(before) = place.checked_sub(1).map(lateness) else { return 0 };
-        let following = (place..times.len().min(place + CATCH_UP)).map(lateness);
+        let following = (place..times.len().min(place + CATCH_UP_ROWS)).map(lateness);
         let mut missed = following.map(|late| libm::round(late - before) as usize);
         // Nearly always the first is on time, and the rest need no look.
         missed
@@ -124,20 +125,20 @@ fn without_whole_cycles(mut missed: Vec<usize>, period: usize) -> Option<Vec<usi
 
 /// The median interval, and the mean of those that are about as long.
 #[derive(Clone, Copy)]
-struct Step {
+struct UsualInterval {
     median: f64,
     mean: f64,
 }
 
 /// The length of a step, if the pace is steady.
-fn usual_step(times: &[f64]) -> Option<Step> {
+fn usual_step(times: &[f64]) -> Option<UsualInterval> {
     let mut intervals: Vec<f64> = times.windows(2).map(|pair| pair[1] - pair[0]).collect();
     let middle = intervals.len().checked_sub(1)? / 2;
     let median = *intervals.select_nth_unstable_by(middle, f64::total_cmp).1;
     let single = intervals.iter().filter(|&interval| libm::round(interval / median) == 1.0);
     let count = single.clone().count() as f64;
     let is_steady = count >= STEADY_SHARE * intervals.len() as f64;
-    is_steady.then(|| Step { median, mean: single.sum::<f64>() / count })
+    is_steady.then(|| UsualInterval { median, mean: single.sum::<f64>() / count })
 }
 
 #[cfg(test)]

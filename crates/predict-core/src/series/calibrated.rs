@@ -32,6 +32,15 @@ impl<F: Float> Interval<F> {
     }
 }
 
+/// What was said about a value before it was seen.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Outlook<F = f64> {
+    /// The forecast, if there was one.
+    pub forecast: Option<F>,
+    /// The interval, if there was one.
+    pub interval: Option<Interval<F>>,
+}
+
 /// Gives any predictor intervals that hold as often as they promise, in the long run.
 ///
 /// No distribution is assumed. Each side follows the size of recent errors, and widens or narrows
@@ -67,13 +76,13 @@ struct State {
     level: Probability,
     has_been_negative: bool,
     next: Band,
-    further: Box<[Lead]>,
+    further: Box<[FarBand]>,
 }
 
 /// The band for one distance beyond the next step, and the forecasts waiting for their value.
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-struct Lead {
+struct FarBand {
     band: Band,
     /// A ring with a slot for each step ahead.
     waiting: Box<[Option<Issued>]>,
@@ -111,7 +120,7 @@ impl State {
         if steps <= 1 {
             return Some(next);
         }
-        for Lead { band, waiting, .. } in &self.further {
+        for FarBand { band, waiting, .. } in &self.further {
             let Some(far) = band.scored_margins(waiting.len()) else { break };
             let far = wider(near, far);
             if steps <= waiting.len() {
@@ -153,7 +162,8 @@ impl<P, F: Float> Calibrated<P, F> {
     pub fn with_horizon(predictor: P, level: Probability, horizon: usize) -> Result<Self, Error> {
         let mut calibrated = Self::new(predictor, level);
         let band = &calibrated.state.next;
-        let lead = |steps| Lead { band: band.clone(), waiting: vec![None; steps].into(), due: 0 };
+        let lead =
+            |steps| FarBand { band: band.clone(), waiting: vec![None; steps].into(), due: 0 };
         calibrated.state.further = leads(horizon)?.skip(1).map(lead).collect();
         Ok(calibrated)
     }
@@ -190,6 +200,11 @@ impl<P: Predictor<F>, F: Float> Calibrated<P, F> {
     pub fn interval_ahead(&self, steps: usize) -> Option<Interval<F>> {
         let forecast = usable(self.predict_ahead(steps)).filter(|_| steps <= self.horizon())?;
         self.bounds_around(forecast, steps).map(Interval::from_bounds)
+    }
+
+    /// The forecast and the interval `steps` values ahead.
+    pub fn outlook(&self, steps: usize) -> Outlook<F> {
+        Outlook { forecast: self.predict_ahead(steps), interval: self.interval_ahead(steps) }
     }
 
     pub(super) fn bounds_around(&self, forecast: f64, steps: usize) -> Option<(f64, f64)> {

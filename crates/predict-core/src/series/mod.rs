@@ -20,7 +20,7 @@
 //!
 //! [`Calibrated`] adds intervals to any predictor and finds its [`Crossing`] of a threshold.
 //! [`Backtest`] scores one, and [`conformance`] tests your own. [`Cadence`] finds the day and the
-//! week in timestamps.
+//! week in timestamps. For a whole series with its timestamps, [`Forecaster`] does all of that.
 //!
 //! Every predictor takes and returns `f32` or `f64`, and keeps its state in `f64` for both. None
 //! allocates after construction. A value that is not finite, or beyond [`MAX_MAGNITUDE`], is
@@ -47,6 +47,7 @@ mod mixture;
 mod model;
 mod moving_average;
 pub(crate) mod number;
+mod plan;
 mod predictor;
 mod regression;
 #[cfg(feature = "serde")]
@@ -61,9 +62,9 @@ mod trend;
 pub use alpha::Alpha;
 pub use auto::{Auto, AutoSettings};
 pub use autoregression::Autoregression;
-pub use backtest::{Backtest, Outlook, Score};
+pub use backtest::{Backtest, Score};
 pub use cadence::{Cadence, missed_steps};
-pub use calibrated::{Calibrated, Interval};
+pub use calibrated::{Calibrated, Interval, Outlook};
 pub use crossing::{Crossing, Direction};
 pub use error::Error;
 pub use ewma::Ewma;
@@ -77,6 +78,9 @@ pub use mixture::{Mixture, MixtureSettings, Rule};
 pub use model::{Model, ModelKind, ModelSettings};
 pub use moving_average::MovingAverage;
 pub use number::{MAX_MAGNITUDE, MAX_WINDOW};
+pub use plan::{
+    Comparison, Extent, Fitted, Forecaster, Plan, PlanError, Reach, Replay, Row, Timeline,
+};
 pub use predictor::{Predictor, TimedPredictor};
 pub use regression::{StaticRegression, TimedRegression, WindowedRegression};
 pub use seasonal::SeasonalSmoother;

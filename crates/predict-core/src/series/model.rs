@@ -127,6 +127,11 @@ impl ModelKind {
         }
     }
 
+    /// Whether the predictor uses a period.
+    pub fn is_seasonal(self) -> bool {
+        matches!(self, Self::Auto | Self::Best | Self::Seasonal)
+    }
+
     /// Builds the predictor.
     ///
     /// # Errors
@@ -195,6 +200,16 @@ pub enum Model<F = f64> {
     Single(Member<F>),
     /// A mixture of predictors.
     Mixture(Mixture<Member<F>, F>),
+}
+
+impl<F: Float> Model<F> {
+    /// As [`Mixture::period`]. A single predictor finds none.
+    pub fn period(&self) -> Option<usize> {
+        match self {
+            Self::Single(_) => None,
+            Self::Mixture(mixture) => mixture.period(),
+        }
+    }
 }
 
 impl<F: Float> Predictor<F> for Model<F> {

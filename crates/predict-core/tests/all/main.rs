@@ -10,6 +10,7 @@ mod intervals;
 mod jobs;
 mod mixtures;
 mod paper;
+mod plans;
 #[cfg(feature = "serde")]
 mod saving;
 mod sites;

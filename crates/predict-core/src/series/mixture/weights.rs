@@ -6,7 +6,7 @@ use super::consensus::Consensus;
 use crate::series::horizon::is_scored;
 
 /// From this many steps ahead, a blend is a [`Consensus`].
-const FAR: usize = 8;
+const CONSENSUS_STEPS: usize = 8;
 /// A memory of about 200 values.
 const DISCOUNT: f64 = 0.995;
 /// One value adds at most this many times the usual regret, so one spike does not set the weights.
@@ -40,7 +40,9 @@ pub(super) enum Weights {
 impl Weights {
     pub(super) fn new(rule: Rule, members: usize, steps: usize) -> Self {
         match rule {
-            Rule::Blend if steps >= FAR => Self::Consensus(Consensus::new(members, steps)),
+            Rule::Blend if steps >= CONSENSUS_STEPS => {
+                Self::Consensus(Consensus::new(members, steps))
+            }
             Rule::Blend => {
                 Self::Blend { squared: MlPoly::new(members), absolute: MlPoly::new(members) }
             }

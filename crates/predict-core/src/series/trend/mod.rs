@@ -2,6 +2,7 @@
 
 mod fit;
 mod scales;
+mod slope;
 
 use alloc::boxed::Box;
 use core::marker::PhantomData;
@@ -9,6 +10,7 @@ use core::marker::PhantomData;
 use num_traits::Float;
 
 use self::scales::Scales;
+pub use self::slope::Trend;
 use super::number::{accept, blend, check_period, narrow, saturate};
 use super::{Error, MovingAverage, Predictor, SeasonalMedian};
 
@@ -17,28 +19,6 @@ const ERROR_RATE: f64 = 0.05;
 /// A lone value that misses its forecast by this many usual errors is passed over.
 const OUTLIER_ERRORS: f64 = 8.0;
 const SEASONS: usize = 5;
-
-/// A lasting rise or fall of a series.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[non_exhaustive]
-pub struct Trend {
-    /// The change in one step.
-    pub slope: f64,
-    /// The standard error of the slope.
-    pub standard_error: f64,
-    /// After this many steps, half of the change that the slope alone would give is expected.
-    pub persistence: f64,
-}
-
-impl Trend {
-    /// The change that is expected in `steps`.
-    #[inline]
-    pub fn change(&self, steps: usize) -> f64 {
-        let steps = steps.max(1) as f64;
-        saturate(self.slope * steps / (1.0 + steps / self.persistence))
-    }
-}
 
 /// A level, a cycle if it is given a period, and a [`Trend`] that fades with its uncertainty.
 ///

@@ -2,8 +2,8 @@
 
 use alloc::boxed::Box;
 
-use super::Trend;
-use super::fit::{Fit, MAX_SLOPES, fit};
+use super::fit::{MAX_SLOPES, Pace, fit};
+use super::slope::Trend;
 use crate::series::number::saturate;
 
 /// The longest block of a series with no period.
@@ -170,7 +170,7 @@ impl Scale {
         for (slope, [a, b]) in slopes.iter_mut().zip(blocks.array_windows()) {
             *slope = saturate((b.mean - a.mean) / (b.time - a.time));
         }
-        let Fit { start, slope, standard_error, is_significant } = fit(slopes);
+        let Pace { start, slope, standard_error, is_significant } = fit(slopes);
         let (first, last) = (blocks[start], blocks[self.len - 1]);
         let span = (last.time - first.time).max(1.0);
         let [low, high] = first.extremes;

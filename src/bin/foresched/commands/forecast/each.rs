@@ -4,14 +4,15 @@ use std::fmt::{self, Display};
 
 use anyhow::{Context as _, Result};
 use predict_core::Progress;
+use predict_core::series::Plan;
 use rayon::prelude::*;
 use serde::Serialize;
 use trace_formats::series::NamedSeries;
 use trace_formats::text::{inert_cell, printable};
 
+use super::clock::Clock;
 use super::future::Next;
-use super::plan::{Clock, Plan, found_period};
-use super::projection::Projection;
+use super::model::explain;
 use super::until::{Reached, Steps, Way};
 use super::{Forecast, page};
 use crate::context::{Context, note, usage};
@@ -27,7 +28,7 @@ const BATCH: usize = 256;
 const MAX_CHARTS: usize = 12;
 
 #[derive(Serialize)]
-struct Report<'a> {
+struct EachResult<'a> {
     model: &'static str,
     level: f64,
     series: Vec<Entry<'a>>,
@@ -75,8 +76,9 @@ pub(super) fn run(context: &Context, command: &Forecast, all: &[NamedSeries]) ->
             count(lone.len())
         ));
     }
-    let model = &command.model;
-    let report = Report { model: model.kind().name(), level: model.level().get(), series };
+    let forecaster = command.forecaster();
+    let report =
+        EachResult { model: forecaster.model.name(), level: forecaster.level.get(), series };
     if let Some(caveat) = report.caveat().filter(|_| command.until.direction.is_none()) {
         note(caveat);
     }
@@ -88,12 +90,7 @@ pub(super) fn run(context: &Context, command: &Forecast, all: &[NamedSeries]) ->
 }
 
 fn plan(command: &Forecast, series: &NamedSeries) -> Result<Plan> {
-    let times: Vec<_> = series.points().map(|(time, _)| time).collect();
-    Plan::new(&command.model, &[command.model.kind()], &times, series.is_dated)
-}
-
-fn project(command: &Forecast, series: &NamedSeries, plan: &Plan) -> Result<Projection> {
-    Projection::new(command, plan, &series.points().collect::<Vec<_>>())
+    command.forecaster().plan(series.points(), series.is_dated).map_err(explain)
 }
 
 impl<'a> Entry<'a> {
@@ -104,20 +101,18 @@ impl<'a> Entry<'a> {
         max_horizon: usize,
     ) -> Result<Self> {
         let plan = plan(command, source)?;
-        if plan.settings.horizon > max_horizon {
+        if plan.settings().horizon > max_horizon {
             let limit = count(MAX_FORECASTS);
             return Err(usage(format!("the series times the horizon may not pass {limit}")));
         }
-        let (clock, rows) = (plan.clock, source.points().map(|(_, value)| value));
+        let clock = Clock::new(plan.timeline());
         let (mut crossing, mut fitted) = (None, None);
-        if command.until.until.is_some() {
-            let mut far = project(command, source, &plan)?;
-            far.plan.clock = far.plan.clock.seen_at(now);
-            crossing = command.until.search(&far)?;
-            fitted = far.is_by_row.then_some(far.fitted);
+        if let Some((threshold, reach)) = command.until.search(&plan)? {
+            let reached = crossing.insert(Reached::new(threshold, &reach, &plan));
+            reached.clock = reached.clock.seen_at(now);
+            fitted = reach.is_by_row.then_some(reach.fitted);
         }
-        let fitted =
-            fitted.map_or_else(|| plan.fit(&command.model, plan.settings.horizon, rows), Ok)?;
+        let fitted = fitted.map_or_else(|| plan.fit(), Ok).map_err(explain)?;
         let values = source.points().filter_map(|(_, value)| value);
         let next = |steps| Next::new(steps, fitted.outlook(steps), clock);
         Ok(Self {
@@ -125,9 +120,9 @@ impl<'a> Entry<'a> {
             rows: source.points().len(),
             gaps: source.points().len() - values.clone().count(),
             last: values.last(),
-            period: found_period(&fitted.model),
+            period: fitted.period(),
             crossing,
-            next: (1..=plan.settings.horizon).map(next).collect(),
+            next: (1..=plan.settings().horizon).map(next).collect(),
             clock,
             source,
         })
@@ -143,7 +138,7 @@ impl<'a> Entry<'a> {
     }
 }
 
-impl<'a> Report<'a> {
+impl<'a> EachResult<'a> {
     /// By when the forecast crosses, then by when its interval does, then as in the input.
     fn soonest_first(&self) -> Vec<&Entry<'a>> {
         let key = |entry: &Entry<'_>| {
@@ -217,9 +212,11 @@ impl<'a> Report<'a> {
             "The series".into()
         });
         for entry in entries.iter().take(MAX_CHARTS) {
-            let far = project(command, entry.source, &plan(command, entry.source)?)?;
-            let (title, seen) = (printable(entry.name), entry.source.points());
-            charts = charts.chart(page::projection(&title, seen, &far, entry.crossing.as_ref()))?;
+            let (plan, level) = (plan(command, entry.source)?, command.forecaster().level);
+            let reach = command.until.search(&plan)?;
+            let reach = reach.as_ref().map(|(threshold, reach)| (*threshold, reach));
+            charts =
+                charts.chart(page::projection(&printable(entry.name), &plan, level, reach)?)?;
         }
         let crossers = entries.iter().filter(|entry| entry.crossing_steps()[0].is_some()).count();
         let total = count(entries.len());
@@ -244,7 +241,7 @@ impl<'a> Report<'a> {
     }
 }
 
-impl Display for Report<'_> {
+impl Display for EachResult<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let crossing = self.series.first().and_then(|entry| entry.crossing.as_ref());
         let order = crossing.map(|it| format!(" The soonest to reach {} first.", it.threshold));

@@ -3,7 +3,7 @@
 use predict_core::series::Outlook;
 use serde::Serialize;
 
-use super::plan::Clock;
+use super::clock::Clock;
 use crate::table::Table;
 use crate::units::{count, figure, or_dash};
 

@@ -1,11 +1,9 @@
+mod clock;
 mod each;
 mod future;
 mod input;
-mod length;
 mod model;
 mod page;
-mod plan;
-mod projection;
 mod ranking;
 mod single;
 mod single_result;
@@ -14,6 +12,7 @@ mod until;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use predict_core::series::Forecaster;
 use trace_formats::series::{Point, Series};
 
 use self::input::InputOptions;
@@ -103,6 +102,12 @@ impl Forecast {
         }
     }
 
+    fn forecaster(&self) -> Forecaster {
+        let mut forecaster = self.model.forecaster();
+        forecaster.warm_up = self.warm_up;
+        forecaster
+    }
+
     /// The rows to forecast, in time order.
     fn chosen_points<'a>(&self, series: &'a Series) -> Result<Vec<Point<'a>>> {
         let is_chosen =
@@ -118,8 +123,4 @@ impl Forecast {
         }
         Ok(points)
     }
-}
-
-fn count_gaps(points: &[Point<'_>]) -> usize {
-    points.iter().filter(|point| point.value.is_none()).count()
 }

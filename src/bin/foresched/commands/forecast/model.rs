@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use jiff::{Span, SpanRelativeTo};
 use predict_core::Probability;
-use predict_core::series::{Alpha, Calibrated, Model, ModelKind, ModelSettings};
+use predict_core::series::{Alpha, Extent, Forecaster, ModelKind, PlanError};
 
-use super::length::Length;
 use crate::context::{note, usage};
+use crate::units::{count, duration};
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "The model")]
@@ -23,11 +24,11 @@ pub(super) struct ModelOptions {
     alpha: Option<Alpha>,
     /// The seasonal cycle, in rows or as a time such as 24h [default: a day or a week, as the
     /// timestamps and the values show]
-    #[arg(long, value_name = "LENGTH")]
-    pub(super) period: Option<Length>,
+    #[arg(long, value_name = "LENGTH", value_parser = parse_length)]
+    period: Option<Extent>,
     /// Forecast and score this far ahead, in rows or as a time such as 24h [default: 1]
-    #[arg(long, value_name = "LENGTH")]
-    pub(super) horizon: Option<Length>,
+    #[arg(long, value_name = "LENGTH", value_parser = parse_length)]
+    horizon: Option<Extent>,
     /// The share of values that the intervals contain [default: 0.9]
     #[arg(long, value_name = "P", value_parser = parse_level)]
     level: Option<Probability>,
@@ -36,7 +37,7 @@ pub(super) struct ModelOptions {
     pub(super) by_time: bool,
     /// Take the rows as they are: find no period and no missing rows from the timestamps
     #[arg(long)]
-    pub(super) by_row: bool,
+    by_row: bool,
 }
 
 fn model_parser() -> impl TypedValueParser<Value = ModelKind> {
@@ -55,69 +56,74 @@ fn parse_level(text: &str) -> Result<Probability> {
     Ok(Probability::new(text.parse()?)?)
 }
 
-pub(super) fn is_seasonal(kind: ModelKind) -> bool {
-    matches!(kind, ModelKind::Auto | ModelKind::Best | ModelKind::Seasonal)
+fn parse_length(text: &str) -> Result<Extent, &'static str> {
+    let seconds = || {
+        let span = text.parse::<Span>().or_else(|_| text.to_lowercase().parse()).ok()?;
+        let exact = span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
+        Some(exact.as_secs_f64()).filter(|&seconds| seconds > 0.0).map(Extent::Seconds)
+    };
+    let length = text.parse().ok().map(Extent::Rows).or_else(seconds);
+    length.ok_or("expected a number of rows, or a length of time such as 90min, 24h, 7d or 2w")
+}
+
+/// The error in the words of the command line.
+pub(super) fn explain(error: PlanError) -> anyhow::Error {
+    match error {
+        PlanError::Setting(problem) => usage(problem),
+        PlanError::Row { problem, .. } => problem.into(),
+        PlanError::NoPace { setting } => usage(format!(
+            "the timestamps do not show how far apart the rows are, so give --{setting} in rows"
+        )),
+        PlanError::Extent { setting, seconds, step, rows, allowed } => usage(format!(
+            "--{setting} of {} is {} rows at one every {}, and must be from {} to {}",
+            duration(seconds),
+            count(rows),
+            duration(step),
+            allowed.start(),
+            count(*allowed.end())
+        )),
+        other => other.into(),
+    }
 }
 
 impl ModelOptions {
-    pub(super) fn kind(&self) -> ModelKind {
-        self.model.unwrap_or_default()
-    }
-
-    pub(super) fn level(&self) -> Probability {
-        self.level.unwrap_or(Probability::P90)
-    }
-
-    /// The settings that need no timestamps. A `Plan` has the rest.
-    pub(super) fn settings(&self) -> ModelSettings {
-        let defaults = ModelSettings::default();
-        ModelSettings::default()
-            .with_window(self.window.unwrap_or(defaults.window))
-            .with_alpha(self.alpha)
-            .with_period(self.period.and_then(Length::stated_rows))
-            .with_horizon(self.horizon.and_then(Length::stated_rows).unwrap_or(defaults.horizon))
+    pub(super) fn forecaster(&self) -> Forecaster {
+        let mut forecaster = Forecaster::default();
+        forecaster.model = self.model.unwrap_or(forecaster.model);
+        forecaster.window = self.window.unwrap_or(forecaster.window);
+        forecaster.alpha = self.alpha;
+        forecaster.period = self.period;
+        forecaster.horizon = self.horizon.unwrap_or(forecaster.horizon);
+        forecaster.level = self.level.unwrap_or(forecaster.level);
+        forecaster.by_row = self.by_row;
+        forecaster
     }
 
     pub(super) fn is_for_one_series(&self) -> bool {
         self.horizon.is_some() || self.level.is_some() || self.by_time
     }
 
-    /// The predictor `kind` with intervals. An EWMA that is only there for comparison keeps its
-    /// default where the filters are told to choose their own α.
-    pub(super) fn build(
-        &self,
-        kind: ModelKind,
-        mut settings: ModelSettings,
-    ) -> Result<Calibrated<Model>> {
-        if kind == ModelKind::Ewma && self.kind() != kind {
-            settings.alpha.take_if(|alpha| !matches!(alpha, Alpha::Fixed(a) if *a > 0.0));
-        }
-        let calibrate = |model| Calibrated::with_horizon(model, self.level(), settings.horizon);
-        kind.build(&settings).and_then(calibrate).map_err(usage)
-    }
-
     /// Refuses a value out of range before any input is read, and notes options that do nothing.
     pub(super) fn check(&self, is_comparing: bool) -> Result<()> {
         use ModelKind::{Afmv, Afolr, Ewma, Median, Mv, Olr};
 
+        let forecaster = self.forecaster();
         if is_comparing {
-            return ModelKind::ALL
-                .iter()
-                .try_for_each(|&kind| self.build(kind, self.settings()).map(drop));
+            return ModelKind::ALL.iter().try_for_each(|&it| forecaster.check(it)).map_err(usage);
         }
-        let kind = self.kind();
+        let kind = forecaster.model;
         if self.by_time && !matches!(kind, Olr | Afolr) {
             return Err(usage("--by-time needs --model olr or afolr"));
         }
         for (option, is_given, is_used) in [
             ("--window", self.window.is_some(), matches!(kind, Mv | Olr | Afmv | Afolr | Median)),
             ("--alpha", self.alpha.is_some(), matches!(kind, Afmv | Afolr | Ewma)),
-            ("--period", self.period.is_some(), is_seasonal(kind)),
+            ("--period", self.period.is_some(), kind.is_seasonal()),
         ] {
             if is_given && !is_used {
                 note(format_args!("the model {kind} does not use {option}"));
             }
         }
-        self.build(kind, self.settings()).map(drop)
+        forecaster.check(kind).map_err(usage)
     }
 }

@@ -1,12 +1,10 @@
 //! The charts and sentences of the `--report` pages.
 
 use anyhow::Result;
-use predict_core::series::Outlook;
-use trace_formats::series::Point;
+use predict_core::Probability;
+use predict_core::series::{Outlook, Plan, Reach, Replay};
 
-use super::plan::Clock;
-use super::projection::Projection;
-use super::until::Reached;
+use super::clock::Clock;
 use crate::page::{Axis, Chart, Colour, Section};
 use crate::units::figure;
 
@@ -41,20 +39,14 @@ pub(super) fn answer(
 }
 
 /// The series with its band: the last rows with the forecasts beyond them, and then the whole.
-pub(super) fn series(
-    points: &[Point<'_>],
-    outlooks: &[Outlook],
-    ahead: &[Outlook],
-    clock: Clock,
-    level: &str,
-) -> Result<Section> {
-    let seen =
-        points.iter().zip(outlooks).map(|(point, outlook)| (point.time, point.value, *outlook));
-    let future = (1..).zip(ahead).map(|(steps, outlook)| (clock.position(steps), None, *outlook));
+pub(super) fn series(plan: &Plan, replay: &Replay, level: &str) -> Result<Section> {
+    let clock = Clock::new(plan.timeline());
+    let seen = plan.rows().iter().zip(&replay.outlooks).map(|(row, it)| (row.0, row.1, *it));
+    let future = (1..).zip(&replay.ahead).map(|(steps, it)| (clock.position(steps), None, *it));
     let rows: Vec<_> = seen.chain(future).collect();
 
     let section = Section::new("The series");
-    let recent = &rows[points.len().saturating_sub(CLOSE_UP_ROWS)..];
+    let recent = &rows[plan.rows().len().saturating_sub(CLOSE_UP_ROWS)..];
     let section =
         section.chart(chart("The last rows, and the forecast beyond them", recent, level, None))?;
     if recent.len() == rows.len() {
@@ -64,21 +56,27 @@ pub(super) fn series(
     }
 }
 
-/// What has been `seen`, and the forecast up to the horizon or a little past the crossing.
+/// The series, and its forecast up to the horizon or a little past the crossing of a threshold.
 pub(super) fn projection(
     title: &str,
-    seen: impl Iterator<Item = (f64, Option<f64>)>,
-    Projection { plan, fitted, .. }: &Projection,
-    crossing: Option<&Reached>,
-) -> Chart {
-    let reach = crossing.map(|it| it.steps.median.map_or(plan.missed.len() / 2, |at| at + at / 10));
-    let reach = reach.unwrap_or(0).max(plan.settings.horizon);
+    plan: &Plan,
+    level: Probability,
+    reach: Option<(f64, &Reach)>,
+) -> Result<Chart> {
+    let (fitted, timeline, distance) = match reach {
+        Some((_, it)) => {
+            (&it.fitted, it.timeline, it.crossing.median.map_or(it.rows / 2, |at| at + at / 10))
+        }
+        None => (&plan.fit()?, plan.timeline(), 0),
+    };
+    let (clock, distance) = (Clock::new(timeline), distance.max(plan.settings().horizon));
     let unforecast = Outlook { forecast: None, interval: None };
-    let future = (1..=reach).step_by(reach.div_ceil(PROJECTED_POINTS));
-    let future = future.map(|steps| (plan.clock.position(steps), None, fitted.outlook(steps)));
-    let rows: Vec<_> = seen.map(|(time, value)| (time, value, unforecast)).chain(future).collect();
-    let level = format!("{}%", 100.0 * fitted.model.level().get() as f32);
-    chart(title, &rows, &level, crossing.map(|crossing| crossing.threshold))
+    let seen = plan.rows().iter().map(|&(time, value)| (time, value, unforecast));
+    let future = (1..=distance).step_by(distance.div_ceil(PROJECTED_POINTS));
+    let future = future.map(|steps| (clock.position(steps), None, fitted.outlook(steps)));
+    let rows: Vec<_> = seen.chain(future).collect();
+    let level = format!("{}%", 100.0 * level.get() as f32);
+    Ok(chart(title, &rows, &level, reach.map(|(threshold, _)| threshold)))
 }
 
 /// Where rows are grouped, each group shows its extremes, so that no spike is lost.

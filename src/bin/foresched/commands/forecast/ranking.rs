@@ -10,8 +10,8 @@ use serde::Serialize;
 use trace_formats::series::{Point, Series};
 use trace_formats::text::{inert_cell, printable};
 
-use super::plan::Plan;
-use super::{Forecast, count_gaps};
+use super::Forecast;
+use super::model::explain;
 use crate::context::{Context, note, usage};
 use crate::page::{Axis, Chart, Page, Section};
 use crate::progress::Bar;
@@ -71,11 +71,12 @@ impl RankOptions {
     ) -> Result<()> {
         let sites = series.sites().len();
         ensure!(sites > 0, "the table has no column of sites; name one with --column site=NAME");
-        let model = &command.model;
+        let mut forecaster = command.forecaster();
         let first_site = points.iter().filter(|point| point.site == points[0].site);
-        let times: Vec<_> = first_site.map(|point| point.time).collect();
         // Probes need not keep a steady pace, so only a period that was given is used.
-        let settings = Plan::new(model, &[], &times, true)?.settings.with_looks_far(false);
+        forecaster.by_row = true;
+        let plan = forecaster.plan(first_site.map(|point| (point.time, None)), true);
+        let settings = plan.map_err(explain)?.settings().with_looks_far(false);
         if sites.saturating_mul(settings.window.max(settings.period.unwrap_or(0)))
             > MAX_REMEMBERED_VALUES
         {
@@ -88,7 +89,7 @@ impl RankOptions {
         let stale_after = self.stale_after.unwrap_or_else(|| {
             usual_stale_after(points.iter().map(|point| (point.site, point.time)))
         });
-        let predictor = model.kind().build(&settings)?;
+        let predictor = forecaster.model.build(&settings)?;
         let mut profiles = SiteProfiles::new(predictor, stale_after).map_err(usage)?;
 
         let (mut bar, mut now) = (Bar::new("profiling the sites"), 0.0);
@@ -110,10 +111,10 @@ impl RankOptions {
             forecast: ranked.score,
             probability: self.need.and_then(|cores| ranked.profile.supply_probability(cores)),
         });
-        let report = Report {
+        let report = Ranking {
             rows: points.len(),
-            gaps: count_gaps(points),
-            model: model.kind().name(),
+            gaps: points.iter().filter(|point| point.value.is_none()).count(),
+            model: forecaster.model.name(),
             rank_by: quantity,
             need: self.need,
             sites: ranking.collect(),
@@ -190,7 +191,7 @@ impl Quantity {
 }
 
 #[derive(Serialize)]
-struct Report<'a> {
+struct Ranking<'a> {
     rows: usize,
     gaps: usize,
     model: &'static str,
@@ -208,7 +209,7 @@ struct Place<'a> {
     probability: Option<f64>,
 }
 
-impl Report<'_> {
+impl Ranking<'_> {
     fn table(&self) -> Table {
         let heading = self.rank_by.words().1;
         let chance = self.need.map(|cores| format!("chance of {cores}"));
@@ -246,7 +247,7 @@ impl Report<'_> {
     }
 }
 
-impl Display for Report<'_> {
+impl Display for Ranking<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (order, heading) = self.rank_by.words();
         let (rows, gaps) = (count(self.rows), count(self.gaps));

@@ -1,53 +1,30 @@
 //! One series: its forecasts under one model, or the scores of all models.
 
-use anyhow::{Context as _, Result};
-use predict_core::Progress;
-use predict_core::series::{
-    AlphaFilter, Backtest, Calibrated, Error, ModelKind, Outlook, Score, TimedPredictor,
-    TimedRegression,
-};
+use anyhow::Result;
+use predict_core::series::{Forecaster, ModelKind, Outlook, Plan, PlanError, Replay};
 use trace_formats::series::Point;
 use trace_formats::text::inert_cell;
 
 use super::future::Next;
-use super::plan::{Plan, found_period, outlook};
-use super::projection::Projection;
-use super::single_result::Report;
+use super::model::explain;
+use super::single_result::SingleResult;
+use super::until::Reached;
 use super::{Forecast, page};
 use crate::context::{Context, note, usage};
 use crate::progress::Bar;
 use crate::units::count;
 
-/// One model's pass over the series.
-pub(super) struct Run {
-    pub(super) outlooks: Vec<Outlook>,
-    score: Option<Score>,
-    pub(super) ahead: Vec<Outlook>,
-    period: Option<usize>,
-}
-
 pub(super) fn forecast(context: &Context, points: &[Point<'_>], command: &Forecast) -> Result<()> {
-    let (options, kind) = (&command.model, command.model.kind());
-    let plan = plan(command, points, &[kind])?;
-    if kind == ModelKind::Seasonal && plan.settings.period.is_none() {
+    let forecaster = command.forecaster();
+    let (plan, kind) = (plan(&forecaster, points)?, forecaster.model);
+    if kind == ModelKind::Seasonal && plan.settings().period.is_none() {
         return Err(usage("the timestamps show no day or week, so seasonal needs --period"));
     }
-    let mut run = if options.by_time {
-        let line = TimedRegression::new(plan.settings.window)?;
-        if kind == ModelKind::Afolr {
-            let filter = AlphaFilter::new(line, plan.settings.alpha.unwrap_or_default())?;
-            run_by_time(Calibrated::new(filter, options.level()), points, &plan, command.warm_up)?
-        } else {
-            run_by_time(Calibrated::new(line, options.level()), points, &plan, command.warm_up)?
-        }
+    let run = if command.model.by_time {
+        plan.replay_by_time(&mut Bar::new("forecasting with the line")).map_err(explain)?
     } else {
-        run_by_row(kind, command, points, &plan)?
+        replay(&plan, kind)?
     };
-    // Gaps at the end are part of the distance to forecast.
-    if !options.by_time && points.last().is_some_and(|point| point.value.is_none()) {
-        let fitted = plan.fit(options, plan.settings.horizon, points.iter().map(|p| p.value))?;
-        run.ahead = (1..=run.ahead.len()).map(|steps| fitted.outlook(steps)).collect();
-    }
     if let Some(path) = &command.out {
         let mut rows: Vec<_> = points.iter().zip(&run.outlooks).collect();
         rows.sort_by_key(|(point, _)| point.index);
@@ -59,112 +36,58 @@ pub(super) fn forecast(context: &Context, points: &[Point<'_>], command: &Foreca
     }
     let mut scores = vec![(kind, run.score)];
     if kind != ModelKind::Last {
-        scores.push((ModelKind::Last, run_by_row(ModelKind::Last, command, points, &plan)?.score));
+        scores.push((ModelKind::Last, replay(&plan, ModelKind::Last)?.score));
     }
-    let mut report = Report::new(points, options, &plan, &scores, &run.ahead);
-    report.period = run.period;
+    let mut result = SingleResult::new(&plan, forecaster.level, &scores, &run.ahead, run.period);
     let mut projection = None;
-    if command.until.until.is_some() {
-        let seen: Vec<_> = points.iter().map(|point| (point.time, point.value)).collect();
-        let far = Projection::new(command, &plan, &seen)?;
-        report.crossing = command.until.search(&far)?;
-        let (title, crossing) = ("The series, and where it leads", report.crossing.as_ref());
-        let draw = |_| page::projection(title, seen.into_iter(), &far, crossing);
-        projection = command.report.as_ref().map(draw);
+    if let Some((threshold, reach)) = command.until.search(&plan)? {
+        result.crossing = Some(Reached::new(threshold, &reach, &plan));
+        let (title, reach) = ("The series, and where it leads", Some((threshold, &reach)));
+        let draw = |_| page::projection(title, &plan, forecaster.level, reach);
+        projection = command.report.as_ref().map(draw).transpose()?;
     }
     if let Some(path) = &command.future {
-        let rows = report.next.iter().map(|next| next.cells(plan.clock));
+        let rows = result.next.iter().map(|next| next.cells(result.clock));
         context.write_csv(path, &Next::HEADER, rows)?;
     }
     if let Some(path) = &command.report {
-        report.page(context.source(), points, &run, projection)?.save(context, path)?;
+        result.page(context.source(), &plan, &run, projection)?.save(context, path)?;
     }
-    context.print(&report)
+    context.print(&result)
 }
 
 pub(super) fn compare(context: &Context, points: &[Point<'_>], command: &Forecast) -> Result<()> {
-    let plan = plan(command, points, ModelKind::ALL)?;
-    let has_season = plan.settings.period.is_some();
-    let (mut scores, mut period) = (Vec::new(), None);
-    for &kind in ModelKind::ALL.iter().filter(|&&kind| kind != ModelKind::Seasonal || has_season) {
-        let run = run_by_row(kind, command, points, &plan)?;
-        scores.push((kind, run.score));
-        period = period.or(run.period);
-    }
-    let rmse = |score: &Option<Score>| score.map_or(f64::INFINITY, |score| score.rmse);
-    scores.sort_by(|(_, a), (_, b)| rmse(a).total_cmp(&rmse(b)));
-    let mut report = Report::new(points, &command.model, &plan, &scores, &[]);
-    report.period = period;
+    let forecaster = command.forecaster();
+    let plan = plan(&forecaster, points)?;
+    let found = plan.compare(&mut Bar::new("comparing the models")).map_err(explain)?;
+    let result = SingleResult::new(&plan, forecaster.level, &found.scores, &[], found.period);
     if let Some(path) = &command.report {
-        let best = run_by_row(scores[0].0, command, points, &plan)?;
-        report.page(context.source(), points, &best, None)?.save(context, path)?;
+        let best = replay(&plan, found.scores[0].0)?;
+        result.page(context.source(), &plan, &best, None)?.save(context, path)?;
     }
     if let Some(path) = &command.out {
         let header =
             ["model", "scored", "rmse", "mae", "relative_rmse", "relative_mae", "coverage"];
-        context.write_csv(path, &header, &report.models)?;
+        context.write_csv(path, &header, &result.models)?;
     }
-    context.print(&report)
+    context.print(&result)
 }
 
-fn plan(command: &Forecast, points: &[Point<'_>], kinds: &[ModelKind]) -> Result<Plan> {
-    let times: Vec<_> = points.iter().map(|point| point.time).collect();
+fn plan(forecaster: &Forecaster, points: &[Point<'_>]) -> Result<Plan> {
     let is_dated = points[0].timestamp.replace(',', ".").parse::<f64>().is_err();
-    let plan = Plan::new(&command.model, kinds, &times, is_dated)?;
-    let outages = plan.missed.iter().filter(|&&rows| rows > 0).count();
-    if outages > 0 {
+    let rows = points.iter().map(|point| (point.time, point.value));
+    let plan = forecaster.plan(rows, is_dated).map_err(|error| match error {
+        PlanError::Row { row, problem } => {
+            anyhow::Error::new(problem).context(format!("line {}", points[row].line))
+        }
+        other => explain(other),
+    })?;
+    if let outages @ 1.. = plan.outages() {
         note(format_args!("places where rows are missing, taken as gaps: {}", count(outages)));
     }
     Ok(plan)
 }
 
-fn run_by_row(
-    kind: ModelKind,
-    command: &Forecast,
-    points: &[Point<'_>],
-    plan: &Plan,
-) -> Result<Run> {
-    let warm_up = command.warm_up.saturating_add(plan.missed.iter().take(command.warm_up).sum());
-    let mut backtest =
-        Backtest::new(command.model.build(kind, plan.settings)?).with_warm_up(warm_up);
-    let mut missed = plan.missed.iter().copied();
-    let outlooks = replay(kind.name(), points, |point| {
-        for _ in 0..missed.next().unwrap_or(0) {
-            backtest.step(None)?;
-        }
-        backtest.step(point.value)
-    })?;
-    let model = backtest.predictor();
-    let ahead = (1..=model.horizon()).map(|steps| outlook(model, steps)).collect();
-    Ok(Run { outlooks, score: backtest.score(), ahead, period: found_period(model) })
-}
-
-fn run_by_time(
-    model: Calibrated<impl TimedPredictor>,
-    points: &[Point<'_>],
-    plan: &Plan,
-    warm_up: usize,
-) -> Result<Run> {
-    let mut backtest = Backtest::new(model).with_warm_up(warm_up);
-    let outlooks = replay("the line", points, |point| backtest.step_at(point.time, point.value))?;
-    let time = plan.clock.time(1).unwrap_or(points[points.len() - 1].time);
-    let model = backtest.predictor();
-    let next = Outlook { forecast: model.predict_at(time), interval: model.interval_at(time) };
-    Ok(Run { outlooks, score: backtest.score(), ahead: vec![next], period: None })
-}
-
-fn replay(
-    model: &str,
-    points: &[Point<'_>],
-    mut step: impl FnMut(&Point<'_>) -> Result<Outlook, Error>,
-) -> Result<Vec<Outlook>> {
-    let mut bar = Bar::new(format!("forecasting with {model}"));
-    let mut outlooks = Vec::with_capacity(points.len());
-    for chunk in points.chunks(4096) {
-        bar.report(outlooks.len(), points.len())?;
-        for point in chunk {
-            outlooks.push(step(point).with_context(|| format!("line {}", point.line))?);
-        }
-    }
-    Ok(outlooks)
+fn replay(plan: &Plan, kind: ModelKind) -> Result<Replay> {
+    plan.replay(kind, &mut Bar::new(format!("forecasting with {kind}"))).map_err(explain)
 }

@@ -3,35 +3,33 @@
 use std::fmt::{self, Display};
 
 use anyhow::Result;
-use predict_core::series::{ModelKind, Outlook, Score};
+use predict_core::Probability;
+use predict_core::series::{ModelKind, Outlook, Plan, Replay, Score};
 use serde::Serialize;
-use trace_formats::series::Point;
 
+use super::clock::Clock;
 use super::future::{self, Next};
-use super::model::ModelOptions;
-use super::plan::{Clock, Plan};
-use super::single::Run;
+use super::page;
 use super::until::Reached;
-use super::{count_gaps, page};
 use crate::page::{Chart, Page, Section};
 use crate::table::Table;
 use crate::units::{count, figure, or_dash, percent};
 
 #[derive(Serialize)]
-pub(super) struct Report {
+pub(super) struct SingleResult {
     rows: usize,
     gaps: usize,
     horizon: usize,
     level: f64,
     /// The rows in the cycle with which the values were found to repeat.
-    pub(super) period: Option<usize>,
+    period: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) crossing: Option<Reached>,
     pub(super) models: Vec<ModelScore>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) next: Vec<Next>,
     #[serde(skip)]
-    clock: Clock,
+    pub(super) clock: Clock,
 }
 
 #[derive(Serialize)]
@@ -45,14 +43,15 @@ pub(super) struct ModelScore {
     coverage: Option<f64>,
 }
 
-impl Report {
+impl SingleResult {
     pub(super) fn new(
-        points: &[Point<'_>],
-        options: &ModelOptions,
         plan: &Plan,
+        level: Probability,
         scores: &[(ModelKind, Option<Score>)],
         ahead: &[Outlook],
+        period: Option<usize>,
     ) -> Self {
+        let clock = Clock::new(plan.timeline());
         let baseline = scores.iter().find(|(kind, _)| *kind == ModelKind::Last).and_then(|s| s.1);
         let models = scores.iter().map(|&(kind, score)| {
             let relative = |of: fn(Score) -> f64| {
@@ -69,17 +68,17 @@ impl Report {
             }
         });
         Self {
-            rows: points.len(),
-            gaps: count_gaps(points),
-            horizon: plan.settings.horizon,
-            period: None,
+            rows: plan.rows().len(),
+            gaps: plan.rows().iter().filter(|row| row.1.is_none()).count(),
+            horizon: plan.settings().horizon,
+            period,
             crossing: None,
-            clock: plan.clock,
-            level: options.level().get(),
+            clock,
+            level: level.get(),
             models: models.collect(),
             next: (1..)
                 .zip(ahead)
-                .map(|(steps, &outlook)| Next::new(steps, outlook, plan.clock))
+                .map(|(steps, &outlook)| Next::new(steps, outlook, clock))
                 .collect(),
         }
     }
@@ -106,8 +105,8 @@ impl Report {
     pub(super) fn page(
         &self,
         source: String,
-        points: &[Point<'_>],
-        run: &Run,
+        plan: &Plan,
+        run: &Replay,
         projection: Option<Chart>,
     ) -> Result<Page> {
         let (first, level) = (&self.models[0], format!("{}%", 100.0 * self.level as f32));
@@ -115,7 +114,7 @@ impl Report {
         if let Some(chart) = projection {
             sections.push(Section::new("When is it reached?").chart(chart)?);
         }
-        sections.push(page::series(points, &run.outlooks, &run.ahead, self.clock, &level)?);
+        sections.push(page::series(plan, run, &level)?);
         sections.push(Section::new("How good were the forecasts?").table(self.scores_table()));
         if self.next.len() > 1 {
             sections
@@ -141,7 +140,7 @@ impl Report {
     }
 }
 
-impl Display for Report {
+impl Display for SingleResult {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let scored = count(self.models.first().map_or(0, |model| model.scored));
         let (rows, gaps, horizon) = (count(self.rows), count(self.gaps), count(self.horizon));

@@ -1,19 +1,13 @@
 //! `--until`: when a series will reach a value.
 
 use anyhow::Result;
-use predict_core::series::{Crossing, Direction, MAX_HORIZON, MAX_MAGNITUDE};
+use predict_core::series::{Crossing, Direction, MAX_MAGNITUDE, Plan, Reach};
 use serde::Serialize;
 
-use super::plan::{Clock, Fitted, Plan};
-use super::projection::Projection;
+use super::clock::Clock;
+use super::model::explain;
 use crate::units::or_dash;
 
-/// The search goes this many times as far ahead as the series is long.
-const SIGHT: usize = 30;
-/// How far ahead a series with no period is tuned for it.
-const PLAIN_HORIZON: usize = 64;
-/// The series must be this many times as long as that distance.
-const SCORED_SPANS: usize = 8;
 /// Fewer values than this cannot show a trend.
 const LEAST_VALUES: usize = 5;
 
@@ -70,47 +64,34 @@ pub(super) struct Steps {
 }
 
 impl UntilOptions {
-    /// How far ahead to tune the model that is searched, if a crossing is wanted.
-    pub(super) fn horizon(&self, plan: &Plan) -> Option<usize> {
-        let usual = plan.settings.period.unwrap_or(PLAIN_HORIZON).min(MAX_HORIZON);
-        // Weights for a distance near the length of the series would come from its first rows alone.
-        let scorable = plan.missed.len() / SCORED_SPANS;
-        self.until.map(|_| usual.min(scorable).max(plan.settings.horizon))
-    }
-
-    pub(super) fn search(&self, projection: &Projection) -> Result<Option<Reached>> {
-        let Projection { plan, fitted: Fitted { model, lag }, last_value, values, .. } = projection;
+    /// The threshold and when the series reaches it, if that was asked.
+    pub(super) fn search(&self, plan: &Plan) -> Result<Option<(f64, Reach)>> {
         let Some(threshold) = self.until else { return Ok(None) };
         let direction = self.direction.map(|way| match way {
             Way::Up => Direction::Up,
             Way::Down => Direction::Down,
         });
-        let searched = (SIGHT * plan.missed.len()).max(plan.settings.horizon);
-        let Crossing { direction, median, lower, upper, .. } =
-            model.crossing(threshold, direction, lag + searched)?;
-        let already = last_value.is_some_and(|last| {
-            last == threshold
-                || self.direction.is_some_and(|way| (way == Way::Up) == (last > threshold))
-        });
-        let [median, lower, upper] = [median, lower, upper].map(|steps| {
-            if already { Some(1) } else { steps.map(|steps| steps.saturating_sub(*lag).max(1)) }
-        });
-        let time = |steps: Option<usize>| plan.clock.time(steps?);
-        Ok(Some(Reached {
+        Ok(Some((threshold, plan.reach(threshold, direction).map_err(explain)?)))
+    }
+}
+
+impl Reached {
+    pub(super) fn new(threshold: f64, reach: &Reach, plan: &Plan) -> Self {
+        let Crossing { direction, median, lower, upper, .. } = reach.crossing;
+        let time = |steps: Option<usize>| reach.timeline.time(steps?);
+        Self {
             threshold,
             direction: if direction == Direction::Up { Way::Up } else { Way::Down },
             median: time(median),
             lower: time(lower),
             upper: time(upper),
-            steps: Steps { median, lower, upper, searched },
-            already,
-            clock: plan.clock,
-            values: *values,
-        }))
+            steps: Steps { median, lower, upper, searched: reach.searched },
+            already: reach.already,
+            clock: Clock::new(reach.timeline),
+            values: plan.rows().iter().filter(|row| row.1.is_some()).count(),
+        }
     }
-}
 
-impl Reached {
     /// The answer, about the series called `subject`.
     pub(super) fn sentence(&self, subject: &str) -> String {
         let Self { threshold, clock, steps: Steps { median, lower, upper, searched }, .. } = *self;
