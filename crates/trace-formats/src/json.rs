@@ -141,11 +141,29 @@ impl<R: Read> Cursor<R> {
         self.parse().map(|IgnoredAny| ())
     }
 
-    /// Takes the rest of a line, or of as much as has been read of it.
+    /// The rest of a line, or of as much as has been read of it.
+    pub(crate) fn rest_of_line(&self) -> &str {
+        self.window[self.at..].split('\n').next().unwrap_or_default()
+    }
+
+    /// Moves past [`rest_of_line`](Self::rest_of_line), and returns it.
     pub(crate) fn take_line(&mut self) -> &str {
-        let line = self.window[self.at..].split('\n').next().unwrap_or_default();
-        self.at += line.len();
-        line
+        let start = self.at;
+        self.at += self.rest_of_line().len();
+        &self.window[start..self.at]
+    }
+
+    /// The next value, which stays unread.
+    pub(crate) fn look_ahead(&mut self) -> Result<serde_json::Value, Error> {
+        let mut found = serde_json::Value::Null;
+        self.value(|text| {
+            let keep = |value| {
+                found = value;
+                Ok(())
+            };
+            first(text, keep).map(|_| 0)
+        })?;
+        Ok(found)
     }
 
     /// Whether an object, or a list of objects or lists, comes next.

@@ -4,11 +4,16 @@ use std::borrow::Cow;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Span, Spans};
+use super::{Span, SpanKind, Spans};
 use crate::Result;
 
-/// The service names that occur in more than one namespace. Having none counts as one more.
-pub(super) struct SharedNames<'a>(FxHashSet<&'a str>);
+/// The names that stand for more than one service.
+pub(super) struct SharedNames<'a> {
+    /// Those that occur in more than one namespace. Having none counts as one more.
+    in_namespaces: FxHashSet<&'a str>,
+    /// Those of peers with several endpoints, and the parts of the endpoints that differ.
+    at_endpoints: FxHashMap<&'a str, [bool; 3]>,
+}
 
 impl<'a> SharedNames<'a> {
     pub(super) fn among(periods: &[&'a Spans]) -> Self {
@@ -24,7 +29,19 @@ impl<'a> SharedNames<'a> {
                 }
             }
         }
-        Self(shared)
+        Self { in_namespaces: shared, at_endpoints: differing_endpoints(periods) }
+    }
+
+    /// The span's peer, with whatever it takes to identify it.
+    fn peer<'s>(&self, span: &Span<'s>) -> Option<Cow<'s, str>> {
+        let mut name = self.qualified(span.peer?, span.peer_namespace);
+        let differs = self.at_endpoints.get(span.peer?).copied().unwrap_or_default();
+        for (part, differs) in span.peer_endpoint.parts().into_iter().zip(differs) {
+            if let Some(part) = part.filter(|_| differs) {
+                name.to_mut().extend([":", part]);
+            }
+        }
+        Some(name)
     }
 
     /// The span's service, as `namespace/name` if the name alone would not identify it.
@@ -33,23 +50,47 @@ impl<'a> SharedNames<'a> {
     }
 
     fn qualified<'s>(&self, name: &'s str, namespace: Option<&str>) -> Cow<'s, str> {
-        match namespace.filter(|_| self.0.contains(name)) {
+        match namespace.filter(|_| self.in_namespaces.contains(name)) {
             Some(namespace) => format!("{namespace}/{name}").into(),
             None => name.into(),
         }
     }
 }
 
+/// For each peer that sends no spans and has several endpoints, which of their parts differ. A part
+/// that a span leaves out says nothing.
+fn differing_endpoints<'a>(periods: &[&'a Spans]) -> FxHashMap<&'a str, [bool; 3]> {
+    let (mut first_parts, mut differing) = (FxHashMap::default(), FxHashMap::default());
+    if periods.iter().all(|spans| spans.endpoints.is_empty()) {
+        return differing;
+    }
+    let all = || periods.iter().flat_map(|spans| spans.iter());
+    for span in all().filter(|span| span.kind == SpanKind::Client) {
+        let Some(peer) = span.peer else { continue };
+        for (place, part) in span.peer_endpoint.parts().into_iter().enumerate() {
+            if part.is_some() && *first_parts.entry((peer, place)).or_insert(part) != part {
+                differing.entry(peer).or_insert([false; 3])[place] = true;
+            }
+        }
+    }
+    if !differing.is_empty() {
+        for span in all() {
+            differing.remove(span.service);
+        }
+    }
+    differing
+}
+
 /// `spans` with one id for each trace and one name for each service. Most need no change.
 pub(super) fn resolve<'a>(spans: &'a Spans, shared: &SharedNames<'_>) -> Result<Cow<'a, Spans>> {
     let full_ids = full_trace_ids(&spans.traces);
-    if full_ids.is_empty() && shared.0.is_empty() {
+    if full_ids.is_empty() && shared.in_namespaces.is_empty() && shared.at_endpoints.is_empty() {
         return Ok(Cow::Borrowed(spans));
     }
     let mut resolved = Spans::new();
     for span in spans.iter() {
         let trace = full_ids.get(&span.trace).copied().unwrap_or(span.trace);
-        let peer = span.peer.map(|peer| shared.qualified(peer, span.peer_namespace));
+        let peer = shared.peer(&span);
         let (service, peer) = (&*shared.service(&span), peer.as_deref());
         resolved.push(Span { trace, service, peer, ..span })?;
     }

@@ -56,7 +56,7 @@ pub use model::{
 };
 pub use queues::{Change, Pool, PoolLoad, QueuePlace};
 pub use silent::SilentService;
-pub use span::{MAX_DEPTH, MAX_SPANS, SamplingRate, Span, SpanKind, Spans};
+pub use span::{Endpoint, MAX_DEPTH, MAX_SPANS, SamplingRate, Span, SpanKind, Spans};
 pub use study::{EndpointStudy, Method, Study, WhatIf};
 
 const NANOSECONDS: f64 = 1e9;

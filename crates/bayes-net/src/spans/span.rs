@@ -55,6 +55,23 @@ impl SamplingRate {
     }
 }
 
+/// Where a client span's peer is, as far as that is known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Endpoint<'a> {
+    /// Its host, unless that is its name.
+    pub host: Option<&'a str>,
+    /// Its port.
+    pub port: Option<&'a str>,
+    /// The database that was used there.
+    pub database: Option<&'a str>,
+}
+
+impl<'a> Endpoint<'a> {
+    pub(super) fn parts(self) -> [Option<&'a str>; 3] {
+        [self.host, self.port, self.database]
+    }
+}
+
 /// One timed operation in one request. Start from [`Span::new`], and set the fields that differ.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -81,6 +98,9 @@ pub struct Span<'a> {
     pub peer: Option<&'a str>,
     /// The namespace of the peer, which counts as a service's does.
     pub peer_namespace: Option<&'a str>,
+    /// What tells apart peers of one name that send no spans. A model adds the parts in which they
+    /// differ to the name, as in `postgresql:orders` or `api:8080`.
+    pub peer_endpoint: Endpoint<'a>,
     /// It follows from its parent, which is known not to wait for it.
     pub follows: bool,
     /// It ended in an error.
@@ -114,6 +134,7 @@ impl<'a> Span<'a> {
             kind,
             peer: None,
             peer_namespace: None,
+            peer_endpoint: Endpoint::default(),
             follows: false,
             failed: false,
             instance: None,
@@ -147,6 +168,7 @@ pub(super) struct Record {
     pub(super) operation: u32,
     pub(super) peer: u32,
     peer_namespace: u32,
+    peer_endpoint: u32,
     pub(super) kind: SpanKind,
     pub(super) follows: bool,
     pub(super) failed: bool,
@@ -162,6 +184,10 @@ pub struct Spans {
     pub(super) services: Names,
     pub(super) namespaces: Names,
     pub(super) instances: Names,
+    endpoint_parts: Names,
+    /// The parts of each endpoint, as positions.
+    pub(super) endpoints: Vec<[u32; 3]>,
+    endpoint_positions: FxHashMap<[u32; 3], u32>,
     /// The service and the name of each operation.
     pub(super) operations: Vec<(u32, u32)>,
     operation_names: Names,
@@ -196,6 +222,15 @@ impl Spans {
         let instance = optional(&mut self.instances, span.instance)?;
         let peer = optional(&mut self.services, span.peer)?;
         let peer_namespace = optional(&mut self.namespaces, span.peer_namespace)?;
+        let mut peer_endpoint = NONE;
+        if span.peer_endpoint != Endpoint::default() {
+            self.endpoints.try_reserve(1)?;
+            self.endpoint_positions.try_reserve(1)?;
+            let [host, port, database] =
+                span.peer_endpoint.parts().map(|part| optional(&mut self.endpoint_parts, part));
+            let parts = [host?, port?, database?];
+            peer_endpoint = position(&mut self.endpoint_positions, &mut self.endpoints, parts);
+        }
         let trace = position(&mut self.trace_positions, &mut self.traces, span.trace);
         let operation =
             position(&mut self.operation_positions, &mut self.operations, (service, name));
@@ -210,6 +245,7 @@ impl Spans {
             operation,
             peer,
             peer_namespace,
+            peer_endpoint,
             kind,
             follows,
             failed,
@@ -257,11 +293,19 @@ impl Spans {
             kind: record.kind,
             peer: (record.peer != NONE).then(|| self.service_name(record.peer)),
             peer_namespace: self.namespaces.get(record.peer_namespace as usize).map(String::as_str),
+            peer_endpoint: self.endpoint(record.peer_endpoint),
             follows: record.follows,
             failed: record.failed,
             instance: self.instances.get(record.instance as usize).map(String::as_str),
             sampling: record.sampling,
         })
+    }
+
+    fn endpoint(&self, endpoint: u32) -> Endpoint<'_> {
+        let Some(parts) = self.endpoints.get(endpoint as usize) else { return Endpoint::default() };
+        let [host, port, database] =
+            parts.map(|part| self.endpoint_parts.get(part as usize).map(String::as_str));
+        Endpoint { host, port, database }
     }
 
     pub(super) fn service_name(&self, service: u32) -> &str {

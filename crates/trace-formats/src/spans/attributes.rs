@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use bayes_net::spans::{SamplingRate, Span, SpanKind};
+use bayes_net::spans::{Endpoint, SamplingRate, Span, SpanKind};
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
 use super::scalar::Scalar;
@@ -18,6 +18,9 @@ const PEER_KEYS: [&str; 7] = [
     "server.address",
     "net.peer.name",
 ];
+/// From this rank on, a key names a kind of database or an address, which several peers may share.
+const FIRST_VAGUE_PEER: usize = 2;
+const FIRST_ADDRESS: usize = 5;
 /// The attributes that name an instance of a service, the best first.
 const INSTANCE_KEYS: [&str; 6] =
     ["service.instance.id", "k8s.pod.name", "container.id", "host.name", "hostname", "ip"];
@@ -33,6 +36,9 @@ pub(super) struct Attributes<'a> {
     /// These two come with the rank of their key.
     peer: Option<(usize, Cow<'a, str>)>,
     instance: Option<(usize, Cow<'a, str>)>,
+    database: Option<Cow<'a, str>>,
+    host: Option<Cow<'a, str>>,
+    port: Option<Cow<'a, str>>,
     failed: bool,
     /// Jaeger's `sampler.param` is a share for some samplers, and traces a second for others.
     sampler_param: Option<f64>,
@@ -56,7 +62,13 @@ impl<'a> Attributes<'a> {
             "sampler.type" => self.is_probabilistic = value.as_str() == "probabilistic",
             "sampler.param" => self.sampler_param = value.number(),
             "SampleRate" | "sampleRate" => self.one_in = value.number(),
+            "db.namespace" | "db.name" | "db.instance" => self.database = value.into_text(),
+            "server.port" | "net.peer.port" | "peer.port" => self.port = value.into_text(),
+            "peer.hostname" => self.host = value.into_text(),
             _ => {
+                if PEER_KEYS[FIRST_ADDRESS..].contains(&key) {
+                    self.host = value.clone().into_text();
+                }
                 let rank = |keys: &[&str]| keys.iter().position(|known| *known == key);
                 let (best, rank) = match (rank(&PEER_KEYS), rank(&INSTANCE_KEYS)) {
                     (Some(rank), _) => (&mut self.peer, rank),
@@ -72,6 +84,11 @@ impl<'a> Attributes<'a> {
     pub(super) fn describe<'s>(&'s self, mut span: Span<'s>, trace_state: &str) -> Span<'s> {
         span.peer = self.peer.as_ref().map(|(_, name)| &**name);
         span.peer_namespace = self.peer_namespace.as_deref();
+        if let Some((rank @ FIRST_VAGUE_PEER.., _)) = self.peer {
+            let host = self.host.as_deref().filter(|_| rank < FIRST_ADDRESS);
+            span.peer_endpoint =
+                Endpoint { host, port: self.port.as_deref(), database: self.database.as_deref() };
+        }
         span.instance = self.instance();
         span.failed |= self.failed;
         let share = (sampled_share(trace_state).or(self.one_in.map(f64::recip)))

@@ -1,8 +1,10 @@
 //! Finds the spans in JSON documents, and tells their formats by their keys.
 
+use std::collections::BTreeMap;
 use std::io::Read;
 
 use bayes_net::spans::Spans;
+use serde::de::IgnoredAny;
 
 use super::group::Group;
 use crate::json::{Cursor, first};
@@ -40,22 +42,60 @@ fn holds_scopes(key: &str) -> bool {
     matches!(key, "scopeSpans" | "scope_spans" | "instrumentationLibrarySpans")
 }
 
+/// Whether a key is one that loggers write, and that no span or envelope has.
+fn is_log_key(key: &str) -> bool {
+    const KEYS: &str = "level levelname severity severity_text log.level logger logger_name msg \
+                        message event body @timestamp @t";
+    KEYS.split(' ').any(|known| key.eq_ignore_ascii_case(known))
+}
+
+/// Whether the next object, which has a key of `shape`, is a program's own log line. Those often
+/// hold the ids of the span that they were written in.
+fn is_log_line(cursor: &mut Cursor<impl Read>, shape: &Object) -> Result<bool, Error> {
+    if let Object::Envelope = shape {
+        // An envelope may be too large to look through, and a log line is one line.
+        let keys = serde_json::from_str::<BTreeMap<String, IgnoredAny>>(cursor.rest_of_line());
+        return Ok(keys.is_ok_and(|keys| keys.keys().any(|key| is_log_key(key))));
+    }
+    let verdict = cursor.judge_keys(|key| match key {
+        "parent_id" | "SpanContext" | "localEndpoint" | "binaryAnnotations" => Some(false),
+        _ => is_log_key(key).then_some(true),
+    })?;
+    if let Some(verdict) = verdict {
+        return Ok(verdict);
+    }
+    let object = cursor.look_ahead()?;
+    let id = if let Object::ConsoleSpan = shape { "/context/span_id" } else { "/id" };
+    Ok(object.pointer(id).is_none())
+}
+
 pub(super) fn read(input: impl Read) -> Result<Spans, Error> {
     let (mut cursor, mut spans, mut is_known) = (Cursor::new(input), Spans::new(), false);
     // A console exporter shares its stream with the program, so only there may other text stand.
     let (mut is_console, mut other_text, mut other_lines) = (false, None, 0);
     while let Some(opening) = cursor.peek()? {
         if cursor.is_at_document() {
-            if spans.is_empty() && opening == b'{' {
-                is_console =
-                    matches!(cursor.judge_keys(object_with_key)?, Some(Object::ConsoleSpan));
+            if (is_console || spans.is_empty())
+                && opening == b'{'
+                && let Some(shape) = cursor.judge_keys(object_with_key)?
+            {
+                if is_log_line(&mut cursor, &shape)? {
+                    other_text.get_or_insert_with(|| cursor.unexpected("a span with an id"));
+                    cursor.skip()?;
+                    continue;
+                }
+                is_console |= matches!(shape, Object::ConsoleSpan);
             }
             is_known |= document(&mut cursor, &mut spans, 0)?;
         } else if is_console || other_lines < MOST_OPENING_LINES {
             other_text.get_or_insert_with(|| cursor.unexpected("OTLP, Jaeger or Zipkin v2 JSON"));
             other_lines += 1;
             let line = cursor.take_line();
-            if line.contains("\"span_id\":") || line.contains("\"SpanID\":") {
+            let has = |keys: [&str; 2]| keys.iter().any(|key| line.contains(key));
+            // A log line may hold a span's id too, but in a whole object that has no context.
+            if has(["\"span_id\":", "\"SpanID\":"])
+                && (!line.contains('{') || has(["\"context\":", "\"SpanContext\":"]))
+            {
                 let fault =
                     ErrorKind::field("span", "JSON with no prefix on its lines", line.as_bytes());
                 return Err(fault.at(cursor.line()));

@@ -22,8 +22,8 @@ pub(super) struct ZipkinSpan<'a> {
     timestamp: Scalar<'a>,
     duration: Scalar<'a>,
     shared: Scalar<'a>,
-    local_endpoint: Option<Endpoint<'a>>,
-    remote_endpoint: Option<Endpoint<'a>>,
+    local_endpoint: Option<ZipkinEndpoint<'a>>,
+    remote_endpoint: Option<ZipkinEndpoint<'a>>,
     tags: Attributes<'a>,
     /// Only v1 has these.
     binary_annotations: Option<IgnoredAny>,
@@ -31,7 +31,7 @@ pub(super) struct ZipkinSpan<'a> {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "an endpoint")]
-struct Endpoint<'a> {
+struct ZipkinEndpoint<'a> {
     service_name: Name<'a>,
     ipv4: Name<'a>,
     ipv6: Name<'a>,

@@ -309,3 +309,58 @@ fn peers_of_one_name_in_two_namespaces_are_two_services() {
     services.sort_unstable();
     assert_eq!(services, ["pay/db", "shop/db", "web"]);
 }
+
+#[test]
+fn json_log_lines_among_console_spans_are_passed_over() {
+    let span = |id| format!(r#"{{"context": {{"trace_id": "0xa", "span_id": "0x{id}"}}}}"#);
+    for line in [
+        r#"{"level": "info", "traceId": "a", "spanId": "1"}"#,
+        r#"{"traceId": "a", "id": "7", "name": "app", "duration": 3, "msg": "done"}"#,
+        r#"{"traceId": "a", "text": "no usual key"}"#,
+        r#"{"context": "main", "text": "no usual key"}"#,
+        r#"{"context": {"trace_id": "0xa", "span_id": "0x1"}, "message": "hello"}"#,
+        r#"{"data": {"traceId": "a"}, "spans": 3, "level": 30}"#,
+        r#"INFO {"trace_id": "a", "span_id": "1"}"#,
+    ] {
+        let spans = spans::read([line, &span(1), line, &span(2), line].join("\n").as_bytes());
+        assert_eq!(Vec::from_iter(spans.expect(line).iter().map(|it| it.id)), [1, 2], "{line}");
+        assert!(spans::read(line.as_bytes()).is_err(), "{line}");
+    }
+}
+
+#[test]
+fn peers_of_one_name_are_told_apart_by_what_differs_in_their_endpoints() {
+    let services = |tags: [&str; 2]| {
+        let span = |id, rest: &str| {
+            format!(
+                r#"{{"traceId": "a", "id": "{id}", "name": "op{id}", "timestamp": {}, {rest},
+                "localEndpoint": {{"serviceName": "web"}}}}"#,
+                10 * id
+            )
+        };
+        let call = |id, tags| {
+            span(
+                id,
+                &format!(r#""parentId": "1", "kind": "CLIENT", "duration": 5, "tags": {{{tags}}}"#),
+            )
+        };
+        let text = [span(1, r#""duration": 50"#), call(2, tags[0]), call(3, tags[1])].join("\n");
+        let model = TraceModel::fit(&spans::read(text.as_bytes()).unwrap()).unwrap();
+        let ranking = model.rank(&bayes_net::spans::Change::new(), 0.5).unwrap().remove(0);
+        let mut services = Vec::from_iter(ranking.iter().map(|entry| entry.service.to_string()));
+        services.sort_unstable();
+        services
+    };
+    let database = |rest: &str| format!(r#""db.system": "mysql", {rest}"#);
+    let cases = [
+        ([r#""db.name": "a""#, r#""db.namespace": "b""#], &["mysql:a", "mysql:b", "web"][..]),
+        ([r#""server.address": "x""#, r#""server.address": "y""#], &["mysql:x", "mysql:y", "web"]),
+        ([r#""db.name": "a""#, r#""server.port": 3306"#], &["mysql", "web"]),
+    ];
+    for ([first, second], expected) in cases {
+        assert_eq!(services([&database(first), &database(second)]), expected);
+    }
+    let at = |host, port| format!(r#""server.address": "{host}", "server.port": "{port}""#);
+    assert_eq!(services([&at("api", 80), &at("api", 81)]), ["api:80", "api:81", "web"]);
+    assert_eq!(services([&at("web", 80), &at("web", 81)]), ["web"], "it sends its own spans");
+}
