@@ -87,6 +87,7 @@ impl<'a> Family<'a> {
             }
             cells.copy_from_slice(&default);
         }
+        table.chunks_mut(size).for_each(undo_rounding);
         let parents = self.parents.iter().map(|parent| parent.name());
         Ok(DiscreteNode::new(name, self.child.states(), table).given(parents))
     }
@@ -113,5 +114,25 @@ impl<'a> Family<'a> {
         }
         states.reverse();
         if states.is_empty() { String::new() } else { format!(" for ({})", states.join(", ")) }
+    }
+}
+
+/// Scales a row to a sum of 1, if it misses that by no more than rounding to its digits explains.
+fn undo_rounding(row: &mut [f64]) {
+    /// The network itself scales a row that is this near.
+    const NEAR: f64 = 1e-4;
+    const FARTHEST: f64 = 0.05;
+    let sum: f64 = row.iter().sum();
+    if (sum - 1.0).abs() <= NEAR {
+        return;
+    }
+    let significant = |number: &f64| number.to_string().trim_start_matches(['0', '.']).len();
+    // Final zeros are often left off, so a row of one digit may have been rounded to two.
+    let digits = row.iter().map(significant).fold(2, usize::max).min(15);
+    let slack = 0.5 * 0.1_f64.powi(digits as i32) * row.len() as f64;
+    // All of the slack is used only if every number was a tie. With two digits, a slip is likelier.
+    let edge = if digits > 2 { 1e-12 } else { -1e-12 };
+    if (sum - 1.0).abs() <= slack.min(FARTHEST) + edge {
+        row.iter_mut().for_each(|probability| *probability /= sum);
     }
 }

@@ -13,7 +13,8 @@ use crate::{Error, ErrorKind};
 ///
 /// # Errors
 /// Text that is not BIF, an unknown name, a missing or repeated row, a row that misses a sum of 1
-/// by more than 1e-4, a cycle, too little memory, or more than [`MAX_BYTES`] or [`MAX_ENTRIES`].
+/// by more than its rounding explains, a cycle, too little memory, or more than
+/// [`MAX_BYTES`] or [`MAX_ENTRIES`].
 pub fn read(input: impl Read) -> Result<DiscreteNetwork, Error> {
     let text = blank_comments(read_text(input, MAX_BYTES)?);
     let (mut text, mut declared, mut blocks) = (Scanner::new(&text, 1), Vec::new(), Vec::new());

@@ -1,5 +1,7 @@
 //! Many series from one input, each held as nothing but its times and values.
 
+use std::sync::Arc;
+
 use crate::ErrorKind;
 use crate::limits::within;
 use crate::table::Conversion;
@@ -19,6 +21,8 @@ pub struct NamedSeries {
     pub is_dated: bool,
     /// The unit that its values were converted to, if they had another.
     pub converted_to: Option<String>,
+    /// What Prometheus said of the answer that it came in, such as that a part is missing.
+    pub warnings: Arc<[String]>,
     conversion: Conversion,
     /// A gap's value is NaN.
     pub(super) points: Vec<(f64, f64)>,

@@ -17,6 +17,9 @@ pub(crate) fn split_unit(cell: &str) -> (&str, &str) {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Conversion {
     pub(crate) unit: Option<String>,
+    /// Beside a `k` or in `1.2m`, an `m` may be a million, so it is not taken for a thousandth.
+    may_mean_millions: bool,
+    has_fractions: bool,
 }
 
 impl Conversion {
@@ -25,16 +28,36 @@ impl Conversion {
         if value == 0.0 && unit.is_empty() {
             return Ok(value);
         }
+        self.may_mean_millions |=
+            matches!(unit, "k" | "K") || (unit == "m" && value.fract() != 0.0);
         let common = self.unit.get_or_insert_with(|| unit.into());
         if common == unit {
             return Ok(value);
         }
-        let ((from, base), (to, common_base)) = (measure(unit), measure(common));
+        let (mut own, mut other) = (measure(unit), measure(common));
+        if own.1 != other.1 {
+            (own, other) = (fraction(unit).unwrap_or(own), fraction(common).unwrap_or(other));
+            self.has_fractions |= own.1 == other.1;
+        }
+        let ((from, base), (to, common_base)) = (own, other);
         let converted = value * from / to;
-        if base != common_base || !converted.is_finite() {
+        if base != common_base
+            || (self.has_fractions && self.may_mean_millions)
+            || !converted.is_finite()
+        {
             return Err(Problem::MixedUnits(excerpt(unit), excerpt(common)).into());
         }
         Ok(converted)
+    }
+}
+
+/// Kubernetes' suffixes for parts of a bare number. Beside `km`, an `m` is a metre instead.
+fn fraction(unit: &str) -> Option<(f64, &'static str)> {
+    match unit {
+        "m" => Some((1e-3, "")),
+        "u" | "µ" | "μ" => Some((1e-6, "")),
+        "n" => Some((1e-9, "")),
+        _ => None,
     }
 }
 
@@ -54,7 +77,7 @@ fn measure(unit: &str) -> (f64, &str) {
         _ => {}
     }
     let prefix = unit.bytes().next().map(|first| if first == b'k' { b'K' } else { first });
-    let (scale, base) = match (1..).zip(b"KMGTP").find(|(_, letter)| prefix == Some(**letter)) {
+    let (scale, base) = match (1..).zip(b"KMGTPE").find(|(_, letter)| prefix == Some(**letter)) {
         Some((power, _)) if unit[1..].starts_with('i') => (1_024_f64.powi(power), &unit[2..]),
         Some((power, _)) => (1_000_f64.powi(power), unit[1..].trim_start()),
         None => (1.0, unit),

@@ -135,3 +135,24 @@ proptest! {
         prop_assert!(bif::read(&NETWORK.as_bytes()[..length]).is_err());
     }
 }
+
+#[test]
+fn a_row_may_miss_1_by_what_its_rounding_explains() {
+    let with = |row: &str| bif::read(NETWORK.replace("0.5, 0.25, 0.25", row).as_bytes());
+    let text = |network: &DiscreteNetwork| {
+        let mut bytes = Vec::new();
+        bif::write(network, &mut bytes).unwrap();
+        String::from_utf8(bytes).unwrap()
+    };
+    for thirds in ["0.33, 0.33, 0.33", "0.333, 0.333, 0.333", "3.33e-1, 3.33e-1, 3.33e-1"] {
+        assert!(text(&with(thirds).unwrap()).contains("0.33333333333333"), "{thirds}");
+    }
+    for rounded in ["0.17, 0.17, 0.67", "0.333, 0.0123, 0.654", "0.5, 0.2, 0.29"] {
+        assert!(with(rounded).is_ok(), "{rounded}");
+    }
+    for wrong in
+        ["0.3, 0.3, 0.3", "0.333, 0.333, 0.331", "0.33, 0.33, 0.32", "0.3333, 0.3333, 0.333"]
+    {
+        assert!(with(wrong).is_err(), "{wrong}");
+    }
+}

@@ -172,9 +172,14 @@ fn cells_with_units_are_converted_to_the_first() {
     }
     assert_eq!(values("t,wait (s)\n0,2\n1,500 ms\nt,wait (min)\n2,1\n"), [2.0, 0.5, 60.0]);
     assert_eq!(values("t,latency_ms\n0,2\n1,1.5 s\n"), [2.0, 1500.0]);
-    for cells in
-        [["5 ms", "5 MB"], ["500k", "1.2m"], ["5 ms", "5"], ["5 MB", "5 Mb"], ["5 °C", "41 °F"]]
-    {
+    for cells in [
+        ["5 ms", "5 MB"],
+        ["500k", "1.2m"],
+        ["950", "1.2m"],
+        ["5 ms", "5"],
+        ["5 MB", "5 Mb"],
+        ["5 °C", "41 °F"],
+    ] {
         assert!(
             matches!(Problem::of(&refusal(&list(&cells))), Some(Problem::MixedUnits(..))),
             "{cells:?}"

@@ -193,3 +193,28 @@ fn blends_and_other_replies_are_refused() {
     let error = read(&br#"{"data": {}}"#[..], &Options::default()).unwrap_err();
     assert_eq!(Problem::of(&error), Some(&Problem::Json));
 }
+
+#[test]
+fn kubernetes_quantities_are_brought_to_the_unit_of_the_first() {
+    let values = |cells: &[&str]| {
+        let rows: String =
+            (0..).zip(cells).map(|(time, cell)| format!("{time},{cell}\n")).collect();
+        let series = read(format!("time,value\n{rows}").as_bytes(), &Options::default()).unwrap();
+        Vec::from_iter(series.points().map(|point| (point.value.unwrap() * 1e6).round() / 1e6))
+    };
+    assert_eq!(values(&["1", "900m", "250000u", "500000000n"]), [1.0, 0.9, 0.25, 0.5]);
+    assert_eq!(values(&["900m", "2", "500000000n"]), [900.0, 2_000.0, 500.0]);
+    assert_eq!(values(&["512Mi", "2Gi", "1048576"]), [512.0, 2_048.0, 1.0]);
+    assert_eq!(values(&["900m", "2km"]), [900.0, 2_000.0]);
+}
+
+#[test]
+fn prometheus_warnings_come_with_its_series_or_with_the_lack_of_them() {
+    let answer = |result: &str| {
+        let text =
+            format!(r#"{{"data": {{"result": [{result}]}}, "warnings": ["a store is down"]}}"#);
+        read_each(text.as_bytes(), &Options::default())
+    };
+    assert_eq!(*answer(r#"{"values": [[0, "1"]]}"#).unwrap()[0].warnings, ["a store is down"]);
+    assert!(answer("").unwrap_err().to_string().contains("a store is down"));
+}

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use trace_formats::series::{self, NamedSeries, Options, Series};
 use trace_formats::table::{Problem, Unit};
 
-use crate::context::{Context, input_name, note, usage};
+use crate::context::{Context, input_name, note, tell, usage};
 use crate::progress::Bar;
 use crate::spelling::{HEADING, Spelling, table_remedy, with_remedy};
 use crate::units::count;
@@ -88,6 +88,9 @@ impl InputOptions {
             let read =
                 |input| series::read_each(bar.watch(input), &self.options()).map_err(explain);
             let found = context.read(path, read)?;
+            for warning in found.iter().take(1).flat_map(|one| one.warnings.iter()) {
+                tell("warning", format_args!("{}: {warning}", input_name(path)));
+            }
             series += found.len();
             values += found.iter().map(|one| one.points().len()).sum::<usize>();
             ensure!(
