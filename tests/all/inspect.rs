@@ -222,7 +222,7 @@ fn the_manual_lists_every_field_and_column_name() {
 
 #[test]
 fn options_that_cannot_apply_are_usage_errors() {
-    for options in ["--column colour=red", "--unit runtime=gb", "--timezone Mars", "--format lsf"] {
+    for options in ["--column colour=red", "--unit runtime=gb", "--timezone Mars", "--format xls"] {
         assert_refused(fixture("spreadsheet.csv"), options, 2, "invalid value");
     }
     assert_refused(fixture("untidy.swf"), "--unit runtime=min", 2, "fixed columns");
@@ -272,4 +272,35 @@ fn public_logs_give_their_jobs() {
         assert_eq!((rows.len(), rows.iter().map(|row| row.3).sum()), (jobs, runtime), "{name}");
     }
     assert_refused(log("sacct/kabre-2024.psv.xz"), "", 1, "add Elapsed");
+}
+
+#[test]
+fn a_folder_is_read_at_any_depth_and_each_file_once() {
+    let folder = Folder::new();
+    for (place, submit) in [("logs", 30), ("logs/2023/old", 10), ("logs/.trash", 20)] {
+        fs::create_dir_all(folder.path(place)).unwrap();
+        folder
+            .write(&format!("{place}/jobs.csv"), format!("submit,runtime,procs\n{submit},60,1\n"));
+    }
+    #[cfg(unix)]
+    std::os::unix::fs::symlink("2023", folder.path("logs/latest")).unwrap();
+    let rows = folder.rows("inspect logs");
+    assert_eq!(Vec::from_iter(rows.iter().map(|row| &row["submit"])), ["10", "30"]);
+    fs::create_dir_all(folder.path("empty/inner")).unwrap();
+    folder.assert_refused("inspect empty", 1, "has no files");
+}
+
+#[test]
+fn swfs_used_memory_is_shown() {
+    let folder = Folder::new();
+    folder.write("used.swf", input("used-memory.swf"));
+    assert_eq!(folder.json("inspect used.swf")["peak_memory"]["max"], 2_147_483_648.0);
+}
+
+#[test]
+fn what_is_assumed_of_a_log_is_said() {
+    for (name, note) in [("spring-hour.psv", "--timezone"), ("gpus-only.csv", "each GPU counts")] {
+        let run = inspect(fixture(name), "").assert().success();
+        assert!(String::from_utf8_lossy(&run.get_output().stderr).contains(note), "{name}");
+    }
 }

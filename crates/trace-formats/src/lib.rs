@@ -25,6 +25,8 @@ pub mod batsim;
 #[cfg(feature = "bif")]
 pub mod bif;
 mod error;
+#[cfg(feature = "grid-engine")]
+pub mod grid_engine;
 #[cfg(feature = "gwf")]
 pub mod gwf;
 #[cfg(feature = "job-csv")]
@@ -34,6 +36,8 @@ pub mod jobs;
 #[cfg(feature = "json")]
 mod json;
 mod limits;
+#[cfg(feature = "lsf")]
+pub mod lsf;
 #[cfg(feature = "pbs")]
 pub mod pbs;
 #[cfg(feature = "sacct")]

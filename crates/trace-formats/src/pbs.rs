@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::jobs::columns::{Records, Source};
 use crate::jobs::{Field, Format, JobLog, Options, SkipReason};
-use crate::slurm_values::ClockTime;
+use crate::slurm_values::{self, ClockTime};
 use crate::text::Lines;
 use crate::{Error, ErrorKind};
 
@@ -71,9 +71,7 @@ impl Parser {
                     return Err(damaged());
                 }
                 Some(("E", id, text)) => {
-                    let keys = EndRecord(
-                        text.split_whitespace().filter_map(|pair| pair.split_once('=')).collect(),
-                    );
+                    let keys = EndRecord::new(text);
                     let history = self.0.remove(&Label::new(id)).unwrap_or_default();
                     keys.add_job(&mut records, number, id, history)?;
                 }
@@ -95,13 +93,35 @@ impl Parser {
     }
 }
 
-struct EndRecord<'a>(FxHashMap<&'a str, &'a str>);
+struct EndRecord<'a> {
+    values: FxHashMap<&'a str, &'a str>,
+    /// Torque's `-L` requests, as chunks such as `2:lprocs=4+1:lprocs=8`.
+    tasks: String,
+}
 
 impl<'a> EndRecord<'a> {
+    fn new(text: &'a str) -> Self {
+        let values: FxHashMap<_, _> =
+            text.split_whitespace().filter_map(|pair| pair.split_once('=')).collect();
+        let mut tasks = String::new();
+        if values.contains_key("Resource_Request_2.0") {
+            let words = text.split([' ', '\t', '"', '\'']);
+            for request in words.filter_map(|word| word.split_once("tasks=")) {
+                if matches!(
+                    request.0,
+                    "" | "-L" | "Resource_Request_2.0=" | "Resource_Request_2.0=-L"
+                ) {
+                    tasks.extend([request.1, "+"]);
+                }
+            }
+        }
+        Self { values, tasks }
+    }
+
     /// The value of the first of `keys` that the record has.
     fn text(&self, keys: &[&str]) -> &'a str {
         keys.iter()
-            .find_map(|key| self.0.get(key))
+            .find_map(|key| self.values.get(key))
             .map_or("", |value| value.trim_matches(['"', '\'']))
     }
 
@@ -116,16 +136,14 @@ impl<'a> EndRecord<'a> {
         id: &str,
         EarlierRecords { was_deleted, was_suspended }: EarlierRecords,
     ) -> Result<(), Error> {
-        let chunks = self.text(&["Resource_List.select", "Resource_List.nodes"]);
+        let chunks = match &*self.tasks {
+            "" => self.text(&["Resource_List.select", "Resource_List.nodes"]),
+            tasks => tasks,
+        };
         let [procs, held, nodes, held_nodes] = self.size(chunks);
         let gpus = ["Resource_List.ngpus", "Resource_List.gpus", "Resource_List.gpu"]
             .map(|key| self.number(key));
         let gpus = gpus.into_iter().fold(total(chunks, &["ngpus", "gpus"], 0), u64::max);
-        let memory = match (self.text(&["Resource_List.mem"]), self.text(&["Resource_List.pmem"])) {
-            ("", "") => self.text(&["Resource_List.vmem"]).into(),
-            ("", each) => format!("{each}c"),
-            (whole, _) => whole.into(),
-        };
         let used = self.text(&["resources_used.walltime"]);
         let runtime = if was_suspended || self.has_pause(used) { used } else { "" };
         let fields = [
@@ -146,7 +164,7 @@ impl<'a> EndRecord<'a> {
             (Field::Nodes, &nodes.to_string()),
             (Field::AllocatedNodes, &held_nodes.to_string()),
             (Field::Gpus, &gpus.to_string()),
-            (Field::Memory, &memory),
+            (Field::Memory, &self.memory(chunks)),
             (Field::PeakMemory, self.text(&["resources_used.mem"])),
             (Field::CpuTime, self.text(&["resources_used.cput"])),
             (Field::Status, self.state(was_deleted)),
@@ -154,11 +172,33 @@ impl<'a> EndRecord<'a> {
         records.add(line, &fields)
     }
 
+    /// The memory that was asked for, as Slurm would write it. Virtual memory stands in for real.
+    fn memory(&self, chunks: &str) -> String {
+        let in_chunks = |names| {
+            let sum = total_by(chunks, names, 0, bytes);
+            (sum > 0).then(|| sum.to_string())
+        };
+        let stated = |key| Some(self.text(&[key])).filter(|text| !text.is_empty());
+        let whole = |key| stated(key).map(String::from);
+        let for_each_proc = |key| stated(key).map(|each| format!("{each}c"));
+        let real = in_chunks(&["memory"])
+            .or_else(|| whole("Resource_List.mem"))
+            .or_else(|| in_chunks(&["mem"]))
+            .or_else(|| for_each_proc("Resource_List.pmem"));
+        real.or_else(|| whole("Resource_List.vmem"))
+            .or_else(|| in_chunks(&["swap", "vmem"]))
+            .or_else(|| for_each_proc("Resource_List.pvmem"))
+            .unwrap_or_default()
+    }
+
     /// The processors that were asked for and held, and then the nodes. Unknown is 0.
     fn size(&self, chunks: &str) -> [u64; 4] {
-        let (is_pro, hosts) = (self.0.contains_key("exec_vnode"), self.text(&["exec_host"]));
+        let (is_pro, hosts) = (self.values.contains_key("exec_vnode"), self.text(&["exec_host"]));
         let procs = match self.number("Resource_List.procs").max(self.number("Resource_List.ncpus"))
         {
+            // Only the allocation shows how many that is.
+            _ if self.tasks.contains("lprocs=all") => 0,
+            _ if !self.tasks.is_empty() => total(chunks, &["lprocs"], 1),
             0 => total(chunks, &["ncpus", "ppn"], 1),
             stated => stated.max(total(chunks, &["ppn"], 0)),
         };
@@ -192,7 +232,7 @@ impl<'a> EndRecord<'a> {
 
     /// Slurm's word for how the job ended. Torque, which has no vnodes, has its own exit codes.
     fn state(&self, was_deleted: bool) -> &'static str {
-        match (self.text(&["Exit_status"]), self.0.contains_key("exec_vnode")) {
+        match (self.text(&["Exit_status"]), self.values.contains_key("exec_vnode")) {
             ("0", _) => "COMPLETED",
             ("-11", false) | ("-29", true) => "TIMEOUT",
             ("-10", false) | ("-26" | "-27", true) => "OUT_OF_MEMORY",
@@ -203,14 +243,22 @@ impl<'a> EndRecord<'a> {
     }
 }
 
+/// A size such as `8gb`.
+fn bytes(text: &str) -> Option<u64> {
+    Some(slurm_values::scaled(text.trim_end_matches(['b', 'B']), 1.0)? as u64)
+}
+
 /// The sum of a resource over chunks such as `2:ppn=8+node7:ppn=4` or `(n1:ncpus=4)+(n2:ncpus=4)`.
 fn total(chunks: &str, names: &[&str], default: u64) -> u64 {
+    total_by(chunks, names, default, |amount| amount.parse().ok())
+}
+
+fn total_by(chunks: &str, names: &[&str], default: u64, parse: fn(&str) -> Option<u64>) -> u64 {
     let in_chunk = |chunk: &str| {
         let mut parts = chunk.trim_matches(['(', ')']).split([':', '#']);
         let copies = parts.clone().next().and_then(|first| first.parse().ok()).unwrap_or(1_u64);
-        let amount = |part: &str| {
-            part.split_once('=').filter(|(name, _)| names.contains(name))?.1.parse().ok()
-        };
+        let amount =
+            |part: &str| parse(part.split_once('=').filter(|(name, _)| names.contains(name))?.1);
         copies.saturating_mul(parts.find_map(amount).unwrap_or(default))
     };
     chunks.split_terminator('+').map(in_chunk).fold(0, u64::saturating_add)

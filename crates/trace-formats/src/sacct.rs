@@ -18,8 +18,8 @@ use crate::text::Lines;
 /// delimiter.
 pub const COMMAND: &str = "SLURM_TIME_FORMAT=%s sacct --allusers --duplicates --parsable2 \
     --starttime YYYY-MM-DD --format JobID,Cluster,User,Account,Partition,QOS,Submit,Eligible,Start,\
-    End,Elapsed,Timelimit,ReqCPUS,AllocCPUS,ReqNodes,ReqMem,ReqTRES,AllocTRES,MaxRSS,TotalCPU,State,\
-    JobName";
+    End,Elapsed,Timelimit,ReqCPUS,AllocCPUS,ReqNodes,ReqMem,ReqTRES,AllocTRES,NTasks,MaxRSS,AveRSS,\
+    TotalCPU,State,JobName";
 
 /// Reads a whole export. [`Options::format`] is not consulted.
 ///

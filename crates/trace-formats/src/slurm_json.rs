@@ -107,9 +107,14 @@ impl JsonJob {
 
     fn add_step(&mut self, step: &Value) {
         // Slurm files what a step took in, memory included, under `requested`.
-        let mut peaks = step["tres"]["requested"]["max"].as_array().into_iter().flatten();
-        let memory =
-            peaks.find(|tres| tres["type"] == "mem").and_then(|tres| amount(&tres["count"]));
+        let memory = |figure: &str| {
+            let mut all = step["tres"]["requested"][figure].as_array()?.iter();
+            amount(&all.find(|tres| tres["type"] == "mem")?["count"]).filter(|&bytes| bytes > 0.0)
+        };
+        // The `max` and the `average` are of one task.
+        let tasks = amount(&step["tasks"]["count"]).filter(|&tasks| tasks < 1e9).unwrap_or(1.0);
+        let each = || memory("average").or(memory("max"));
+        let memory = memory("total").or_else(|| Some(each()? * tasks.max(1.0)));
         self.peak_memory = self.peak_memory.max(memory.map(|bytes| bytes as u64));
         self.cpu_seconds_of_steps += cpu_seconds(step);
     }

@@ -1,5 +1,6 @@
 //! The job-log argument that several commands take, and the options that describe it.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::PathBuf;
 
@@ -7,6 +8,7 @@ use anyhow::{Context as _, Result, ensure};
 use runtime_ml::learned::Learned;
 use trace_formats::jobs::{self, Field, Format, JobLog, Options, Problem, Unit};
 use trace_formats::{sacct, table};
+use walkdir::{DirEntry, WalkDir};
 
 use crate::context::{Context, input_name, note, usage};
 use crate::progress::Bar;
@@ -15,8 +17,8 @@ use crate::units::count;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct LogOptions {
-    /// The job log: sacct output, Slurm's JSON, PBS accounting, SWF, GWF, CSV or TSV. Several files
-    /// or a folder are one log, and `-` is standard input
+    /// The job log: sacct output, Slurm's JSON, the accounting of PBS, Grid Engine or LSF, a Nextflow
+    /// trace, SWF, GWF, CSV or TSV. Several files or a folder are one log, and `-` is standard input
     #[arg(required = true)]
     log: Vec<PathBuf>,
     /// Keep only the jobs of this cluster
@@ -46,7 +48,9 @@ pub(crate) struct LogOptions {
     #[command(flatten)]
     spelling: Spelling,
     #[arg(skip)]
-    is_in_full: bool,
+    keeps_names: bool,
+    #[arg(skip)]
+    keeps_usage: bool,
 }
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
@@ -60,6 +64,10 @@ enum LogFormat {
     Pbs,
     #[value(alias = "json")]
     SlurmJson,
+    #[value(alias = "sge")]
+    GridEngine,
+    Lsf,
+    Nextflow,
 }
 
 fn parse_column(text: &str) -> Result<(Field, String), String> {
@@ -106,7 +114,13 @@ impl LogOptions {
 
     /// Makes the log keep its names of accounts, queues and programs, and what its jobs used.
     pub(crate) fn in_full(&mut self) -> &Self {
-        self.is_in_full = true;
+        self.keeps_names = true;
+        self.with_usage()
+    }
+
+    /// Makes the log keep what its jobs used.
+    pub(crate) fn with_usage(&mut self) -> &Self {
+        self.keeps_usage = true;
         self
     }
 
@@ -122,6 +136,11 @@ impl LogOptions {
         let log = log.with_context(|| format!("cannot read {}", self.name()))?;
         drop(bar);
         self.check_attributes(&log)?;
+        self.note_assumptions(&log);
+        Ok(log)
+    }
+
+    fn note_assumptions(&self, log: &JobLog) {
         for (name, job) in &log.mostly_numeric_categories {
             note(format_args!(
                 "{name:?} is taken as a category and not as a number, since its value for job {job:?} is not one"
@@ -147,6 +166,25 @@ impl LogOptions {
         if log.counts_nodes {
             note("the log counts no processors, so each node counts as one");
         }
+        if log.counts_gpus {
+            note("the log counts no processors, so each GPU counts as one");
+        }
+        if log.assumes_one_proc {
+            note(
+                "the trace has no cpus, so each task counts as one processor; add cpus to trace.fields",
+            );
+        }
+        if log.has_peaks_of_one_task && self.keeps_usage {
+            note(
+                "MaxRSS is the peak of one task of a step; export NTasks and AveRSS too for the whole step's",
+            );
+        }
+        if let Some(line) = log.clock_change {
+            note(format_args!(
+                "line {line} shows that the clocks changed by an hour, so times across the change are \
+                 wrong; name the site's zone with --timezone, such as --timezone Europe/Paris"
+            ));
+        }
         if log.jobs_with_cut_names > 0 {
             note(format_args!(
                 "jobs with a user, account or other name that sacct cut short: {}; \
@@ -154,7 +192,6 @@ impl LogOptions {
                 count(log.jobs_with_cut_names)
             ));
         }
-        Ok(log)
     }
 
     /// Reads the log for the jobs of one machine, and says how many records were skipped.
@@ -194,7 +231,8 @@ impl LogOptions {
         Ok(())
     }
 
-    /// The files that were named and those in the folders that were, without hidden or empty ones.
+    /// The files that were named and those at any depth in the folders that were, without
+    /// hidden or empty ones.
     fn files(&self) -> Result<Vec<PathBuf>> {
         let mut files = Vec::new();
         for path in &self.log {
@@ -202,18 +240,26 @@ impl LogOptions {
                 files.push(path.clone());
                 continue;
             }
-            let paths = |entries: fs::ReadDir| entries.map(|entry| Ok(entry?.path())).collect();
-            let listed = fs::read_dir(path).and_then(paths);
-            let mut listed: Vec<_> =
-                listed.with_context(|| format!("cannot read {}", input_name(path)))?;
-            listed.retain(|file| {
-                file.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b"."))
-            });
-            ensure!(!listed.is_empty(), "the folder {} has no files", input_name(path));
-            listed.sort();
-            files.extend(listed);
+            let is_shown = |entry: &DirEntry| {
+                entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+            };
+            let (before, walk) = (files.len(), WalkDir::new(path).follow_links(true));
+            for entry in walk.sort_by_file_name().into_iter().filter_entry(is_shown) {
+                let entry = entry.with_context(|| format!("cannot read {}", input_name(path)))?;
+                if !entry.file_type().is_dir() {
+                    files.push(entry.into_path());
+                }
+            }
+            ensure!(files.len() > before, "the folder {} has no files", input_name(path));
         }
         if files.len() > 1 {
+            // A link such as `latest` leads to files that are there already.
+            let mut seen = HashSet::new();
+            let named: HashSet<_> = self.log.iter().collect();
+            files.retain(|file| {
+                fs::canonicalize(file).map_or(true, |real| seen.insert(real))
+                    || named.contains(file)
+            });
             // A day with no jobs leaves an empty file.
             files.retain(|file| {
                 !fs::metadata(file).is_ok_and(|file| file.is_file() && file.len() == 0)
@@ -239,6 +285,9 @@ impl LogOptions {
             LogFormat::Csv => Format::Csv,
             LogFormat::Pbs => Format::Pbs,
             LogFormat::SlurmJson => Format::SlurmJson,
+            LogFormat::GridEngine => Format::GridEngine,
+            LogFormat::Lsf => Format::Lsf,
+            LogFormat::Nextflow => Format::Nextflow,
         });
         options.columns = self.columns.clone();
         options.column_for = self.column.iter().cloned().collect();
@@ -250,7 +299,7 @@ impl LogOptions {
         options.zone = self.spelling.zone();
         options.tres_names = self.tres.iter().cloned().collect();
         options.cluster = self.cluster.clone();
-        (options.keep_names, options.keep_usage) = (self.is_in_full, self.is_in_full);
+        (options.keep_names, options.keep_usage) = (self.keeps_names, self.keeps_usage);
         options
     }
 
@@ -276,6 +325,9 @@ impl LogOptions {
             Problem::MissingColumns { format: Format::Sacct, fields, .. } => {
                 let names: Vec<_> = fields.iter().map(|&field| sacct_name(field)).collect();
                 format!("add {} to sacct's --format, or {export}", names.join(","))
+            }
+            Problem::MissingColumns { format: Format::Nextflow, .. } => {
+                "add submit and realtime to trace.fields in Nextflow's configuration".into()
             }
             Problem::MissingColumns { fields, .. } => {
                 let options = fields.iter().map(|field| format!(" --column {field}=NAME"));

@@ -17,6 +17,12 @@ pub enum Format {
     Pbs,
     /// The jobs that `sacct --json`, `squeue --json` or slurmrestd gives.
     SlurmJson,
+    /// Nextflow's trace file, raw or human-readable.
+    Nextflow,
+    /// The accounting file of Grid Engine.
+    GridEngine,
+    /// LSF's `lsb.acct`.
+    Lsf,
 }
 
 impl Format {
@@ -29,6 +35,9 @@ impl Format {
             Self::Csv => "CSV",
             Self::Pbs => "PBS",
             Self::SlurmJson => "Slurm JSON",
+            Self::Nextflow => "Nextflow",
+            Self::GridEngine => "Grid Engine",
+            Self::Lsf => "LSF",
         }
     }
 }

@@ -28,6 +28,15 @@ pub struct JobLog {
     pub jobs_with_cut_names: u64,
     /// Whether the jobs' processors are really nodes, because the log counts no processors.
     pub counts_nodes: bool,
+    /// Whether they are really GPUs, because it counts neither processors nor nodes.
+    pub counts_gpus: bool,
+    /// Whether jobs were given one processor each, because a Nextflow trace lacks `cpus`.
+    pub assumes_one_proc: bool,
+    /// Whether peaks of memory are those of one task, because steps have `MaxRSS` and no `NTasks`.
+    pub has_peaks_of_one_task: bool,
+    /// The first line whose times show that the clocks changed, where no zone was given. Times
+    /// across the change are then an hour out.
+    pub clock_change: Option<u64>,
     /// The names of the clusters that the jobs were submitted to, sorted; empty if the log has none.
     pub clusters: Vec<String>,
     /// The first few ids of the site's own resources, such as GPUs, that the options did not name.
@@ -111,6 +120,13 @@ impl JobLog {
         }
     }
 
+    /// Moves some skipped records to another reason.
+    pub(crate) fn recount(&mut self, count: usize, from: SkipReason, to: SkipReason) {
+        self.skipped.entry(from).and_modify(|records| *records -= count as u64);
+        self.skipped.retain(|_, records| *records > 0);
+        self.skip(to, count);
+    }
+
     /// Takes the next record of the file.
     #[inline(always)]
     pub(crate) fn push(&mut self, record: Record<'_>) -> Result<(), ErrorKind> {
@@ -146,9 +162,9 @@ impl JobLog {
         Ok(self)
     }
 
-    /// Counts some jobs as skipped, and numbers the rest again so that ids leave no gaps.
+    /// Takes some jobs out, and numbers the rest again so that ids leave no gaps.
     #[cfg(feature = "job-table")]
-    pub(crate) fn remove(&mut self, mut removed: Vec<JobId>, reason: SkipReason) {
+    pub(crate) fn remove(&mut self, mut removed: Vec<JobId>) {
         if removed.is_empty() {
             return;
         }
@@ -168,6 +184,5 @@ impl JobLog {
         let users: rustc_hash::FxHashSet<_> =
             self.jobs.iter().filter_map(|job| job.submission.user).collect();
         self.users.retain(|user, _| users.contains(user));
-        self.skip(reason, removed.len());
     }
 }

@@ -7,8 +7,10 @@ use super::format::Format;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Problem {
-    /// The log is not SWF, GWF or PBS, and no line near its top names the columns.
-    #[error("found neither SWF, GWF or PBS records nor a header that names the columns")]
+    /// The log is in no format with fixed fields, and no line near its top names the columns.
+    #[error(
+        "found neither SWF, GWF, PBS, Grid Engine or LSF records nor a header that names the columns"
+    )]
     NoHeader,
     /// The log is YAML, or JSON that is not Slurm's.
     #[error("this is {0}, and a job log must be a table or Slurm's JSON")]

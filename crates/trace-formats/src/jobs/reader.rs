@@ -10,7 +10,7 @@ use super::log::JobLog;
 use super::problem::Problem;
 use crate::table::MAX_HEADER_LINE;
 use crate::text::{self, Lines};
-use crate::{Error, ErrorKind, json, pbs, slurm_json, swf};
+use crate::{Error, ErrorKind, grid_engine, json, lsf, pbs, slurm_json, swf};
 
 /// The archives' logs open with a few kilobytes of comments.
 const MAX_PREVIEW_BYTES: usize = 1 << 20;
@@ -73,7 +73,7 @@ impl Reader {
         }
         let mut lines = Lines::new(input);
         let format = match options.format {
-            Some(Format::Sacct | Format::Csv) => None,
+            Some(Format::Sacct | Format::Csv | Format::Nextflow) => None,
             None | Some(Format::Gwf) if options.describes_table() => None,
             forced @ (None | Some(Format::Gwf)) => {
                 lines.preview(|lines| sniff(lines, &self.named))?.map(|seen| forced.unwrap_or(seen))
@@ -83,6 +83,8 @@ impl Reader {
         self.admit(format)?;
         let added = match (format, &mut self.archive) {
             (_, Some((log, parser))) => parser.read_into(log, lines),
+            (Some(Format::GridEngine), _) => grid_engine::read_into(&mut self.named, lines),
+            (Some(Format::Lsf), _) => lsf::read_into(&mut self.named, lines),
             (Some(_), _) => self.pbs.read_into(&mut self.named, lines),
             (None, _) => self.named.read_table(lines),
         };
@@ -144,7 +146,7 @@ impl fmt::Debug for Reader {
     }
 }
 
-/// SWF, GWF or PBS, or `None` for a table with named columns.
+/// A format with fixed fields, or `None` for a table with named columns.
 fn sniff(lines: &mut Lines<impl Read>, source: &Source) -> Result<Option<Format>, Error> {
     let (mut bytes, mut others) = (0, 0);
     let (mut last_hash_comment, mut has_swf_comment) = (Vec::new(), false);
@@ -154,10 +156,15 @@ fn sniff(lines: &mut Lines<impl Read>, source: &Source) -> Result<Option<Format>
     while bytes < MAX_PREVIEW_BYTES && others < MAX_HEADER_LINE && lines.advance()? {
         bytes += lines.current().len() + 1;
         let line = lines.current().trim_ascii();
+        let text = String::from_utf8_lossy(line);
         if line.starts_with(b"%YAML") {
             return Err(Problem::NotATable("YAML").into());
-        } else if pbs::split(&String::from_utf8_lossy(line)).is_some() {
+        } else if pbs::split(&text).is_some() {
             return Ok(Some(Format::Pbs));
+        } else if grid_engine::is_record(&text) {
+            return Ok(Some(Format::GridEngine));
+        } else if lsf::is_record(&text) {
+            return Ok(Some(Format::Lsf));
         }
         // A row of a table with semicolons may start with one too, but has more.
         let is_swf_comment =

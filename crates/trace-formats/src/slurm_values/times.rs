@@ -21,7 +21,8 @@ pub(crate) fn time(text: &str) -> Option<Seconds> {
     Some(Seconds::new(parts.iter().zip(units).map(|(&part, unit)| i64::from(part) * unit).sum()))
 }
 
-/// A length of time as Slurm prints it, `[DD-[HH:]]MM:SS`, whose seconds may have a fraction.
+/// A length of time as Slurm prints it, `[[DD-]HH:]MM:SS`, whose seconds may have a fraction, or
+/// as `sbatch` takes it, `DD-HH:MM`.
 pub(crate) struct ClockTime {
     pub(crate) seconds: f64,
     /// Whether it has only two parts, which elsewhere may be hours and minutes.
@@ -53,8 +54,9 @@ impl ClockTime {
             }
             (part, digits) = (0, 0);
         }
+        let unit = if days.is_some() && colons == 1 && !text.contains('.') { 60 } else { 1 };
         (colons > 0 && digits > 0).then(|| Self {
-            seconds: (days.unwrap_or(0) * 86_400 + seconds + part) as f64 + fraction,
+            seconds: (days.unwrap_or(0) * 86_400 + (seconds + part) * unit) as f64 + fraction,
             is_short: colons == 1 && days.is_none(),
         })
     }
@@ -75,6 +77,7 @@ mod tests {
     fn clocks_have_optional_days_hours_and_fractions() {
         let seconds = |text| ClockTime::parse(text).map(|clock| clock.seconds);
         assert_eq!(seconds("1-02:03:04"), Some(93_784.0));
+        assert_eq!(seconds("2-12:30"), Some(217_800.0));
         assert_eq!(seconds("100:00:00"), Some(360_000.0));
         assert_eq!(seconds("01:07.5"), Some(67.5));
         for text in ["", "5", "1:", ":1", "1:2:3:4", "1-2", "-1:00", "1:00.5e9", "1-00:00+"] {

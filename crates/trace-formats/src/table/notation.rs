@@ -60,6 +60,8 @@ pub(crate) struct Notation {
     is_mark_given: bool,
     /// The first number that depends on a mark which was not given.
     ambiguous_number: Option<String>,
+    /// The first line whose times show a change of the clocks.
+    pub(crate) clock_change: Option<u64>,
     /// The line of the cells being read.
     pub(super) line: u64,
 }
@@ -75,6 +77,7 @@ impl Notation {
             has_both_marks: false,
             is_mark_given: mark.is_some(),
             ambiguous_number: None,
+            clock_change: None,
             line: 0,
         }
     }

@@ -29,8 +29,8 @@ pub(crate) struct Inspect {
 }
 
 impl Inspect {
-    pub(crate) fn run(self, context: &mut Context) -> Result<()> {
-        let log = self.log.read(context)?;
+    pub(crate) fn run(mut self, context: &mut Context) -> Result<()> {
+        let log = self.log.with_usage().read(context)?;
         if let Some(path) = &self.out {
             let header = ["job_id", "submit", "wait", "runtime", "procs", "requested_time", "user"];
             let rows = log.jobs.iter().map(|Job { submission, outcome }| {

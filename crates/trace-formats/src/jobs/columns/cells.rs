@@ -6,9 +6,10 @@ use jiff::{Span, SpanRelativeTo};
 use predict_core::jobs::{Label, Seconds};
 
 use super::header::{Column, Header};
+use super::nextflow;
 use crate::jobs::{Field, Format, MAX_SECONDS, Problem};
 use crate::slurm_values::{self as slurm, ClockTime, Per};
-use crate::table::{Notation, Row, Unit, excerpt, numbers};
+use crate::table::{Notation, Row, Unit, excerpt, numbers, split_unit};
 use crate::timestamp::{self, Instant};
 use crate::{Error, ErrorKind};
 
@@ -46,7 +47,12 @@ impl<'a> Cells<'a> {
     #[inline(never)]
     fn name_in(self, column: &Column) -> Option<&'a str> {
         let text = self.row.text(column.index);
-        if column.field == Field::Name && !matches!(self.header.format, Format::Csv | Format::Gwf) {
+        if self.header.is_nextflow {
+            let name = if column.field == Field::Name { nextflow::process(text) } else { text };
+            return Some(name).filter(|name| !matches!(*name, "" | "-"));
+        } else if column.field == Field::Name
+            && !matches!(self.header.format, Format::Csv | Format::Gwf)
+        {
             return Some(text).filter(|text| !text.is_empty());
         }
         let name = match text.as_bytes() {
@@ -131,7 +137,11 @@ impl<'a> Cells<'a> {
     }
 
     #[inline(never)]
-    fn duration_in(self, column: &Column, notation: &mut Notation) -> CellValue<Seconds> {
+    pub(super) fn duration_in(
+        self,
+        column: &Column,
+        notation: &mut Notation,
+    ) -> CellValue<Seconds> {
         let (cell, is_limit) = (self.row.text(column.index), column.field == Field::RequestedTime);
         if let (None, Ok(whole @ ..=0x7fff_ffff)) = (column.unit, cell.parse::<u32>()) {
             return Ok(Some(Seconds::new(whole.into())));
@@ -151,6 +161,9 @@ impl<'a> Cells<'a> {
             number.filter(|n| !(is_limit && SLURM_NO_VALUE.contains(n))).map(|n| n * scale(column))
         } else if is_limit && let Some(limit) = slurm::cut_limit(cell) {
             Some(limit)
+        } else if is_limit && let Some(days_and_hours) = slurm::time(cell) {
+            notation.expect_minutes_first();
+            Some(days_and_hours.as_f64())
         } else {
             // `1h 30m`, `PT90M`, and the `1 day, 2:03:04` and `0 days 02:03:04` of Python.
             let span = cell.parse::<Span>().or_else(|_| cell.to_lowercase().parse()).ok();
@@ -185,12 +198,28 @@ impl<'a> Cells<'a> {
     #[inline]
     pub(super) fn memory(self, field: Field, notation: &mut Notation) -> CellValue<(f64, Per)> {
         let Some(column) = self.header.column(field) else { return Ok(None) };
-        let cell = self.row.text(column.index);
-        let usual = if field == Field::Memory { Unit::Megabytes } else { Unit::Bytes };
+        self.memory_in(column, self.row.text(column.index), notation)
+    }
+
+    #[inline]
+    pub(super) fn memory_in(
+        self,
+        column: &Column,
+        cell: &str,
+        notation: &mut Notation,
+    ) -> CellValue<(f64, Per)> {
+        let usual = if column.field == Field::Memory { Unit::Megabytes } else { Unit::Bytes };
         let scale = column.unit.unwrap_or(usual).scale();
         let stated = cell.ends_with(|c: char| !c.is_ascii_digit()).then(|| slurm::memory(cell));
         let bytes = if let Some(bytes) = stated.flatten() {
             Some(bytes)
+        } else if let (amount, unit) = split_unit(cell)
+            && let Some((one, per)) =
+                slurm::memory(&format!("1{unit}")).filter(|_| !unit.is_empty())
+            && let Some(amount) = notation.number(amount, |_| true)?
+        {
+            // Such as `7,5 GB`.
+            amount.map(|amount| (amount * one, per))
         } else {
             let expected = "an amount of memory like 4G";
             let number =

@@ -4,18 +4,20 @@ use std::fmt::Write;
 use std::rc::Rc;
 
 use jiff::tz::TimeZone;
-use predict_core::jobs::{Job, JobId, Label, Resource, Seconds, Status};
+use predict_core::jobs::{Job, JobId, Label, Seconds, Status};
 use rustc_hash::FxHashMap;
 
 use super::cells::{Cells, is_unknown};
-use super::duplicates::{self, Identity};
-use super::entry::{Entry, Instants, Usage};
+use super::duplicates::{self, ExportedJobs};
+use super::entry::{Entry, Instants};
 use super::header::{Header, HeaderNames};
 use super::options::Options;
 use super::resized::Resized;
 use super::tres::TresLists;
+use super::truncated::Running;
 use super::units::{UnitCheck, spreadsheet_date};
-use super::{attributes, mend, slurm};
+use super::usage::Usage;
+use super::{attributes, mend, sizes, slurm};
 use crate::jobs::{Field, Format, JobLog, Problem, Record, SkipReason};
 use crate::limits::{self, within};
 use crate::table::{Export, Fit, Mapping, Notation, Row};
@@ -31,14 +33,14 @@ pub(crate) struct Collector {
     /// The format that tables are read as, whatever their headers suggest.
     pub(super) format: Option<Format>,
     pub(super) log: JobLog,
-    /// Each export's first job and its number, and what makes two of its jobs the same.
-    exports: Vec<(JobId, u64, Identity)>,
+    exports: Vec<ExportedJobs>,
     /// The id in the last row read that was not a step.
     last_id: String,
     /// The id of the job that steps may now follow, and the processor time of those so far.
     parent: (String, Option<Seconds>),
     clusters: FxHashMap<Label, String>,
     resized: Resized,
+    running: Running,
     tres: Rc<TresLists>,
     units: UnitCheck,
     has_clock_unit: bool,
@@ -66,6 +68,10 @@ impl Collector {
         instants: Instants,
     ) -> Result<(), ErrorKind> {
         let (id, cluster) = (&mut self.parent.0, cells.name(Field::Cluster));
+        if job.outcome.status == Status::Unknown && cells.may_be_early_piece() {
+            let id = Label::new(cells.name(Field::Id).unwrap_or_default());
+            return limits::push(&mut self.running.0, (id, job));
+        }
         if let Some((label, name)) = job.submission.cluster().zip(cluster) {
             self.clusters.entry(label).or_insert_with(|| name.into());
             within(self.clusters.len() as u64, MAX_CLUSTERS, "clusters")?;
@@ -90,9 +96,9 @@ impl Collector {
             self.resized.cumulative.try_reserve(1)?;
             self.resized.cumulative.insert(job.submission.id);
         }
-        if self.exports.last().is_none_or(|(_, number, _)| *number != export.number) {
-            let identity = Identity::in_table(&export.columns);
-            limits::push(&mut self.exports, (job.submission.id, export.number, identity))?;
+        if self.exports.last().is_none_or(|last| last.number != export.number) {
+            let jobs = ExportedJobs::new(job.submission.id, export.number, &export.columns);
+            limits::push(&mut self.exports, jobs)?;
         }
         if export.layout.separator().is_none() && export.columns.format == Format::Sacct {
             self.log.jobs_with_cut_names += u64::from(cells.has_cut_name());
@@ -124,6 +130,11 @@ impl Collector {
     /// Credits the job above a step with its largest step's memory and all its steps' time.
     fn add_step(&mut self, cells: Cells, step: Usage) {
         self.log.skip(SkipReason::PartOfJob, 1);
+        if step.peak_memory.is_some() && cells.header.usage.lacks_tasks() {
+            // The steps with names, such as `batch`, have one task on a node.
+            let name = slurm::step(cells.text(Field::Id)).map(|(_, name)| name);
+            self.log.has_peaks_of_one_task |= name.is_some_and(|name| !slurm::is_step_name(name));
+        }
         let (parent, Some(total)) = &mut self.parent else { return };
         let is_its_step = slurm::step(cells.text(Field::Id)).is_none_or(|(job, _)| job == parent);
         let Some(Job { outcome, .. }) = self.log.jobs.last_mut().filter(|_| is_its_step) else {
@@ -140,6 +151,8 @@ impl Collector {
     pub(super) fn finish(mut self) -> Result<JobLog, ErrorKind> {
         self.log.time_zone = self.zone().and_then(TimeZone::iana_name).map(String::from);
         self.resized.join(&mut self.log);
+        // Running jobs are records too, so a log of nothing else is not empty.
+        self.log.skip(SkipReason::Unfinished, self.running.0.len());
         let mut log = self.log.finish()?;
         if !self.has_clock_unit
             && let Some(time) = spreadsheet_date(&log.jobs)
@@ -158,7 +171,8 @@ impl Collector {
             }
             None => {}
         }
-        log.remove(duplicates::find(&log, &self.exports), SkipReason::Duplicate);
+        duplicates::merge(&mut log, &self.exports);
+        self.running.join(&mut log);
         for name in &self.options.attributes {
             let odd = attributes::settle_kind(&mut log.jobs, name);
             let id = odd.and_then(|job| log.id(job)).map(String::from);
@@ -169,25 +183,10 @@ impl Collector {
             log.jobs.iter_mut().for_each(|job| job.submission.queue = None);
         }
         if self.lacks_procs {
-            settle_sizes(&mut log);
+            sizes::settle(&mut log);
         }
         Ok(log)
     }
-}
-
-/// Lets nodes stand in for the processors of all the jobs or of none, so that sizes have one unit.
-fn settle_sizes(log: &mut JobLog) {
-    let lacks_procs = |job: &&Job| job.submission.procs == 0;
-    log.counts_nodes = 2 * log.jobs.iter().filter(lacks_procs).count() > log.jobs.len();
-    for Job { submission, outcome } in log.jobs.iter_mut().filter(|_| log.counts_nodes) {
-        submission.procs = submission.nodes().unwrap_or(0);
-        if let Some(held) = outcome.allocated().cloned() {
-            let nodes = held.nodes().unwrap_or(submission.procs);
-            *outcome = outcome.clone().with_allocated(held.with(Resource::CPUS, nodes.into()));
-        }
-    }
-    let sizeless = log.jobs.iter().filter(lacks_procs).map(|job| job.submission.id).collect();
-    log.remove(sizeless, SkipReason::NoProcessors);
 }
 
 impl Mapping for Collector {
@@ -215,11 +214,14 @@ impl Mapping for Collector {
 
     fn is_unquoted(Export { columns, layout, .. }: &Export<Header>) -> bool {
         // Tabs are how MySQL's client prints the database.
-        columns.format == Format::Sacct || (columns.is_database && layout.separator() == Some("\t"))
+        let has_tabs = layout.separator() == Some("\t");
+        columns.format == Format::Sacct
+            || ((columns.is_database || columns.is_nextflow) && has_tabs)
     }
 
     fn begin(&mut self, header: &Header, notation: &mut Notation) {
         self.log.format = header.format;
+        self.log.assumes_one_proc |= header.is_nextflow && header.column(Field::Procs).is_none();
         self.has_clock_unit |= header.column(Field::Submit).is_some_and(|c| c.unit.is_some());
         if header.format == Format::Sacct {
             // sacct writes no bare number with a fraction.

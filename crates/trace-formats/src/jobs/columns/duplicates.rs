@@ -1,13 +1,15 @@
-//! Finding the jobs that overlapping exports hold twice.
+//! The jobs that several records describe: those that overlapping exports hold twice, and those
+//! that were cut into pieces.
 
 use predict_core::jobs::{Job, JobId};
 
 use super::header::Header;
-use crate::jobs::{Field, Format, JobLog};
+use super::truncated;
+use crate::jobs::{Field, Format, JobLog, SkipReason};
 
 /// When two records with the same id, cluster, user and times are one job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Identity {
+enum Identity {
     /// Always: a scheduler gives each array task an id of its own.
     Always,
     /// Only in different exports: in one, they may be tasks of an array that share its id.
@@ -16,43 +18,77 @@ pub(super) enum Identity {
     Never,
 }
 
-impl Identity {
-    pub(super) fn in_table(header: &Header) -> Self {
-        match header.column(Field::Id) {
-            None => Self::Never,
-            Some(_) if !matches!(header.format, Format::Csv | Format::Gwf) => Self::Always,
-            Some(_) => Self::AcrossExports,
-        }
+/// The jobs of one export, from `first` on.
+pub(super) struct ExportedJobs {
+    first: JobId,
+    pub(super) number: u64,
+    identity: Identity,
+    may_be_cut: bool,
+}
+
+impl ExportedJobs {
+    pub(super) fn new(first: JobId, number: u64, header: &Header) -> Self {
+        let identity = match (header.column(Field::Id), header.format) {
+            (None, _) => Identity::Never,
+            (_, Format::Csv | Format::Gwf | Format::Nextflow) => Identity::AcrossExports,
+            _ => Identity::Always,
+        };
+        let may_be_cut = identity == Identity::Always && truncated::applies_to(header.format);
+        Self { first, number, identity, may_be_cut }
     }
 }
 
-/// The jobs of a sorted `log` that repeat an earlier one. `exports` gives each export's first job,
-/// its number and its rule.
-pub(super) fn find(log: &JobLog, exports: &[(JobId, u64, Identity)]) -> Vec<JobId> {
-    if exports.len() == 1 && exports[0].2 != Identity::Always {
-        return Vec::new();
+/// Leaves one job in a sorted `log` for each that has several records.
+pub(super) fn merge(log: &mut JobLog, exports: &[ExportedJobs]) {
+    if exports.len() == 1 && exports[0].identity != Identity::Always {
+        return;
     }
-    let export_of =
-        |job: &Job| exports.partition_point(|(first, ..)| *first <= job.submission.id) - 1;
-    let id = |job: &Job| log.id(job.submission.id).unwrap_or_default();
-    let key = |Job { submission, outcome }: &Job| {
-        (submission.cluster(), submission.user, outcome.wait, outcome.runtime)
+    let export_of = |job: &Job| exports.partition_point(|of| of.first <= job.submission.id) - 1;
+    let mut jobs = std::mem::take(&mut log.jobs);
+    // A resumed pipeline numbers its cached tasks anew, so there the process stands for the id.
+    let is_renumbered = log.format == Format::Nextflow;
+    let identity = |Job { submission, .. }: &Job| {
+        let id = log.id(submission.id).filter(|_| !is_renumbered).unwrap_or_default();
+        (id, submission.executable.filter(|_| is_renumbered), submission.cluster(), submission.user)
     };
-    let (mut duplicates, mut group) = (Vec::new(), Vec::new());
-    let together = log.jobs.chunk_by(|a, b| a.submission.time == b.submission.time);
-    for submitted_together in together.filter(|jobs| jobs.len() > 1) {
-        group.clear();
-        group.extend(submitted_together);
-        group.sort_unstable_by_key(|job: &&Job| (id(job), key(job), job.submission.id));
-        for alike in group.chunk_by(|a, b| id(a) == id(b) && key(a) == key(b)) {
-            let is_repeat = |job: &&&Job| match exports[export_of(job)].2 {
-                Identity::Never => false,
-                // An id that was cut to fit its column no longer tells tasks apart.
-                Identity::Always if !id(job).ends_with('+') => true,
-                _ => export_of(job) != export_of(alike[0]),
-            };
-            duplicates.extend(alike[1..].iter().filter(is_repeat).map(|job| job.submission.id));
+    let times = |job: &Job| (job.outcome.wait, job.outcome.runtime);
+    let (mut duplicates, mut pieces, mut order) = (Vec::new(), Vec::new(), Vec::new());
+    let groups = jobs.chunk_by_mut(|a, b| a.submission.time == b.submission.time);
+    for group in groups.filter(|group| group.len() > 1) {
+        order.clear();
+        order.extend(
+            (0..).zip(&*group).map(|(at, job): (usize, _)| (identity(job), times(job), at)),
+        );
+        order.sort_unstable();
+        for namesakes in order.chunk_by(|a, b| a.0 == b.0).filter(|all| all.len() > 1) {
+            // An id that was cut to fit its column no longer tells tasks apart.
+            let is_id_whole = !namesakes[0].0.0.ends_with('+');
+            let mut whole: Option<usize> = None;
+            for alike in namesakes.chunk_by(|a, b| a.1 == b.1) {
+                let first = alike[0].2;
+                for job in alike[1..].iter().map(|&(.., at)| &group[at]) {
+                    let is_repeat = match exports[export_of(job)].identity {
+                        Identity::Never => false,
+                        Identity::Always if is_id_whole => true,
+                        _ => export_of(job) != export_of(&group[first]),
+                    };
+                    if is_repeat {
+                        duplicates.push(job.submission.id);
+                    }
+                }
+                let (piece, export) = (group[first].clone(), export_of(&group[first]));
+                match whole.map(|at| &mut group[at]) {
+                    Some(job) if truncated::continues(job, &piece, export != export_of(job)) => {
+                        truncated::extend(job, &piece);
+                        pieces.push(piece.submission.id);
+                    }
+                    _ => whole = (is_id_whole && exports[export].may_be_cut).then_some(first),
+                }
+            }
         }
     }
-    duplicates
+    log.jobs = jobs;
+    log.skip(SkipReason::Duplicate, duplicates.len());
+    log.skip(SkipReason::PartOfJob, pieces.len());
+    log.remove([duplicates, pieces].concat());
 }

@@ -6,7 +6,8 @@ use predict_core::jobs::{
 };
 
 use super::cells::{Cells, is_unknown};
-use super::slurm;
+use super::usage::Usage;
+use super::{nextflow, slurm};
 use crate::Error;
 use crate::jobs::{Field, Format, Problem, SkipReason, archive_status, usable, wall_clock};
 use crate::slurm_values::{Per, gres_gpus};
@@ -21,7 +22,7 @@ const NAMED: [Field; 5] = [Field::User, Field::Account, Field::Queue, Field::Qos
 #[repr(u64)]
 #[allow(clippy::large_enum_variant, reason = "most rows are jobs")]
 pub(crate) enum Entry {
-    /// A job that is yet to get its `JobId`. It has 0 processors if only its nodes are known.
+    /// A job that is yet to get its `JobId`. It has 0 processors if only its nodes or GPUs are known.
     Job(Job, Instants),
     Step(Usage),
     Skipped(SkipReason),
@@ -29,29 +30,6 @@ pub(crate) enum Entry {
 
 /// When a job was submitted, became eligible, started and ended.
 pub(super) type Instants = [Option<Seconds>; 4];
-
-/// What a job or a step used.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(crate) struct Usage {
-    pub(super) peak_memory: Option<u64>,
-    pub(super) cpu_time: Option<Seconds>,
-}
-
-impl Usage {
-    #[inline]
-    pub(super) fn give_to(self, outcome: &mut Outcome) {
-        if self != Self::default() {
-            let mut used = std::mem::replace(outcome, Outcome::new(Seconds::ZERO, Status::Unknown));
-            if let Some(bytes) = self.peak_memory {
-                used = used.with_peak_memory(bytes);
-            }
-            if let Some(time) = self.cpu_time {
-                used = used.with_cpu_time(time);
-            }
-            *outcome = used;
-        }
-    }
-}
 
 impl<'a> Cells<'a> {
     pub(super) fn has_step_id(self) -> bool {
@@ -109,6 +87,10 @@ impl<'a> Cells<'a> {
             self.optional(Field::Suspended, |cells, field| cells.duration(field, notation))?;
         let instants = self.instants(wait, runtime, notation)?;
         let [submit, eligible, start, end] = instants;
+        let length = runtime.map(|runtime| runtime + suspended.unwrap_or_default());
+        if notation.clock_change.is_none() && self.shows_clock_change(instants, length) {
+            notation.clock_change = Some(self.row.line);
+        }
         let running = between(start, end)
             .map(|span| (span - suspended.unwrap_or_default()).max(Seconds::ZERO));
         // A runtime that was worked out from the database's start of 0 is decades long.
@@ -116,9 +98,18 @@ impl<'a> Cells<'a> {
         let runtime = runtime.or(running).filter(|_| !never_started);
         let requested_time = self.duration(Field::RequestedTime, notation)?;
         let (request, allocation) = self.resources(notation)?;
-        let size = Some(request.procs()).filter(|&procs| procs > 0).or(request.nodes());
+        let gpus = || u32::try_from(request.amount(Resource::GPUS)).ok().filter(|&gpus| gpus > 0);
+        let size =
+            Some(request.procs()).filter(|&procs| procs > 0).or(request.nodes()).or_else(gpus);
         let status = match self.status() {
             Ok(status) => status,
+            Err(_)
+                if self.may_be_early_piece()
+                    && between(submit, start).is_some()
+                    && usable(submit, runtime, size).is_ok() =>
+            {
+                Status::Unknown
+            }
             Err(reason) => return Ok(Entry::Skipped(reason)),
         };
         let (submit, runtime, _) = match usable(submit, runtime, size) {
@@ -127,8 +118,13 @@ impl<'a> Cells<'a> {
         };
 
         let mut outcome = Outcome::new(runtime, status);
-        self.usage(notation)?.give_to(&mut outcome);
+        let mut usage = self.usage(notation)?;
         outcome.wait = wait.or(between(Some(submit), start));
+        if self.header.is_nextflow {
+            usage.cpu_time = usage.cpu_time.or_else(|| self.cpu_time_by_share(runtime));
+            outcome.wait = outcome.wait.or(self.wait_of_task(instants, runtime, notation)?);
+        }
+        usage.give_to(&mut outcome);
         outcome.ran_on = self.label(Field::Site).or_else(|| self.label(Field::Cluster));
         if let Some(allocation) = allocation {
             outcome = outcome.with_allocated(allocation);
@@ -147,6 +143,26 @@ impl<'a> Cells<'a> {
             submission = self.with_attributes(submission, notation)?;
         }
         Ok(Entry::Job(Job { submission, outcome }, instants))
+    }
+
+    /// The wait of a Nextflow task whose start is missing, or was rounded down to before its submission.
+    fn wait_of_task(
+        self,
+        [_, _, start, _]: Instants,
+        runtime: Seconds,
+        notation: &mut Notation,
+    ) -> Result<Option<Seconds>, Error> {
+        let turnaround = match &self.header.turnaround {
+            _ if start.is_some() => return Ok(Some(Seconds::ZERO)),
+            Some(column) => self.duration_in(column, notation)?,
+            None => None,
+        };
+        Ok(turnaround.map(|turnaround| (turnaround - runtime).max(Seconds::ZERO)))
+    }
+
+    /// Whether the row may be what `sacct --truncate` gave of a job that a later export finishes.
+    pub(super) fn may_be_early_piece(self) -> bool {
+        self.header.format == Format::Sacct && matches!(self.state(), "RUNNING" | "R")
     }
 
     #[inline]
@@ -169,7 +185,9 @@ impl<'a> Cells<'a> {
         };
         let is_end_useful = [submit, start].iter().any(is_repeated)
             || notation.has_doubtful_dates()
-            || (start.is_some() && self.has_assumed_unit(Field::Runtime));
+            || start.zip(runtime).is_some_and(|((start, _), runtime)| {
+                self.has_assumed_unit(Field::Runtime) || self.may_end_elsewhen(start, runtime)
+            });
         let end = match runtime {
             None => self.instant(Field::End, notation)?,
             Some(_) if is_end_useful => self.instant(Field::End, notation).unwrap_or(None),
@@ -193,7 +211,7 @@ impl<'a> Cells<'a> {
     #[inline(always)]
     pub(super) fn has_assumed_unit(self, field: Field) -> bool {
         self.header.column(field).is_some_and(|column| {
-            let is_bare = |byte: u8| byte != b':' && !byte.is_ascii_alphabetic();
+            let is_bare = |byte: u8| byte != b':' && byte != b'-' && !byte.is_ascii_alphabetic();
             column.is_unit_assumed && self.row.text(column.index).bytes().all(is_bare)
         })
     }
@@ -219,7 +237,8 @@ impl<'a> Cells<'a> {
         {
             request = held.clone();
         }
-        let procs = procs.unwrap_or(held_procs);
+        // A Nextflow task has one processor unless it asks for more.
+        let procs = procs.unwrap_or(held_procs).max(self.header.is_nextflow.into());
         request = request.on_nodes(nodes);
         request.set(Resource::CPUS, procs.into());
 
@@ -255,17 +274,6 @@ impl<'a> Cells<'a> {
         let held =
             || held.on_nodes(held_nodes.unwrap_or(0)).with(Resource::CPUS, held_procs.into());
         Ok((request, (self.header.has_allocation && held_procs > 0).then(held)))
-    }
-
-    #[inline(always)]
-    pub(super) fn usage(self, notation: &mut Notation) -> Result<Usage, Error> {
-        let peak =
-            self.optional(Field::PeakMemory, |cells, field| cells.memory(field, notation))?;
-        let cpu_time =
-            self.optional(Field::CpuTime, |cells, field| cells.duration(field, notation))?;
-        // Slurm writes 0 where nothing was measured.
-        let cpu_time = cpu_time.filter(|&time| time > Seconds::ZERO);
-        Ok(Usage { peak_memory: peak.map(|(bytes, _)| bytes as u64), cpu_time })
     }
 
     #[inline(always)]
@@ -317,6 +325,7 @@ impl<'a> Cells<'a> {
             {
                 archive_status(code as u32)
             }
+            text if self.header.is_nextflow => nextflow::state(text)?,
             text if slurm::is_resizing(text) => return Ok(Status::Unknown),
             text => slurm::state(text)?,
         };

@@ -5,9 +5,11 @@ use std::rc::Rc;
 
 use predict_core::jobs::{Label, Status};
 
+use super::nextflow;
 use super::options::Options;
 use super::slurm::state;
 use super::tres::TresLists;
+use super::usage::UsageColumns;
 use crate::ErrorKind;
 use crate::jobs::{Field, Format, Problem};
 use crate::table::{MAX_COLUMNS, Name, Row, Unit, excerpt, letters};
@@ -67,6 +69,11 @@ pub(crate) struct Header {
     columns: [Option<Column>; Field::ALL.len()],
     /// Whether the columns are those of the job table in Slurm's database.
     pub(super) is_database: bool,
+    /// Whether they are those of a Nextflow trace.
+    pub(super) is_nextflow: bool,
+    /// Such a trace's `duration`, from the submission to the end.
+    pub(super) turnaround: Option<Column>,
+    pub(super) usage: UsageColumns,
     /// Whether the allocation is known, and a job holds it and not its request.
     pub(super) has_allocation: bool,
     /// The fewest cells that hold all the columns without which there is no job.
@@ -87,6 +94,7 @@ pub(super) struct HeaderNames<'a> {
     row: &'a Row,
     names: Vec<Name<'a>>,
     options: &'a Options,
+    is_nextflow: bool,
     /// The columns that could hold each field.
     found: [Vec<usize>; Field::ALL.len()],
 }
@@ -94,7 +102,8 @@ pub(super) struct HeaderNames<'a> {
 impl<'a> HeaderNames<'a> {
     pub(super) fn new(row: &'a Row, options: &'a Options) -> Self {
         let names: Vec<_> = row.cells().take(MAX_COLUMNS + 1).map(Name::new).collect();
-        let mut this = Self { row, names, options, found: Default::default() };
+        let is_nextflow = options.format == Some(Format::Nextflow) || nextflow::is_trace(&names);
+        let mut this = Self { row, names, options, is_nextflow, found: Default::default() };
         for (&field, name) in options.column_for.iter().filter(|(_, name)| !name.is_empty()) {
             this.found[field as usize] = this.chosen(name);
         }
@@ -168,12 +177,20 @@ impl<'a> HeaderNames<'a> {
             columns[field as usize] = self.column(field, format)?;
         }
         let runtime = if self.has(Field::Runtime) { Field::Runtime } else { Field::End };
-        let essential = [Field::Submit, Field::Procs, runtime].map(|f| &columns[f as usize]);
+        let size = if self.has(Field::Procs) || self.has(Field::Nodes) {
+            Field::Procs
+        } else {
+            Field::Gpus
+        };
+        let essential = [Field::Submit, size, runtime].map(|f| &columns[f as usize]);
         let last_essential = essential.into_iter().flatten().map(|column| column.index).max();
         let attributes = self.options.attributes.iter().map(|name| self.attribute(name));
         Ok(Header {
             format,
             is_database: self.is_database(),
+            is_nextflow: self.is_nextflow,
+            turnaround: self.turnaround(),
+            usage: self.usage(),
             has_allocation: format != Format::Gwf
                 && (self.is_open(Field::Procs) || !self.is_open(Field::AllocatedProcs)),
             essential_cells: last_essential.map_or(0, |last| last + 1),
@@ -189,11 +206,39 @@ impl<'a> HeaderNames<'a> {
         })
     }
 
+    fn turnaround(&self) -> Option<Column> {
+        let index =
+            self.named("duration").filter(|_| self.is_nextflow && self.is_open(Field::Wait))?;
+        let (field, name) = (Field::Wait, self.names[index].text.into());
+        let given = self.options.unit_of.get(&Field::Runtime).copied();
+        let unit = given.or(self.names[index].unit).or(Some(Unit::Milliseconds));
+        Some(Column { field, index, name, unit, is_unit_assumed: false, date: None })
+    }
+
+    fn usage(&self) -> UsageColumns {
+        let is_peak_of_task =
+            self.first(Field::PeakMemory).is_some_and(|name| name.stem == "maxrss");
+        let of_tasks = |stem| self.named(stem).filter(|_| is_peak_of_task);
+        let is_share = |name: &Name| self.is_nextflow && name.stem == "cpu";
+        UsageColumns {
+            is_peak_of_task,
+            tasks: of_tasks("ntasks"),
+            mean_peak: of_tasks("averss"),
+            totals: self.named("tresusageintot").filter(|_| self.is_open(Field::PeakMemory)),
+            cpu_percent: self
+                .names
+                .iter()
+                .position(is_share)
+                .filter(|_| self.is_open(Field::CpuTime)),
+        }
+    }
+
     fn attribute(&self, name: &str) -> Result<(Label, usize), ErrorKind> {
         let column = self.row.at_most_one("attribute", self.chosen(name))?;
         let column = column.ok_or_else(|| self.row.lacks("attribute", name))?;
         let holds = |field: &Field| self.found[*field as usize].first() == Some(&column);
-        match OUTCOMES.into_iter().find(holds) {
+        let measured = nextflow::measured(&self.names[column]).filter(|_| self.is_nextflow);
+        match OUTCOMES.into_iter().find(holds).or(measured) {
             Some(field) => Err(Problem::OutcomeAsAttribute { name: excerpt(name), field }.into()),
             None => Ok((Label::new(name), column)),
         }
@@ -210,7 +255,11 @@ impl<'a> HeaderNames<'a> {
         let is_instant = Unit::SpreadsheetDays.suits(field);
         let given = |field| self.options.unit_of.get(&field).copied();
         let stated = given(field).or(name.unit).or_else(|| match field {
-            _ if is_instant => given(Field::Submit),
+            Field::Memory | Field::PeakMemory if self.is_nextflow => Some(Unit::Bytes),
+            _ if is_instant => {
+                given(Field::Submit).or(self.is_nextflow.then_some(Unit::Milliseconds))
+            }
+            _ if self.is_nextflow => Some(Unit::Milliseconds),
             Field::Memory if format == Format::Gwf => Some(Unit::Kilobytes),
             _ => name.is_one_of("timelimitraw timelimitr").then_some(Unit::Minutes),
         });
@@ -242,7 +291,9 @@ impl<'a> HeaderNames<'a> {
                 .is_none_or(|n| is_among(names, n) || (!self.is_open(field) && is_choice(n)))
         };
         let has_any = |names| self.has_name(names);
-        if has_any("reqnprocs origsiteid lastrunsiteid") {
+        if self.is_nextflow {
+            Format::Nextflow
+        } else if has_any("reqnprocs origsiteid lastrunsiteid") {
             Format::Gwf
         } else if has_any("elapsed elapsedraw reqcpus ncpus alloccpus reqtres alloctres nnodes")
             && is(Field::Id, "JobID JobIDRaw")
@@ -274,7 +325,9 @@ impl<'a> HeaderNames<'a> {
             (Field::Runtime, has_runtime),
             (
                 Field::Procs,
-                has_any(&[Field::Procs, Field::Tres, Field::Nodes]) || has_any(ALLOCATION),
+                has_any(&[Field::Procs, Field::Tres, Field::Nodes, Field::Gpus])
+                    || has_any(ALLOCATION)
+                    || self.is_nextflow,
             ),
         ];
         needs.into_iter().filter(|(_, is_met)| !is_met).map(|(field, _)| field).collect()
@@ -295,6 +348,10 @@ impl<'a> HeaderNames<'a> {
 
     /// The columns, other than those `taken`, with the first of a field's usual names to occur.
     fn usual(&self, field: Field, taken: &[usize]) -> Vec<usize> {
+        if let Some(stems) = nextflow::names(field).filter(|_| self.is_nextflow) {
+            let mut columns = stems.iter().filter_map(|stem| self.named(stem));
+            return columns.find(|column| !taken.contains(column)).into_iter().collect();
+        }
         let mut groups = field.names().map(|group| {
             let mut found = self.matching(|name| group.clone().any(|usual| usual == name.stem));
             found.retain(|column| !taken.contains(column));
@@ -306,6 +363,10 @@ impl<'a> HeaderNames<'a> {
     /// Whether the options leave a field's column to be found.
     fn is_open(&self, field: Field) -> bool {
         !self.options.column_for.contains_key(&field)
+    }
+
+    fn named(&self, stem: &str) -> Option<usize> {
+        self.names.iter().position(|name| name.stem == stem)
     }
 
     fn has_name(&self, names: &str) -> bool {

@@ -76,7 +76,11 @@ impl Source {
     }
 
     pub(crate) fn finish(self) -> Result<JobLog, Error> {
-        Ok(self.0.finish()?.finish()?)
+        let clock_change =
+            self.0.notation.clock_change.filter(|_| self.0.mapping.options.zone.is_none());
+        let mut log = self.0.finish()?.finish()?;
+        log.clock_change = clock_change;
+        Ok(log)
     }
 }
 

@@ -16,15 +16,21 @@ const SIGNS: [(f64, &str); 4] = [
     (0.5, "jobs that timed out ran for under a twentieth of their limit"),
 ];
 
-/// For each of the [`SIGNS`], the field to blame, the jobs tested, and those that showed it.
 #[derive(Default)]
-pub(super) struct UnitCheck([(Option<Field>, u64, u64); SIGNS.len()]);
+pub(super) struct UnitCheck {
+    /// For each of the [`SIGNS`], the field to blame, the jobs tested, and those that showed it.
+    signs: [(Option<Field>, u64, u64); SIGNS.len()],
+    /// Whether a limit is a bare number, and whether one is written as only `sbatch` takes it.
+    /// There a bare number is minutes.
+    has_bare_limit: bool,
+    has_sbatch_limit: bool,
+}
 
 impl UnitCheck {
     #[inline]
     pub(super) fn observe(&mut self, cells: Cells, job: &Job, [submit, _, start, end]: Instants) {
         let mut test = |sign: usize, field, is_shown: bool| {
-            let (blamed, tested, shown) = &mut self.0[sign];
+            let (blamed, tested, shown) = &mut self.signs[sign];
             (*blamed, *tested, *shown) = (Some(field), *tested + 1, *shown + u64::from(is_shown));
         };
         // The closest two units, days and hours, are 24 times apart.
@@ -40,17 +46,30 @@ impl UnitCheck {
         {
             test(1, field, is_far(outcome.wait.unwrap_or(span), span));
         }
-        let blamed = assumed(Field::RequestedTime).or(assumed_runtime);
+        let assumed_limit = assumed(Field::RequestedTime);
+        let blamed = assumed_limit.or(assumed_runtime);
         if let Some((field, limit)) = blamed.zip(job.submission.limit()) {
             test(2, field, runtime > limit * 2 + Seconds::MINUTE);
             if outcome.status == Status::TimedOut {
                 test(3, field, runtime * 20 < limit);
             }
         }
+        if let Some(limit) = job.submission.limit() {
+            self.has_bare_limit |= assumed_limit.is_some();
+            self.has_sbatch_limit |= assumed_limit.is_none() && limit >= Seconds::DAY && {
+                let text = cells.text(Field::RequestedTime);
+                text.contains('-') && !text.ends_with('+') && text.matches(':').count() < 2
+            };
+        }
     }
 
     pub(super) fn verdict(&self) -> Result<(), Problem> {
-        for (&(blamed, tested, shown), (share, sign)) in self.0.iter().zip(SIGNS) {
+        if self.has_bare_limit && self.has_sbatch_limit {
+            let evidence = "other limits are in sbatch's form, in which a bare number is minutes";
+            let (field, evidence) = (Field::RequestedTime, evidence.into());
+            return Err(Problem::ContradictedUnit { field, evidence });
+        }
+        for (&(blamed, tested, shown), (share, sign)) in self.signs.iter().zip(SIGNS) {
             if let Some(field) = blamed.filter(|_| shown as f64 > share * tested as f64) {
                 let evidence = format!("{shown} of {tested} {sign}");
                 return Err(Problem::ContradictedUnit { field, evidence });

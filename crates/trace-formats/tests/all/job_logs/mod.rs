@@ -4,10 +4,16 @@ mod accounting;
 mod csv;
 mod datasets;
 mod detection;
+mod grid_engine;
+mod lsf;
+mod nextflow;
 mod pbs;
 mod properties;
 mod sacct;
 mod slurm_json;
+mod times;
+mod truncated;
+mod usage;
 
 use predict_core::jobs::Job;
 use trace_formats::Error;
@@ -63,6 +69,10 @@ fn ids(log: &JobLog) -> Vec<&str> {
 
 fn runtimes(log: &JobLog) -> Vec<f64> {
     log.jobs.iter().map(|job| job.outcome.runtime.as_f64()).collect()
+}
+
+fn waits(log: &JobLog) -> Vec<Option<i64>> {
+    log.jobs.iter().map(|job| job.outcome.wait.map(|wait| wait.whole())).collect()
 }
 
 fn skipped(log: &JobLog) -> Vec<(SkipReason, u64)> {

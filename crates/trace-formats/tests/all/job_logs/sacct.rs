@@ -11,10 +11,10 @@ use super::*;
 fn the_documented_command_gives_every_feature_under_the_labels_of_its_names() {
     let header = trace_formats::sacct::COMMAND.rsplit(' ').next().unwrap().replace(',', "|");
     let rows = "7_3|lab|ada|chem|gpu|high|1000|1030|1060|1660|00:10:00|01:00:00|8|64|2|16G|\
-                cpu=8,gres/gpu=4,mem=16G,node=2|cpu=64,gres/gpu:a100=4,gres/gpu=4,node=2||00:00:00|\
+                cpu=8,gres/gpu=4,mem=16G,node=2|cpu=64,gres/gpu:a100=4,gres/gpu=4,node=2||||00:00:00|\
                 TIMEOUT|fit|run_12\n\
-                7_3.batch|lab||chem|||1060|1060|1060|1660|00:10:00||32|32|1|||cpu=32|3G|01:00.500|FAILED|batch\n\
-                7_3.0|lab||chem|||1060|1060|1060|1660|00:10:00||64|64|2|||cpu=64|1024K|1-00:00:00|FAILED|fit\n";
+                7_3.batch|lab||chem|||1060|1060|1060|1660|00:10:00||32|32|1|||cpu=32|1|3G|3G|01:00.500|FAILED|batch\n\
+                7_3.0|lab||chem|||1060|1060|1060|1660|00:10:00||64|64|2|||cpu=64|2|1024K|512K|1-00:00:00|FAILED|fit\n";
     let log = read(&format!("{header}\n{rows}"));
     let request =
         Resources::cpus(8).on_nodes(2).with(Resource::GPUS, 4).with(Resource::MEMORY, 16 << 30);
