@@ -34,9 +34,11 @@ pub(super) const GWF_LAST_SITE: NumberedField = NumberedField(18, "last site");
 /// The fields of one line. Each accessor gives `None` for a negative value, which means unknown.
 pub(super) struct Fields<'a> {
     line: &'a [u8],
-    /// Where each field starts and ends.
-    edges: [u32; 2 * COUNT],
+    edges: Edges,
 }
+
+/// Where each field starts and ends.
+type Edges = [u32; 2 * COUNT];
 
 impl<'a> Fields<'a> {
     #[inline(always)]
@@ -54,6 +56,17 @@ impl<'a> Fields<'a> {
             }
             Ok(Self { line, edges })
         }
+    }
+
+    /// The places of the fields, to split the same line by after its reader has looked ahead.
+    #[inline(always)]
+    pub(super) fn into_edges(self) -> Edges {
+        self.edges
+    }
+
+    #[inline(always)]
+    pub(super) fn at(line: &'a [u8], edges: Edges) -> Self {
+        Self { line, edges }
     }
 
     #[inline(always)]

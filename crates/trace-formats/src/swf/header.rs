@@ -12,6 +12,8 @@ pub struct Header {
     /// The start of the latest of several logs that were joined into one file.
     latest_start: Option<Seconds>,
     pub(super) zone: Option<TimeZone>,
+    /// Whether `Preemption` says that jobs are split into parts.
+    pub(super) has_parts: bool,
 }
 
 impl Header {
@@ -39,6 +41,9 @@ impl Header {
             "maxprocs" => self.max_procs = self.max_procs.or_else(count),
             "maxnodes" => self.max_nodes = self.max_nodes.or_else(count),
             "timezonestring" if self.zone.is_none() => self.zone = TimeZone::get(value).ok(),
+            "preemption" => {
+                self.has_parts = ["yes", "double"].iter().any(|it| value.eq_ignore_ascii_case(it));
+            }
             "unixstarttime" => {
                 self.latest_start = value.parse().ok().filter(|&s| s >= 0).map(Seconds::new);
                 self.start = self.start.or(self.latest_start);

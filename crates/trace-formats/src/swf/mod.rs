@@ -6,6 +6,7 @@
 
 mod fields;
 mod header;
+mod parts;
 mod reader;
 mod words;
 mod writer;

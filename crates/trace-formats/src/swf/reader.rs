@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::fields::{self, Fields};
 use super::header::Header;
+use super::parts::Evidence;
 use crate::jobs::{Format, JobLog, LabelNames, Record, SkipReason, archive_status, usable};
 use crate::text::Lines;
 use crate::{Error, ErrorKind};
@@ -48,6 +49,8 @@ pub(crate) struct Parser {
     header: Header,
     jobs: u64,
     last_id: Vec<u8>,
+    last_submit: Option<Seconds>,
+    evidence: Evidence,
     /// Whether the last job was put together from its parts, so that a summary would repeat it.
     was_in_parts: bool,
     /// The jobs with no summary line whose last part is yet to come, by id.
@@ -105,9 +108,7 @@ impl Parser {
 
     pub(crate) fn finish(self, mut log: JobLog) -> Result<JobLog, Error> {
         // The first part of a job that never ended is not part of any other.
-        log.skipped.entry(SkipReason::PartOfJob).and_modify(|n| *n -= self.in_parts.len() as u64);
-        log.skipped.retain(|_, count| *count > 0);
-        log.skip(SkipReason::Unfinished, self.in_parts.len());
+        log.recount(self.in_parts.len(), SkipReason::PartOfJob, SkipReason::Unfinished);
         (log.format, log.procs) = (self.format, self.header.procs());
         log.time_zone = self.header.time_zone().map(String::from);
         log.names = self.names.unwrap_or_default();
@@ -125,11 +126,25 @@ impl Parser {
             }
             match lines.current().trim_ascii_start() {
                 [] => {}
-                [b';' | b'#', comment @ ..] => self.header.read_comment(comment),
+                [b';' | b'#', comment @ ..] => {
+                    self.header.read_comment(comment);
+                    self.evidence.has_parts |= self.header.has_parts;
+                }
                 _ => break,
             }
         }
-        match self.parse(lines.current()) {
+        let parsed = match Fields::split(lines.current(), self.format) {
+            Ok(fields) => {
+                let may_continue = fields.text(fields::STATUS).starts_with(b"2")
+                    && matches!(fields.number(fields::STATUS), Ok(Some(2.0)));
+                let edges = fields.into_edges();
+                let is_continued =
+                    may_continue && self.evidence.is_continued(lines, self.format)?;
+                self.parse(&Fields::at(lines.current(), edges), is_continued)
+            }
+            Err(fault) => Err(fault),
+        };
+        match parsed {
             Ok(record) => Ok(Some(record)),
             Err(_) if fields::is_remark(lines.current()) => {
                 Ok(Some(Record::Skipped(SkipReason::NotARecord)))
@@ -139,8 +154,11 @@ impl Parser {
     }
 
     #[inline(always)]
-    fn parse<'a>(&mut self, line: &'a [u8]) -> Result<Record<'a>, ErrorKind> {
-        let fields = Fields::split(line, self.format)?;
+    fn parse<'a>(
+        &mut self,
+        fields: &Fields<'a>,
+        is_continued: bool,
+    ) -> Result<Record<'a>, ErrorKind> {
         let submit = fields.seconds(fields::SUBMIT)?;
         let wait = fields.seconds(fields::WAIT)?;
         let runtime = fields.seconds(fields::RUNTIME)?;
@@ -150,21 +168,27 @@ impl Parser {
         let requested_memory = fields.number(fields::REQUESTED_MEMORY)?;
         let status = fields.number(fields::STATUS)?.map(|code| code as u32);
 
-        // A job that was preempted has a line for each part, with status 2 in all but the last.
-        // It may also have a summary line.
-        let (id, is_part) = (fields.text(fields::ID), matches!(status, Some(2..=4)));
-        if !self.in_parts.is_empty()
-            && let Some((key, mut job)) = self.in_parts.remove_entry(id).filter(|_| is_part)
+        self.evidence.has_exit_codes |= status > Some(5);
+        let (id, may_be_part) = (fields.text(fields::ID), matches!(status, Some(2..=4)));
+        if may_be_part
+            && !self.in_parts.is_empty()
+            && let Some((key, mut job)) = self.in_parts.remove_entry(id)
         {
             job.outcome.runtime += runtime.unwrap_or_default();
             job.outcome.status = status.map(archive_status).unwrap_or_default();
             (self.last_id, self.was_in_parts) = (key, status != Some(2));
-            return self.record(job, status, &fields);
-        } else if (is_part || self.was_in_parts) && id == self.last_id {
-            return Ok(Record::Skipped(SkipReason::PartOfJob));
+            return self.record(job, status == Some(2), fields);
+        }
+        // A job in parts may also have a summary line, before them or after.
+        if (may_be_part || self.was_in_parts) && id == self.last_id && id != b"-1" {
+            let is_only_part =
+                status != Some(2) && submit == self.last_submit && !self.evidence.has_exit_codes;
+            if is_continued || is_only_part || submit.is_none() || self.evidence.marks_parts() {
+                return Ok(Record::Skipped(SkipReason::PartOfJob));
+            }
         }
         id.clone_into(&mut self.last_id);
-        self.was_in_parts = false;
+        (self.last_submit, self.was_in_parts) = (submit, false);
         let (submit, runtime, procs) = match usable(submit, runtime, procs) {
             Ok(essentials) => essentials,
             Err(reason) => return Ok(Record::Skipped(reason)),
@@ -183,8 +207,8 @@ impl Parser {
         submission.queue = fields.label(fields::QUEUE);
         let mut outcome = Outcome::new(runtime, status.map(archive_status).unwrap_or_default());
         outcome.wait = wait;
-        if self.keeps_usage && !is_part {
-            outcome = with_usage(outcome, &fields, allocated.unwrap_or(procs));
+        if self.keeps_usage && !is_continued {
+            outcome = with_usage(outcome, fields, allocated.unwrap_or(procs));
         }
         if self.format == Format::Gwf {
             submission.origin = fields.label(fields::GWF_ORIGIN);
@@ -192,7 +216,7 @@ impl Parser {
         } else {
             outcome.ran_on = fields.label(fields::PARTITION);
         }
-        self.record(Job { submission, outcome }, status, &fields)
+        self.record(Job { submission, outcome }, is_continued, fields)
     }
 
     /// The record of `job`, unless another part of it is to come.
@@ -200,11 +224,11 @@ impl Parser {
     fn record<'a>(
         &mut self,
         mut job: Job,
-        status: Option<u32>,
+        is_continued: bool,
         fields: &Fields<'a>,
     ) -> Result<Record<'a>, ErrorKind> {
         let id = fields.text(fields::ID);
-        if status == Some(2) {
+        if is_continued {
             self.in_parts.try_reserve(1)?;
             self.in_parts.insert(id.into(), job);
             return Ok(Record::Skipped(SkipReason::PartOfJob));

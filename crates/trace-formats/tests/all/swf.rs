@@ -60,8 +60,25 @@ fn a_job_in_parts_is_one_job_with_or_without_a_summary() {
         assert_eq!(found, [(30, Status::Failed), (10, Status::Completed)]);
     }
     assert_eq!(read(&[first.clone(), last, line(1, 0, 0)].concat()).jobs.len(), 1);
-    let unended = read(&[first, other].concat());
+    let unended = read(&["; Preemption: Yes\n".into(), first, other].concat());
     assert_eq!(Vec::from_iter(unended.skipped), [(SkipReason::Unfinished, 1)]);
+}
+
+#[test]
+fn a_status_of_2_3_or_4_alone_is_an_exit_code() {
+    let statuses = [2, 0, 3, 2, 2, 4, 1, 2, 2, 2, 3, 2];
+    let distinct: String = (1..).zip(statuses).map(|(id, status)| line(id, 7, status)).collect();
+    // Tasks that share an id and a submission, in a log with a code that SWF does not define.
+    let tasks = line(9, 0, 127) + &statuses.map(|status| line(1, 7, status)).concat();
+    let unnumbered = statuses.map(|status| line(1, 7, status).replacen('1', "-1", 1)).concat();
+    for (text, jobs) in [(&distinct, 12), (&tasks, 13), (&unnumbered, 12)] {
+        let log = read(text);
+        assert_eq!((log.jobs.len(), log.skipped_total()), (jobs, 0), "{text}");
+        assert!(log.jobs.iter().all(|job| job.outcome.runtime == Seconds::new(10)));
+    }
+    let log = read(&distinct);
+    let ids = log.jobs.iter().map(|job| log.id(job.submission.id).unwrap().parse::<u32>().unwrap());
+    assert!(ids.eq(1..=12), "ties stay in the file's order");
 }
 
 #[test]
