@@ -224,10 +224,10 @@ impl RuntimePredictor for Learned {
     fn on_finish(&mut self, job: &Submission, outcome: &Outcome, now: Seconds) {
         let bound = self.active.get(&job.id).and_then(|active| active.bound());
         if !self.overruns.believe(job, bound, outcome.runtime) {
-            return self
-                .leave(job.id, now)
-                .into_iter()
-                .for_each(|(active, _)| self.history.disbelieve(&active.keys));
+            if let Some((active, _)) = self.leave(job.id, now) {
+                self.history.disbelieve(&active.keys);
+            }
+            return;
         }
         // A caller need not report starts.
         self.start(job, now - outcome.runtime);

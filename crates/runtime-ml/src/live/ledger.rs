@@ -6,7 +6,7 @@ use std::sync::Arc;
 use predict_core::jobs::{Forecast, Seconds, Submission};
 
 pub(super) const MAX_JOBS: usize = 500_000;
-const LONGEST_WAIT: Seconds = Seconds::new(90 * 86_400);
+pub(super) const LONGEST_WAIT: Seconds = Seconds::new(90 * 86_400);
 /// What stands in for the request of a job that has none.
 const LONGEST_REQUEST: Seconds = Seconds::new(30 * 86_400);
 
@@ -26,6 +26,8 @@ pub(super) struct Tracked {
     /// submission's own times are on the predictor's clock.
     pub(super) submitted: Seconds,
     pub(super) reported: Seconds,
+    /// When it reached its stage by the clock's calendar.
+    pub(super) since: Seconds,
     /// The runtime and the wait that were forecast at its submission. These are scored.
     pub(super) first: Option<Forecast>,
     pub(super) first_wait: Option<Forecast>,
@@ -35,14 +37,12 @@ pub(super) struct Tracked {
 }
 
 impl Tracked {
-    /// When its end is taken to have been lost, on the scheduler's clock.
+    /// When its end is taken to have been lost, by the calendar.
     pub(super) fn expiry(&self) -> Seconds {
         match self.stage {
-            Stage::Waiting | Stage::Requeued => self.reported + LONGEST_WAIT,
+            Stage::Waiting | Stage::Requeued => self.since + LONGEST_WAIT,
             Stage::Running => {
-                self.reported
-                    + self.submission.limit().unwrap_or(LONGEST_REQUEST) * 2
-                    + Seconds::DAY
+                self.since + self.submission.limit().unwrap_or(LONGEST_REQUEST) * 2 + Seconds::DAY
             }
         }
     }
@@ -92,10 +92,16 @@ impl Ledger {
         Some(job)
     }
 
-    /// Takes out a job that has expired by `now`, or the next to expire if there are too many.
-    pub(super) fn pop_expired(&mut self, now: Seconds) -> Option<Tracked> {
+    /// Takes out the first job to expire, if it has by `now` or if there are more than `most`.
+    pub(super) fn pop_expired(&mut self, now: Seconds, most: usize) -> Option<(Arc<str>, Tracked)> {
         let (expiry, id) = self.expiries.first()?;
-        let id = (*expiry <= now || self.len() > MAX_JOBS).then(|| Arc::clone(id))?;
-        self.remove(&id)
+        let id = (*expiry <= now || self.len() > most).then(|| Arc::clone(id))?;
+        self.remove(&id).map(|job| (id, job))
+    }
+
+    /// Takes out the last job to expire, unless it has by `now`.
+    pub(super) fn pop_unexpired(&mut self, now: Seconds) -> Option<(Arc<str>, Tracked)> {
+        let id = Arc::clone(&self.expiries.last().filter(|(expiry, _)| *expiry > now)?.1);
+        self.remove(&id).map(|job| (id, job))
     }
 }

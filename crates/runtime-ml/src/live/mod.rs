@@ -22,6 +22,7 @@
 mod clock;
 mod ended;
 mod error;
+mod expiry;
 mod follow;
 mod ledger;
 mod questions;

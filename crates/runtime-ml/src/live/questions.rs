@@ -48,7 +48,7 @@ impl Live {
     /// # Errors
     /// An unknown job.
     pub fn standing(&self, id: &str) -> Result<Standing, EventError> {
-        let job = self.job(id)?;
+        let job = self.ledger.get(id).ok_or_else(|| EventError::UnknownJob(id.into()))?;
         Ok(match job.stage {
             Stage::Running => Standing::Running,
             _ if job.submission.eligible == Some(Seconds::NEVER) => Standing::Held,

@@ -1,5 +1,7 @@
 //! Saving and loading a predictor.
 
+use std::collections::BTreeMap;
+
 use predict_core::jobs::{
     ArrayTask, Dependency, Forecast, JobId, Label, Resource, Resources, Seconds, Submission,
 };
@@ -7,7 +9,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_bytes::ByteBuf;
 
-use super::clock::Clock;
+use super::clock::{Clock, Home};
 use super::ended::Ended;
 use super::ledger::{Ledger, Stage, Tracked};
 use super::session::Live;
@@ -24,7 +26,8 @@ impl Live {
         wire::encode(&v2_live::Model {
             predictor: self.predictor.runtimes().save(),
             waits: Some(self.predictor.save()),
-            ledger: self.ledger.iter().map(|(id, job)| (id.into(), job.save())).collect(),
+            ledger: self.ledger.save(),
+            forgotten: self.forgotten.save(),
             clock: self.clock.save(),
             ended: self.ended.iter().map(|(id, end)| (id.into(), end.as_millis())).collect(),
             known_until: self.known_until.map(Seconds::as_millis),
@@ -42,10 +45,9 @@ impl Live {
     /// panic, or an allocation out of proportion to their number.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, LoadError> {
         let saved = wire::decode(bytes)?;
-        let mut ledger = Ledger::default();
-        for (id, job) in saved.ledger {
-            ledger.insert(&id, Tracked::load(job));
-        }
+        let is_apart = saved.forgotten.keys().all(|id| !saved.ledger.contains_key(id));
+        LoadError::unless(is_apart, "a job is both active and forgotten")?;
+        let (ledger, forgotten) = (Ledger::load(saved.ledger), Ledger::load(saved.forgotten));
         let mut ended = Ended::default();
         saved.ended.iter().for_each(|(id, &end)| ended.insert(id, Seconds::from_millis(end)));
         let (clock, knows_queue) = (Clock::load(saved.clock), saved.waits.is_some());
@@ -57,6 +59,7 @@ impl Live {
         Ok(Self {
             predictor,
             ledger,
+            forgotten,
             clock,
             ended,
             known_until: saved.known_until.map(Seconds::from_millis),
@@ -101,6 +104,20 @@ macro_rules! serde_as_bytes {
 
 serde_as_bytes!(Live, Learned);
 
+impl Stored<BTreeMap<String, v2_live::Tracked>> for Ledger {
+    fn save(&self) -> BTreeMap<String, v2_live::Tracked> {
+        self.iter().map(|(id, job)| (id.into(), job.save())).collect()
+    }
+
+    fn load(saved: BTreeMap<String, v2_live::Tracked>) -> Self {
+        let mut ledger = Self::default();
+        for (id, job) in saved {
+            ledger.insert(&id, Tracked::load(job));
+        }
+        ledger
+    }
+}
+
 impl Tracked {
     fn save(&self) -> v2_live::Tracked {
         v2_live::Tracked {
@@ -112,6 +129,7 @@ impl Tracked {
             },
             reported: self.reported.as_millis(),
             submitted: Some(self.submitted.as_millis()),
+            since: Some(self.since.as_millis()),
             first: self.first.and_then(save_forecast),
             first_wait: self.first_wait.and_then(save_forecast),
         }
@@ -128,6 +146,7 @@ impl Tracked {
                 v2_live::Stage::Running => Stage::Running,
             },
             reported: Seconds::from_millis(saved.reported),
+            since: Seconds::from_millis(saved.since.unwrap_or(saved.reported)),
             first,
             first_wait: saved.first_wait.and_then(load_forecast),
             latest: first,
@@ -145,8 +164,9 @@ fn load_forecast([mean, median, upper]: [f64; 3]) -> Option<Forecast> {
 }
 
 stored_by_field!(Clock => v2_live::Clock {
-    now, lead, support, far_ahead, far_behind, earliest, in_block
+    now, lead, support, far_ahead, far_behind, earliest, in_block, skew, home, landed
 });
+stored_by_field!(Home => v2_live::Home { calendar, skew, support });
 stored_by_field!(Tally => v2_live::Tally {
     finished, forgotten, far_ahead, far_behind, longest_wait, runtimes, limits, waits
 });

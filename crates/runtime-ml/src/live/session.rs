@@ -1,12 +1,11 @@
 //! The events that hooks send.
 
-use predict_core::RuntimePredictor;
 use predict_core::jobs::{Forecast, Outcome, Seconds, Status, Submission};
 
 use super::EventError;
-use super::clock::{Clock, Timing, check_time};
+use super::clock::{Clock, LONGEST_STEP, Timing, check_time};
 use super::ended::Ended;
-use super::ledger::{Ledger, Stage, Tracked};
+use super::ledger::{LONGEST_WAIT, Ledger, Stage, Tracked};
 use super::tally::{Tally, count};
 use crate::learned::{Learned, Refit, RefitTask};
 use crate::wait::LearnedWaits;
@@ -27,17 +26,21 @@ pub enum Refits {
 
 /// A predictor that takes events as a scheduler's hooks send them.
 ///
-/// - An event that is earlier than one before it counts as happening now. So does one that is over
-///   a week ahead, unless it is the third in a row. A runtime is still taken from the times that
-///   were given, though no job starts before its submission.
+/// - An event that is earlier than one before it counts as happening now. A runtime is still taken
+///   from the times that were given, though no job starts before its submission.
+/// - So does an event that is over a week ahead. From the third in a row, time passes by the new
+///   dates, but the leap itself does not count, and the earlier dates are followed again as soon as
+///   they return. No runtime or wait is learned across such a leap, unless the job's limit allows it.
 /// - An id can be used again once its job has ended.
 /// - A job is forgotten if it waits for 90 days, or runs for a day more than twice its request (61
-///   days if it has none), once a hundred events in a row show that time to have passed. Past
-///   500,000 jobs, the nearest to that is forgotten.
+///   days if it has none), once a hundred events in a row show that time to have passed. It is taken
+///   back if a later event names it, or if the dates go back. Past 500,000 jobs, the nearest to
+///   expiring is dropped.
 #[derive(Clone, Debug, Default)]
 pub struct Live {
     pub(super) predictor: LearnedWaits,
     pub(super) ledger: Ledger,
+    pub(super) forgotten: Ledger,
     pub(super) ended: Ended,
     pub(super) clock: Clock,
     pub(super) submissions: u64,
@@ -90,11 +93,14 @@ impl Live {
     /// An id that is empty, too long or in use, and a time out of range.
     pub fn submit(&mut self, id: &str, job: Submission) -> Result<Option<Forecast>, EventError> {
         let clock = self.clock.after(job.time)?;
-        let is_in_use = |old: &Tracked| old.stage != Stage::Requeued && old.expiry() > job.time;
+        let is_in_use =
+            |old: &Tracked| old.stage != Stage::Requeued && old.expiry() > job.time - clock.skew;
         if self.ledger.get(check_id(id)?).is_some_and(is_in_use) {
             return Err(EventError::AlreadySubmitted(id.into()));
         }
-        Ok(self.at(clock, |live| live.admit(id, job, Stage::Waiting)))
+        // The id of a forgotten job is free for a new one.
+        self.forgotten.remove(id);
+        Ok(self.at(clock, id, |live| live.admit(id, job, Stage::Waiting)))
     }
 
     /// A job's request was changed at `request.time`, or it was held or released. Start from
@@ -104,7 +110,7 @@ impl Live {
     /// An unknown job, and a time out of range.
     pub fn update(&mut self, id: &str, request: Submission) -> Result<(), EventError> {
         let (clock, _) = (self.clock.after(request.time)?, self.job(id)?);
-        self.at(clock, |live| live.change(id, request));
+        self.at(clock, id, |live| live.change(id, request));
         Ok(())
     }
 
@@ -114,12 +120,12 @@ impl Live {
     /// An unknown or running job, and a time out of range.
     pub fn start(&mut self, id: &str, time: Seconds) -> Result<(), EventError> {
         let (clock, _) = (self.clock.after(time)?, self.waiting(id)?);
-        self.at(clock, |live| live.begin(id, time));
+        self.at(clock, id, |live| live.begin(id, time));
         Ok(())
     }
 
     /// A job ended or was cancelled. It is learned from if it ran: for `runtime` if that is given,
-    /// and otherwise since its start.
+    /// and otherwise since its start, if that is believed.
     ///
     /// # Errors
     /// An unknown job, and a time or a runtime out of range.
@@ -131,13 +137,19 @@ impl Live {
         runtime: Option<Seconds>,
     ) -> Result<(), EventError> {
         let (clock, job) = (self.clock.after(time)?, self.job(id)?);
-        let since_start =
-            if job.stage == Stage::Running { time - job.reported } else { Seconds::ZERO };
+        let since_start = match job.stage {
+            Stage::Running => self.believed_runtime(id, None, job.reported, time),
+            _ => Seconds::ZERO,
+        };
+        // An end that is no later than the start does not show a forgotten job to have been alive.
+        if self.ledger.get(id).is_none() && job.stage == Stage::Running && time <= job.reported {
+            return Err(EventError::UnknownJob(id.into()));
+        }
         let outcome = Outcome::new(runtime.map_or(Ok(since_start), check_time)?, status);
         if outcome.runtime > Seconds::ZERO {
-            self.at(clock, |live| live.end(id, time, &outcome));
+            self.at(clock, id, |live| live.end(id, time, &outcome));
         } else {
-            self.at(clock, |live| live.withdraw(id));
+            self.at(clock, id, |live| live.withdraw(id));
         }
         Ok(())
     }
@@ -163,7 +175,8 @@ impl Live {
             return Err(EventError::AlreadyEnded(id.into()));
         }
         if runtime > Seconds::ZERO {
-            self.at(clock, |live| live.learn_whole(id, job, time, outcome));
+            self.forgotten.remove(id);
+            self.at(clock, id, |live| live.learn_whole(id, job, time, outcome));
         }
         Ok(())
     }
@@ -176,12 +189,39 @@ impl Live {
         let clock = self.clock.after(time)?;
         let mut submission = self.running(id)?.submission.clone();
         (submission.time, submission.eligible) = (time, None);
-        self.at(clock, |live| live.admit(id, submission, Stage::Requeued));
+        self.at(clock, id, |live| live.admit(id, submission, Stage::Requeued));
         Ok(())
     }
 
+    /// The time from `start` to `end`, or 0 if one of them seems to be misdated. It is then far longer
+    /// than the clock has seen pass, and than the job's limit. `limit` is for a job that is not known.
+    pub(crate) fn believed_runtime(
+        &self,
+        id: &str,
+        limit: Option<Seconds>,
+        start: Seconds,
+        end: Seconds,
+    ) -> Seconds {
+        let clock = self.clock.after(end).unwrap_or(self.clock);
+        let (limit, seen) = match self.job(id) {
+            Ok(job) => (job.submission.limit(), clock.calendar() - job.since),
+            Err(_) if clock.timing() == Timing::FarAhead || clock.skew != self.clock.skew => {
+                (limit, Seconds::ZERO)
+            }
+            Err(_) => (limit, LONGEST_WAIT),
+        };
+        // A job is stopped a little after its limit.
+        let allowed = limit.map_or(Seconds::ZERO, |limit| limit + Seconds::HOUR);
+        let longest = allowed.max(seen.max(Seconds::ZERO) + LONGEST_STEP);
+        Some(end - start).filter(|&runtime| runtime <= longest).unwrap_or_default()
+    }
+
+    /// A job that is waiting or running, or was when it was forgotten.
     pub(super) fn job(&self, id: &str) -> Result<&Tracked, EventError> {
-        self.ledger.get(id).ok_or_else(|| EventError::UnknownJob(id.into()))
+        self.ledger
+            .get(id)
+            .or_else(|| self.forgotten.get(id))
+            .ok_or_else(|| EventError::UnknownJob(id.into()))
     }
 
     fn waiting(&self, id: &str) -> Result<&Tracked, EventError> {
@@ -196,9 +236,14 @@ impl Live {
             .ok_or_else(|| EventError::NotRunning(id.into()))
     }
 
-    /// Takes the `step` of an event that has been accepted, and that leaves the `clock` so.
-    fn at<T>(&mut self, clock: Clock, step: impl FnOnce(&mut Self) -> T) -> T {
+    /// Takes the `step` of an accepted event about the job `id`, and moves to its `clock`.
+    fn at<T>(&mut self, clock: Clock, id: &str, step: impl FnOnce(&mut Self) -> T) -> T {
+        let steps_back = clock.calendar() < self.clock.calendar();
         self.clock = clock;
+        if steps_back {
+            self.recall_unexpired();
+        }
+        self.recall(id);
         match clock.timing() {
             Timing::Plausible => {}
             Timing::FarAhead => count(&mut self.tally.far_ahead),
@@ -208,14 +253,6 @@ impl Live {
         self.expire(clock.agreed());
         self.ended.trim(Seconds::ZERO, MAX_ENDED);
         result
-    }
-
-    fn expire(&mut self, by: Seconds) {
-        while let Some(job) = self.ledger.pop_expired(by) {
-            let given_up = self.clock.now().min(job.expiry() + self.clock.lead);
-            self.predictor.on_withdraw(&job.submission, given_up.max(job.submission.time));
-            count(&mut self.tally.forgotten);
-        }
     }
 }
 

@@ -5,6 +5,7 @@ use predict_core::RuntimePredictor;
 use predict_core::jobs::{Forecast, JobId, Outcome, Seconds, Submission};
 
 use super::Live;
+use super::clock::{LONGEST_STEP, Timing};
 use super::ledger::{Stage, Tracked};
 use super::tally::count;
 
@@ -13,6 +14,7 @@ impl Live {
     pub(super) fn admit(&mut self, id: &str, job: Submission, stage: Stage) -> Option<Forecast> {
         // It replaces the other in the predictor too, so jobs that depend on that go on waiting.
         let number = self.ledger.remove(id).map_or_else(|| self.next_id(), |old| old.submission.id);
+        self.forgotten.remove(id);
         let (submitted, refreshed) = (job.time, self.clock.now());
         let submission = self.on_own_clock(job, number);
         let ((first, first_wait), reported) = (self.predictor.submit(&submission), submitted);
@@ -21,6 +23,7 @@ impl Live {
             stage,
             submitted,
             reported,
+            since: self.clock.date(submitted),
             first,
             first_wait,
             latest: first,
@@ -45,13 +48,22 @@ impl Live {
 
     pub(super) fn begin(&mut self, id: &str, time: Seconds) {
         let Some(job) = self.ledger.remove(id) else { return };
-        let reported = time.max(job.reported);
+        let (now, since) = (self.clock.now(), self.clock.date(time).max(job.since));
+        let is_timed = self.clock.timing() == Timing::Plausible;
+        // A submission that is days after a plausible start was misdated.
+        let reported = if is_timed && job.reported > time + Seconds::DAY {
+            time
+        } else {
+            time.max(job.reported)
+        };
         let wait = reported - self.eligible(&job);
-        self.tally.longest_wait = self.tally.longest_wait.max(wait);
-        let since_forecast = self.clock.now() - job.submission.time;
-        self.tally.waits.score(job.first_wait, since_forecast, Seconds::MINUTE);
-        self.predictor.on_start(&job.submission, self.clock.now());
-        self.ledger.insert(id, Tracked { stage: Stage::Running, reported, ..job });
+        let is_believed = is_timed && wait <= since - job.since + LONGEST_STEP;
+        if is_believed {
+            self.tally.longest_wait = self.tally.longest_wait.max(wait);
+            self.tally.waits.score(job.first_wait, now - job.submission.time, Seconds::MINUTE);
+        }
+        self.predictor.start(&job.submission, now, is_believed);
+        self.ledger.insert(id, Tracked { stage: Stage::Running, reported, since, ..job });
     }
 
     pub(super) fn end(&mut self, id: &str, time: Seconds, outcome: &Outcome) {
@@ -100,7 +112,9 @@ impl Live {
 
     pub(super) fn on_own_clock(&self, mut job: Submission, id: JobId) -> Submission {
         (job.id, job.time) = (id, self.clock.now());
-        job.eligible = job.eligible.map(|time| time + self.clock.lead);
+        job.eligible = job
+            .eligible
+            .map(|time| if time == Seconds::NEVER { time } else { time + self.clock.lead });
         job
     }
 

@@ -8,7 +8,7 @@ use predict_core::jobs::{Forecast, Seconds};
 pub struct Tally {
     /// Jobs that it learned from.
     pub finished: u64,
-    /// Jobs that it gave up, because their ends never came or there were too many.
+    /// Jobs that it gave up and has not taken back: their ends never came, or there were too many.
     pub forgotten: u64,
     /// Events whose times were over a week ahead of the others, and were not believed.
     pub far_ahead: u64,

@@ -97,21 +97,21 @@ impl<'a> Request<'a> {
 
     fn finish(&self, live: &mut Live, status: Status) -> Result<()> {
         let (id, time) = (self.id()?, self.time);
+        let runtime = self.fields.seconds("runtime")?;
+        let start = if runtime.is_none() { self.fields.seconds("start_time")? } else { None };
         // Slurm writes a start of 0 for a job that never ran.
-        let start = || {
-            Ok::<_, Refusal>(self.fields.seconds("start_time")?.filter(|&at| at > Seconds::ZERO))
+        let start = start.filter(|&start| start > Seconds::ZERO);
+        let believed = |live: &Live, limit| {
+            runtime.or(start.map(|start| live.believed_runtime(id, limit, start, time)))
         };
-        let runtime = match self.fields.seconds("runtime")? {
-            None => start()?.map(|start| time - start),
-            given => given,
-        };
-        match runtime {
-            Some(runtime) if live.job_id(id).is_none() && self.fields.describes_job() => {
-                let submitted = self.fields.seconds("submit_time")?.unwrap_or(time - runtime);
-                let job = self.new_job(submitted, live)?;
+        match runtime.map(|runtime| time - runtime).or(start) {
+            Some(start) if live.job_id(id).is_none() && self.fields.describes_job() => {
+                let job =
+                    self.new_job(self.fields.seconds("submit_time")?.unwrap_or(start), live)?;
+                let runtime = believed(live, job.limit()).unwrap_or_default();
                 Ok(live.finish_whole(id, job, time, &Outcome::new(runtime, status))?)
             }
-            _ => Ok(live.finish(id, time, status, runtime)?),
+            _ => Ok(live.finish(id, time, status, believed(live, None))?),
         }
     }
 

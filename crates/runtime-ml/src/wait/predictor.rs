@@ -122,6 +122,38 @@ impl LearnedWaits {
         (runtime, is_free.then(|| self.attend(job.id, job.time)).flatten())
     }
 
+    /// A job started. Its wait is learned only if it `is_timed`: `now` is known to be right.
+    pub(crate) fn start(&mut self, job: &Submission, now: Seconds, is_timed: bool) {
+        self.advance(now);
+        self.runtimes.on_start(job, now);
+        let known = self.active.remove(&job.id).map(|known| *known);
+        let active = known.unwrap_or_else(|| QueuedJob::new(job, self.runtimes.forecast(job)));
+        if let Some(Place::RunningSince(_)) = active.place {
+            return self.keep(job.id, active, now);
+        }
+        self.unqueue(job.id, &active, now, is_timed.then_some(Ending::Started));
+        let place = Place::RunningSince(now);
+        self.queue.insert(job.id, &active.demand, place);
+        if let Some(Place::WaitingSince(since)) = active.place.filter(|_| is_timed) {
+            self.history.started(&active.demand, now - since, &self.queue, now);
+        }
+        self.keep(
+            job.id,
+            QueuedJob { place: Some(place), blockers: 0, deadline: None, alarm: None, ..active },
+            now,
+        );
+    }
+
+    /// Takes back a job that was withdrawn, and has been running since `started` if it is.
+    pub(crate) fn reinstate(&mut self, job: &Submission, started: Option<Seconds>) {
+        self.submit(job);
+        // When it joined the queue is no longer known, so its wait teaches nothing.
+        self.looks.remove(&job.id);
+        if let Some(started) = started {
+            self.start(job, started, false);
+        }
+    }
+
     pub(super) fn refit_task(&mut self) -> Option<RefitTask> {
         let params = *self.runtimes.params();
         let mut task = self.learner.task(RECIPE, params)?;
@@ -291,24 +323,7 @@ impl RuntimePredictor for LearnedWaits {
     }
 
     fn on_start(&mut self, job: &Submission, now: Seconds) {
-        self.advance(now);
-        self.runtimes.on_start(job, now);
-        let known = self.active.remove(&job.id).map(|known| *known);
-        let active = known.unwrap_or_else(|| QueuedJob::new(job, self.runtimes.forecast(job)));
-        if let Some(Place::RunningSince(_)) = active.place {
-            return self.keep(job.id, active, now);
-        }
-        self.unqueue(job.id, &active, now, Some(Ending::Started));
-        let place = Place::RunningSince(now);
-        self.queue.insert(job.id, &active.demand, place);
-        if let Some(Place::WaitingSince(since)) = active.place {
-            self.history.started(&active.demand, now - since, &self.queue, now);
-        }
-        self.keep(
-            job.id,
-            QueuedJob { place: Some(place), blockers: 0, deadline: None, alarm: None, ..active },
-            now,
-        );
+        self.start(job, now, true);
     }
 
     fn on_finish(&mut self, job: &Submission, outcome: &Outcome, now: Seconds) {

@@ -21,6 +21,7 @@ impl From<v1::Model> for v2_live::Model {
                 far_behind: far_behind.into(),
                 ..Default::default()
             },
+            forgotten: Default::default(),
             ended: Default::default(),
             known_until: None,
             tally: v2_live::Tally::default(),
@@ -160,5 +161,13 @@ fn tracked(v1::Tracked { submission: job, stage, reported, .. }: v1::Tracked) ->
         origin: job.origin,
         ..v2_live::Submission::default()
     };
-    v2_live::Tracked { submission, stage, reported, submitted: None, first: None, first_wait: None }
+    v2_live::Tracked {
+        submission,
+        stage,
+        reported,
+        submitted: None,
+        since: None,
+        first: None,
+        first_wait: None,
+    }
 }

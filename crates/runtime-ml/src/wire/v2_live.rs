@@ -13,6 +13,9 @@ pub(crate) struct Model {
     pub(crate) waits: Option<super::v2_waits::Waits>,
     /// The waiting and running jobs, by their scheduler's ids.
     pub(crate) ledger: BTreeMap<String, Tracked>,
+    /// The jobs that were given up, and may yet be taken back.
+    #[serde(default)]
+    pub(crate) forgotten: BTreeMap<String, Tracked>,
     pub(crate) clock: Clock,
     pub(crate) submissions: u64,
     pub(crate) time_zone: Option<String>,
@@ -31,6 +34,8 @@ pub(crate) struct Tracked {
     pub(crate) stage: Stage,
     pub(crate) reported: i64,
     pub(crate) submitted: Option<i64>,
+    /// When it reached its stage by the clock's calendar; without it, `reported`.
+    pub(crate) since: Option<i64>,
     /// The mean, the median and the bound of its runtime, in seconds, as forecast at its submission.
     pub(crate) first: Option<[f64; 3]>,
     /// The same of its wait.
@@ -89,6 +94,16 @@ pub(crate) struct Clock {
     pub(crate) far_behind: u32,
     pub(crate) earliest: [i64; 2],
     pub(crate) in_block: u32,
+    pub(crate) skew: i64,
+    pub(crate) home: Option<Home>,
+    pub(crate) landed: i64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Home {
+    pub(crate) calendar: i64,
+    pub(crate) skew: i64,
+    pub(crate) support: u32,
 }
 
 #[derive(Default, Serialize, Deserialize)]

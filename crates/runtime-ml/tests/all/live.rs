@@ -93,7 +93,7 @@ fn wrong_times_are_counted_and_lose_no_job() {
     let late: Vec<_> = (0..150).map(|event| NOW - 2 * 86_400 + event).collect();
     let year_ahead = NOW + 365 * 86_400;
     for (times, counts) in
-        [(late, (0, 100)), (vec![year_ahead], (1, 0)), (vec![year_ahead; 50], (2, 2))]
+        [(late, (0, 100)), (vec![year_ahead], (1, 0)), (vec![year_ahead; 50], (2, 0))]
     {
         let mut live = Live::default();
         live.submit("1", ada(NOW)).unwrap();
