@@ -104,3 +104,28 @@ fn a_wrong_date_is_logged_once_and_summed_up_at_the_end() {
         said.lines().filter_map(|line| line.split_once("happening now: ")).collect();
     assert_eq!(counts.iter().map(|line| line.1).collect::<Vec<_>>(), ["1 more", "2 more"]);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_failed_last_save_is_reported_though_nobody_reads_the_replies() {
+    use std::io::{BufRead, BufReader, Write};
+    use std::process::Stdio;
+
+    let folder = Folder::new();
+    fs::create_dir(folder.path("volume")).unwrap();
+    let mut command = folder.process("predict --state volume/state");
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    let mut events = child.stdin.take().unwrap();
+    events.write_all(ASK.as_bytes()).unwrap();
+    // A reply shows that the first save is done. The pipe is then closed.
+    BufReader::new(child.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
+    fs::remove_dir_all(folder.path("volume")).unwrap();
+    // Another test's child may hold the pipe for a moment, so events go on until the command stops.
+    let _ =
+        (1..100_000).try_for_each(|id| events.write_all(job_events(id % 1_000, 300).as_bytes()));
+    drop(events);
+    let output = child.wait_with_output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("cannot write"), "{output:?}");
+}

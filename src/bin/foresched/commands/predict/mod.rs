@@ -79,7 +79,8 @@ impl Predict {
             if self.state.is_some() {
                 service.finish_refit();
             }
-            return service.shut_down(|saved| saved.and(Ok(conversation?)));
+            // A failed save comes first, since a closed pipe is not reported.
+            return service.shut_down(|saved| saved.and(conversation.map_err(Into::into)));
         };
         #[cfg(unix)]
         {
@@ -89,7 +90,7 @@ impl Predict {
             signals::watch(Arc::clone(&service), Some(socket.stopper()))?;
             note(format_args!("listening on {}", path.display()));
             let served = socket.serve(&mut Arc::clone(&service));
-            service.shut_down(|saved| saved.and(Ok(served?)))
+            service.shut_down(|saved| saved.and(served.map_err(Into::into)))
         }
         #[cfg(not(unix))]
         Err(usage(format!("cannot listen on {}: this system has no Unix sockets", path.display())))
