@@ -2,8 +2,8 @@
 
 #![allow(clippy::print_stdout, reason = "the events are this program's result")]
 
-use predict_core::jobs::{Requested, Seconds};
-use sched_sim::{Cluster, Error, Policy, Settings, Simulation, Unwatched, Workload};
+use foresched::predict::jobs::{Requested, Seconds};
+use foresched::sim::{Cluster, Error, Policy, Settings, Simulation, Unwatched, Workload};
 
 /// Starts the least work that fits, unless a job has waited a day: then the machine drains for it.
 struct SmallestArea;
@@ -24,7 +24,7 @@ impl Policy for SmallestArea {
     }
 }
 
-fn main() -> anyhow::Result<()> {
+fn main() -> Result<(), Error> {
     let workload = Workload::default();
     let jobs = workload.generate()?;
     let mut simulation =

@@ -2,40 +2,24 @@
 
 #![allow(clippy::print_stdout, reason = "the table is this program's result")]
 
-use std::num::NonZeroUsize;
+use foresched::planner::Unwatched;
+use foresched::planner::compare::{Contender, Estimates, PolicyChoice, Replay};
+use foresched::sim::metrics::Interval;
+use foresched::sim::{Settings, Workload};
 
-use predict_core::RuntimePredictor;
-use predict_core::jobs::Requested;
-use runtime_ml::learned::RefitAtOnce;
-use sched_sim::metrics::{Interval, compare};
-use sched_sim::policy::Backfilling;
-use sched_sim::{Settings, Simulation, Unwatched, Workload};
-
-type Contender = (&'static str, fn() -> Backfilling, fn() -> Box<dyn RuntimePredictor>);
-
-const CONTENDERS: [Contender; 3] = [
-    ("EASY, requests", Backfilling::easy, || Box::new(Requested)),
-    ("EASY, forecasts", Backfilling::easy, || Box::new(RefitAtOnce::default())),
-    ("predictive, forecasts", Backfilling::predictive, || Box::new(RefitAtOnce::default())),
-];
-
-fn main() -> anyhow::Result<()> {
+fn main() -> Result<(), Box<dyn std::error::Error>> {
     let workload = Workload { jobs: 4_000, ..Workload::default() };
-    let repeats = NonZeroUsize::try_from(3)?;
-    let slowdowns = compare(
-        &workload.generate()?,
-        &CONTENDERS,
-        repeats,
-        0,
-        |(_, policy, predictor), _, jobs| {
-            let simulation =
-                Simulation::new(jobs, Settings::new(workload.procs), policy(), predictor())?;
-            anyhow::Ok(simulation.run(&mut Unwatched)?.metrics().bounded_slowdown)
-        },
-    )?;
-    for ((name, ..), runs) in CONTENDERS.iter().zip(slowdowns) {
-        let Interval { mean, margin } = Interval::of(runs);
-        println!("{name:22} bounded slowdown {mean:5.1} ± {:.1}", margin.unwrap_or(0.0));
+    let easy_with_forecasts = Contender::new(PolicyChoice::Easy, Estimates::Learned);
+    let contenders = [Contender::EASY, easy_with_forecasts, Contender::PREDICTIVE];
+
+    let replay = Replay::new(Settings::new(workload.procs)).with_repeats(3.try_into()?);
+    for result in replay.compare(&workload.generate()?, &contenders, &Unwatched)?.results {
+        let Interval { mean, margin } = result.over_repeats.bounded_slowdown;
+        println!(
+            "{:20} bounded slowdown {mean:5.1} ± {:.1}",
+            result.contender,
+            margin.unwrap_or(0.0)
+        );
     }
     Ok(())
 }

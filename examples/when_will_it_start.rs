@@ -2,7 +2,8 @@
 
 #![allow(clippy::print_stdout, reason = "the tables are this program's result")]
 
-use anyhow::Context;
+use std::error::Error;
+
 use foresched::predict::RuntimePredictor;
 use foresched::predict::jobs::{JobId, Requested, Seconds, Submission, WaitPredictor};
 use foresched::predict::series::LastValue;
@@ -14,7 +15,7 @@ use foresched::sim::{Settings, Simulation, Workload};
 
 /// A predictor that has lived through a simulated site's jobs, and the time at which it stands. A
 /// real scheduler would send it the same events.
-fn live_through(seed: u64) -> anyhow::Result<(LearnedWaits, Seconds)> {
+fn live_through(seed: u64) -> Result<(LearnedWaits, Seconds), Box<dyn Error>> {
     let workload = Workload { jobs: 3_000, seed, ..Workload::default() };
     let jobs = workload.generate()?;
     let (mut predictor, now) = (RefitAtOnce(LearnedWaits::default()), jobs[2_900].submission.time);
@@ -28,7 +29,7 @@ fn live_through(seed: u64) -> anyhow::Result<(LearnedWaits, Seconds)> {
     Ok((predictor.0, now))
 }
 
-fn main() -> anyhow::Result<()> {
+fn main() -> Result<(), Box<dyn Error>> {
     let request = |now, procs, hours| {
         Submission::new(JobId(u64::MAX), now, procs).with_request(Seconds::HOUR * hours)
     };
@@ -39,11 +40,11 @@ fn main() -> anyhow::Result<()> {
     println!("procs  hours  likely start  likely end  end, 9 times in 10");
     for (procs, hours) in [(16, 16), (64, 4), (256, 1)] {
         let job = request(*now, procs, hours);
-        let wait = predictor.wait(&job, *now).forecast().context("no wait")?;
+        let wait = predictor.wait(&job, *now).forecast().ok_or("no wait")?;
         // Here the user knows the runtime. `predictor.forecast(&job)` would go by their past jobs.
-        let end = wait.followed_by(&Requested.forecast(&job).context("no limit")?);
+        let end = wait.followed_by(&Requested.forecast(&job).ok_or("no limit")?);
         let [start, likely, latest] =
-            [wait.median(), end.median(), end.upper().context("no bound")?].map(|s| s / 3_600.0);
+            [wait.median(), end.median(), end.upper().ok_or("no bound")?].map(|s| s / 3_600.0);
         println!("{procs:5}  {hours:5}  {start:10.1} h  {likely:8.1} h  {latest:16.1} h");
     }
 
@@ -58,7 +59,7 @@ fn main() -> anyhow::Result<()> {
     let best = profiles.top(1, Criterion::ResponseTime, 0.0)?;
     println!(
         "\nFour hours on 64 processors end soonest at {}.",
-        best.first().context("no site")?.site
+        best.first().ok_or("no site")?.site
     );
     Ok(())
 }

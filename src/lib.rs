@@ -13,6 +13,7 @@
 //! | `predict` | `predict-core` | jobs, the predictor traits, streaming predictors; every other module brings it |
 //! | `runtime` | `runtime-ml` | the learned runtime predictor, its evaluation, a gradient booster |
 //! | `sim` | `sched-sim` | the scheduler simulator, its policies and metrics |
+//! | `planner` | `planner` | starts from a live queue, comparisons with repeats, a report's findings; with `formats`, Slurm's site factors. It brings `runtime` and `sim` |
 //! | `bayes` | `bayes-net` | Bayesian networks, and response times from traces |
 //! | `formats` | `trace-formats` | readers of job logs and series; with `sim`, of sites; with `bayes`, of spans and networks |
 //!
@@ -29,6 +30,8 @@
 
 #[cfg(feature = "bayes")]
 pub use bayes_net as bayes;
+#[cfg(feature = "planner")]
+pub use planner;
 #[cfg(feature = "predict")]
 pub use predict_core as predict;
 #[cfg(feature = "runtime")]
@@ -63,6 +66,7 @@ test_pages! {
     Measurements: "../docs/measurements.md",
     Networks: "../docs/networks.md",
     Papers: "../docs/papers.md",
+    Planner: "../docs/planner.md",
     RuntimePrediction: "../docs/runtime-prediction.md",
     Series: "../docs/series.md",
     Simulator: "../docs/simulator.md",

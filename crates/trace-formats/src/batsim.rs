@@ -26,12 +26,12 @@ pub struct Row<'a> {
     /// Its time limit.
     pub limit: Option<Seconds>,
     /// When and where it ran; `None` if it was rejected.
-    pub run: Option<Run>,
+    pub run: Option<Execution>,
 }
 
 /// When and where a job ran.
 #[derive(Clone, Debug)]
-pub struct Run {
+pub struct Execution {
     /// From its start to its end.
     pub time: Range<Seconds>,
     /// Its processors, ascending.
@@ -57,7 +57,7 @@ pub fn write<'a>(output: impl Write, rows: impl IntoIterator<Item = Row<'a>>) ->
         }
         let request = limit.unwrap_or(Seconds::new(-1));
         write!(output, "{id},w0,,{queued},{procs},{request},")?;
-        let Some(Run { time: Range { start, end }, procs, killed }) = run else {
+        let Some(Execution { time: Range { start, end }, procs, killed }) = run else {
             writeln!(output, "0,REJECTED,,,,,,,,-1,")?;
             continue;
         };
@@ -84,7 +84,7 @@ mod tests {
     #[test]
     fn rows_have_batsims_columns() {
         let (queued, procs, limit) = (Seconds::new(10), 4, Some(Seconds::MINUTE));
-        let run = Run {
+        let run = Execution {
             time: Seconds::new(30)..Seconds::new(70),
             procs: vec![0..3, 7..8],
             killed: false,

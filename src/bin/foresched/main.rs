@@ -1,5 +1,6 @@
 //! The `foresched` command line: the only code that touches paths, clocks or the terminal.
 
+mod choices;
 mod commands;
 mod compression;
 mod context;

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+use planner::Watcher;
 use predict_core::{Cancelled, Progress};
 
 /// Work that runs in parallel has a bar each, and they must share the terminal.
@@ -38,5 +39,14 @@ impl Progress for Bar {
         self.0.set_length(total as u64);
         self.0.set_position(done as u64);
         Ok(())
+    }
+}
+
+/// Gives each task of the planner's a bar.
+pub(crate) struct Bars;
+
+impl Watcher for Bars {
+    fn begin(&self, task: &str) -> Box<dyn Progress + '_> {
+        Box::new(Bar::new(task))
     }
 }

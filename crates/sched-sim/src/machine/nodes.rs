@@ -1,5 +1,6 @@
 //! The state of a machine of nodes during a simulation.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -82,9 +83,9 @@ impl Machine {
         jobs.iter().map(move |job| nodes.classify(&job.submission).err())
     }
 
-    /// How many of `jobs` could never run on it, by the [reason in words](Rejection::describe).
-    pub fn rejection_counts(&self, jobs: &[Job]) -> std::collections::BTreeMap<String, usize> {
-        Rejection::count(self.rejections(jobs).flatten(), Some(self))
+    /// How many of `jobs` could never run on it, by the reason as it is displayed.
+    pub fn rejection_counts(&self, jobs: &[Job]) -> BTreeMap<String, usize> {
+        Rejection::count(self.rejections(jobs).flatten(), None)
     }
 
     /// Its nodes with no job on them, after the changes up to `time`.

@@ -83,6 +83,12 @@ impl JobLog {
         Some(&self.id_text[start..end])
     }
 
+    /// How many of the skipped records are of jobs that never started, or had not ended.
+    pub fn unrun_jobs(&self) -> u64 {
+        let reasons = [SkipReason::Unfinished, SkipReason::NoRuntime];
+        reasons.iter().filter_map(|reason| self.skipped.get(reason)).sum()
+    }
+
     /// The name of a user.
     pub fn user_name(&self, user: Label) -> Option<&str> {
         self.users.get(&user).map(|name| &**name)

@@ -1,18 +1,20 @@
 use std::fmt::{self, Display};
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use planner::compare::{Contender, Replay};
 use runtime_ml::evaluate::Split;
+use runtime_ml::study::{Method, Scorecard, Setup};
 use sched_sim::Settings;
 use sched_sim::workload::Demonstration;
 use serde::Serialize;
 use trace_formats::swf;
 
-use super::evaluate::{Accuracy, Model, Setup};
-use super::simulate::{Comparison, Contender, Estimates, Plan, PolicyName, Rules};
+use super::evaluate::Accuracy;
+use super::simulate::Compared;
 use crate::context::Context;
 use crate::learned_options::LearnedOptions;
+use crate::progress::{Bar, Bars};
 use crate::units::count;
 
 const JOBS: usize = 10_000;
@@ -38,26 +40,18 @@ impl Demo {
         let setup =
             Setup { learned: LearnedOptions::default().predictor(seed)?, encoding: None, seed };
         let partition = Split::Temporal.apply(&jobs, seed)?;
-        let score = |model: Model| {
-            let bar = &mut crate::progress::Bar::new(format!("scoring {model}"));
-            Ok((model, model.score(&partition, &setup, bar)?))
+        let score = |method: Method| {
+            let bar = &mut Bar::new(format!("scoring {method}"));
+            Ok((method, method.score(&partition, &setup, bar)?))
         };
-        let evaluations = Model::MAIN.into_iter().map(score).collect::<Result<Vec<_>>>()?;
+        let evaluations = Method::MAIN.into_iter().map(score).collect::<Result<Vec<_>>>()?;
 
-        let fcfs = Contender::new(PolicyName::Fcfs, Estimates::Requested);
-        let contenders = [&Contender::ON_SITE[..], &[fcfs]].concat();
-        let rules = &Rules::new(Settings::on(machine), setup.learned);
-        let plan = Plan {
-            rules,
-            contenders: &contenders,
-            repeats: NonZeroUsize::MIN,
-            breakdowns: &[],
-            seed,
-        };
+        let contenders = [&Contender::ON_SITE[..], &[Contender::FCFS]].concat();
+        let replay = Replay::new(Settings::on(machine)).with_learned(setup.learned).with_seed(seed);
         context.print(&Results {
             synthetic: true,
-            evaluation: Accuracy::new(&partition, &evaluations),
-            simulation: plan.run(&jobs, |_, _| Ok(()))?,
+            evaluation: Scorecard::new(&partition, &evaluations).into(),
+            simulation: Compared(replay.compare(&jobs, &contenders, &Bars)?),
         })
     }
 }
@@ -66,7 +60,7 @@ impl Demo {
 struct Results {
     synthetic: bool,
     evaluation: Accuracy,
-    simulation: Comparison,
+    simulation: Compared,
 }
 
 impl Display for Results {

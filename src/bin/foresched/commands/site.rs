@@ -5,7 +5,6 @@ use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use predict_core::jobs::Job;
 use sched_sim::fit::{Agreement, Fit, Obstacle};
 use sched_sim::site::Weights;
 use sched_sim::{Machine, infer_requests};
@@ -72,21 +71,18 @@ impl Site {
         }
         let mut log = self.log.in_full().read_jobs(context)?;
         context.check_output(&self.out)?;
-        let fitted = self.known.with_fit(&log, configured.as_ref(), |fit| {
-            fit.run(&log.jobs, &mut Bar::new("fitting the site"))
-        })?;
+        let mut jobs = std::mem::take(&mut log.jobs);
+        let names = |label| log.name(label).map(String::from);
+        let fit = self.known.fit(&log, configured.as_ref()).with_names(&names);
+        let fitted = fit.run(&jobs, &mut Bar::new("fitting the site"))?;
         let machine = &fitted.machine;
-        infer_requests(&mut log.jobs, machine);
-        let mut misfits = BTreeMap::<String, usize>::new();
-        for reason in machine.rejections(&log.jobs).flatten() {
-            *misfits.entry(reason.to_string()).or_default() += 1;
-        }
-        let agreement = fitted.agreement.clone().unwrap_or_default();
-        let obstacle = self.known.obstacle(&log.jobs, machine, &agreement)?;
+        infer_requests(&mut jobs, machine);
+        let obstacle =
+            fit.obstacle(&jobs, machine, &fitted.agreement.clone().unwrap_or_default())?;
         context.write(&self.out, |output| Ok(site::write(output, machine.site())?))?;
         context.print(&Described {
-            jobs: log.jobs.len(),
-            rejected: misfits,
+            jobs: jobs.len(),
+            rejected: machine.rejection_counts(&jobs),
             obstacle,
             agreement: fitted.agreement,
             ..Described::of(machine)
@@ -95,31 +91,19 @@ impl Site {
 }
 
 impl Known {
-    /// Hands `work` the fit of `log` that starts from what is known.
-    pub(crate) fn with_fit<T>(
-        &self,
-        log: &JobLog,
-        configured: Option<&Machine>,
-        work: impl FnOnce(Fit<'_>) -> T,
-    ) -> T {
-        let names = |label| log.name(label).map(String::from);
-        let mut fit = Fit::default().with_names(&names);
-        fit = configured.into_iter().fold(fit, Fit::with_configuration);
-        fit = self.procs.into_iter().map(NonZeroU32::get).fold(fit, Fit::with_procs);
-        work(log.procs.into_iter().fold(fit, Fit::with_stated_procs))
-    }
-
-    /// Why a site that starts from what is known can give no verdict.
-    pub(crate) fn obstacle(
-        &self,
-        jobs: &[Job],
-        machine: &Machine,
-        agreement: &Agreement,
-    ) -> Result<Option<Obstacle>> {
-        Ok(match Obstacle::of(jobs, agreement) {
-            None if self.procs.is_some() => Obstacle::of_given_size(jobs, machine)?,
-            found => found,
-        })
+    /// The fit of `log` that starts from what is known.
+    pub(crate) fn fit<'a>(&self, log: &JobLog, configured: Option<&'a Machine>) -> Fit<'a> {
+        let mut fit = Fit::default();
+        if let Some(machine) = configured {
+            fit = fit.with_configuration(machine);
+        }
+        if let Some(procs) = self.procs {
+            fit = fit.with_procs(procs.get());
+        }
+        if let Some(procs) = log.procs {
+            fit = fit.with_stated_procs(procs);
+        }
+        fit
     }
 
     /// The site that the configuration describes, if one was given.

@@ -2,8 +2,8 @@
 
 use std::fmt::{self, Display};
 
-use runtime_ml::evaluate::{Evaluation, Moment, Partition, Scores};
-use runtime_ml::study::{LengthScores, Method, MethodScores, Scorecard};
+use runtime_ml::evaluate::{Moment, Scores};
+use runtime_ml::study::{LengthScores, MethodScores, Scorecard};
 use serde::Serialize;
 
 use crate::table::Table;
@@ -18,11 +18,13 @@ pub(crate) struct Accuracy {
     pub(super) by_length: bool,
 }
 
-impl Accuracy {
-    pub(crate) fn new(partition: &Partition<'_>, evaluations: &[(Method, Evaluation<'_>)]) -> Self {
-        Self { card: Scorecard::new(partition, evaluations), by_length: false }
+impl From<Scorecard> for Accuracy {
+    fn from(card: Scorecard) -> Self {
+        Self { card, by_length: false }
     }
+}
 
+impl Accuracy {
     pub(crate) fn main_table(&self) -> Table {
         let more = ["too short", "too short, 6 h+", "within bound"];
         let mut table = Table::new(1, ["model"].iter().chain(&MAIN_SCORES).chain(&more));

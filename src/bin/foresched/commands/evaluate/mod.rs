@@ -6,16 +6,16 @@ use std::fmt::{self, Display};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use clap::builder::TypedValueParser;
 use predict_core::jobs::Status;
 use runtime_ml::evaluate::{Moment, Split};
 use runtime_ml::study::{Algorithm, Encoding, Scorecard};
-pub(crate) use runtime_ml::study::{Method as Model, Setup};
+use runtime_ml::study::{Method, Setup};
 use serde::Serialize;
 use trace_formats::text::inert_cell;
 
 pub(crate) use self::accuracy::Accuracy;
 use self::analyses::{Analyses, AnalysisOptions};
+use crate::choices::by_name;
 use crate::context::{Context, note, usage};
 use crate::job_log::LogOptions;
 use crate::learned_options::LearnedOptions;
@@ -36,8 +36,8 @@ pub(crate) struct Evaluate {
     #[arg(long, value_enum, default_value_t = Target::Runtime)]
     target: Target,
     /// The models to score [default: requested, last-two, paper, learned; for waits, recent-waits, learned]
-    #[arg(long, value_name = "MODEL", value_delimiter = ',', value_parser = by_name([Model::for_runtimes(), vec![Model::RecentWaits]].concat()))]
-    model: Vec<Model>,
+    #[arg(long, value_name = "MODEL", value_delimiter = ',', value_parser = by_name([Method::for_runtimes(), vec![Method::RecentWaits]].concat()))]
+    model: Vec<Method>,
     /// Score every model
     #[arg(long, conflicts_with = "model")]
     all_models: bool,
@@ -99,9 +99,9 @@ impl Evaluate {
         let moment = if self.at == At::Start { Moment::Start } else { Moment::Submission };
         let setup = Setup { learned: self.learned.predictor(seed)?, encoding: self.encoding, seed };
         let models = match &self.model[..] {
-            [] if self.target == Target::Wait => Model::FOR_WAITS.to_vec(),
-            [] if self.all_models => Model::for_runtimes(),
-            [] => Model::MAIN.to_vec(),
+            [] if self.target == Target::Wait => Method::FOR_WAITS.to_vec(),
+            [] if self.all_models => Method::for_runtimes(),
+            [] => Method::MAIN.to_vec(),
             chosen => chosen.to_vec(),
         };
         if self.target == Target::Wait {
@@ -110,7 +110,7 @@ impl Evaluate {
                 || self.completed_only
                 || self.analyses.are_of_runtimes();
             waits::check(&models, is_of_runtimes)?;
-        } else if models.contains(&Model::RecentWaits) {
+        } else if models.contains(&Method::RecentWaits) {
             return Err(usage("recent-waits needs --target wait"));
         }
         let mut log = self.log.read_jobs(context)?;
@@ -144,7 +144,7 @@ impl Evaluate {
                 self.analyses.by_length,
             ));
         }
-        let score = |&model: &Model| {
+        let score = |&model: &Method| {
             let bar = &mut Bar::new(format!("scoring {model}"));
             Ok((model, model.score_at(moment, &partition, &setup, bar)?))
         };
@@ -174,7 +174,7 @@ impl Evaluate {
         let card = Scorecard::at(moment, &partition, &evaluations);
         let accuracy = Accuracy { card, by_length: self.analyses.by_length };
         let fitted = self.model.iter().find_map(|model| match model {
-            Model::Table(algorithm) => Some(*algorithm),
+            Method::Table(algorithm) => Some(*algorithm),
             _ => None,
         });
         let analyses =
@@ -195,14 +195,4 @@ impl Display for Results {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}\n{}", self.accuracy.to_string().trim_end(), self.analyses)
     }
-}
-
-/// Parses one of `values` by the name that it displays.
-fn by_name<T: Copy + Display + Send + Sync + 'static>(
-    values: Vec<T>,
-) -> impl TypedValueParser<Value = T> {
-    let names = clap::builder::PossibleValuesParser::new(values.iter().map(T::to_string));
-    names.try_map(move |name| {
-        values.iter().copied().find(|value| value.to_string() == name).ok_or("unknown")
-    })
 }

@@ -1,116 +1,39 @@
 //! The report's parts on how well runtimes are predicted.
 
 use anyhow::Result;
-use predict_core::jobs::{Distribution, Forecast, Job, Length};
-use runtime_ml::evaluate::{Evaluation, Split};
-use runtime_ml::paper;
+use planner::report::{ForecastQuality, Miss, Misses};
+use predict_core::jobs::{Forecast, Job, Length};
 use runtime_ml::study::Importance;
-use serde::Serialize;
 
-use super::Part;
-use crate::commands::evaluate::{Accuracy, Model, Setup};
+use crate::commands::evaluate::Accuracy;
 use crate::page::{Axis, Chart, Colour, Section};
-use crate::progress::Bar;
 use crate::table::Table;
 use crate::units::{count, or_dash, percent, whole_percent};
 
-/// Only so many of the latest jobs are learned from and scored. More would add time and little else.
-const MAX_JOBS: usize = 100_000;
-
-pub(super) struct Forecasts<'a> {
-    accuracy: Accuracy,
-    /// `learned` is last.
-    evaluations: Vec<(Model, Evaluation<'a>)>,
-    importance: Vec<Importance>,
+pub(super) fn finding(misses: Misses) -> Option<String> {
+    let ours = misses.forecasts?;
+    let requests = misses.requests.map(|Miss { median_factor, over_tenfold, .. }| {
+        format!(
+            " For users' time limits those figures are {median_factor:.1} and {}.",
+            whole_percent(over_tenfold)
+        )
+    });
+    Some(format!(
+        "Over the last {} jobs, the median forecast misses a job's runtime by a factor of {:.1}, and {} miss by more than ten.{}",
+        count(misses.jobs),
+        ours.median_factor,
+        whole_percent(ours.over_tenfold),
+        requests.unwrap_or_default()
+    ))
 }
 
-impl<'a> Forecasts<'a> {
-    pub(super) fn score(jobs: &'a [Job], setup: &Setup) -> Result<Part<Self>> {
-        let jobs = &jobs[jobs.len().saturating_sub(MAX_JOBS)..];
-        let partition = match Split::Temporal.apply(jobs, setup.seed) {
-            Ok(partition) => partition,
-            Err(error) => return Ok(Err(format!("the log is {error}"))),
-        };
-        let (features, bar) = (partition.features(), &mut Bar::new("fitting paper"));
-        let fitted = partition.fit(&paper::booster(setup.seed), &features, bar)?;
-        let importance = partition.importance(&*fitted, setup.seed, bar)?;
-
-        let has_requests = partition.test().any(|job| job.submission.limit().is_some());
-        let models =
-            Model::MAIN.into_iter().filter(|&model| has_requests || model != Model::Requested);
-        let score = |model| match model {
-            Model::PAPER => Ok((model, partition.score_model(&*fitted, &features)?)),
-            _ => Ok((
-                model,
-                model.score(&partition, setup, &mut Bar::new(format!("scoring {model}")))?,
-            )),
-        };
-        let evaluations = models.map(score).collect::<Result<Vec<_>>>()?;
-        Ok(Ok(Self { accuracy: Accuracy::new(&partition, &evaluations), evaluations, importance }))
-    }
-
-    fn learned(&self) -> &[(&Job, Forecast)] {
-        self.evaluations.last().map_or(&[], |(_, evaluation)| &evaluation.forecasts)
-    }
-
-    /// How far the forecasts miss, and how far the requests do.
-    pub(super) fn misses(&self) -> Misses {
-        let of = |guess: fn(&Job, Forecast) -> Option<f64>| {
-            let factors = self.learned().iter().filter_map(move |&(job, forecast)| {
-                let ratio = guess(job, forecast)?.max(1.0) / job.outcome.runtime.as_f64().max(1.0);
-                Some(ratio.max(ratio.recip()))
-            });
-            let all = Distribution::of(factors.clone())?;
-            let over_tenfold =
-                factors.filter(|&factor| factor > 10.0).count() as f64 / all.count as f64;
-            Some(Miss { median_factor: all.median, over_tenfold })
-        };
-        Misses {
-            jobs: self.learned().len(),
-            forecasts: of(|_, forecast| Some(forecast.median())),
-            requests: of(|job, _| Some(job.submission.limit()?.as_f64())),
-        }
-    }
-}
-
-#[derive(Clone, Copy, Serialize)]
-pub(super) struct Misses {
-    jobs: usize,
-    forecasts: Option<Miss>,
-    requests: Option<Miss>,
-}
-
-#[derive(Clone, Copy, Serialize)]
-struct Miss {
-    median_factor: f64,
-    /// The share that miss by more than a factor of ten.
-    over_tenfold: f64,
-}
-
-impl Misses {
-    pub(super) fn finding(self) -> Option<String> {
-        let ours = self.forecasts?;
-        let requests = self.requests.map(|Miss { median_factor, over_tenfold }| {
-            format!(
-                " For users' time limits those figures are {median_factor:.1} and {}.",
-                whole_percent(over_tenfold)
-            )
-        });
-        Some(format!(
-            "Over the last {} jobs, the median forecast misses a job's runtime by a factor of {:.1}, and {} miss by more than ten.{}",
-            count(self.jobs),
-            ours.median_factor,
-            whole_percent(ours.over_tenfold),
-            requests.unwrap_or_default()
-        ))
-    }
-}
-
-pub(super) fn sections(forecasts: &Part<Forecasts<'_>>) -> Result<Vec<Section>> {
+pub(super) fn sections(
+    forecasts: &Result<ForecastQuality<'_>, runtime_ml::Error>,
+) -> Result<Vec<Section>> {
     let section = Section::new("How good are the forecasts?");
     let forecasts = match forecasts {
         Ok(forecasts) => forecasts,
-        Err(reason) => return Ok(vec![section.left_out(reason)]),
+        Err(error) => return Ok(vec![section.left_out(format!("the log is {error}"))]),
     };
     let text = format!(
         "The last {} jobs were forecast as they were submitted. “learned” is the default predictor, and goes on \
@@ -118,7 +41,8 @@ pub(super) fn sections(forecasts: &Part<Forecasts<'_>>) -> Result<Vec<Section>> 
          the user's last two runtimes. The learned bound should hold for 90% of the jobs, and its median for half.",
         count(forecasts.learned().len()),
     );
-    let section = section.text(text).table(forecasts.accuracy.main_table());
+    let section =
+        section.text(text).table(Accuracy::from(forecasts.scorecard.clone()).main_table());
     let section = section
         .chart(against_actual(forecasts.learned()))?
         .chart(calibration(forecasts.learned()))?;
@@ -182,7 +106,7 @@ fn calibration(forecasts: &[(&Job, Forecast)]) -> Chart {
     chart
 }
 
-fn by_length(forecasts: &Forecasts<'_>) -> Result<Section> {
+fn by_length(forecasts: &ForecastQuality<'_>) -> Result<Section> {
     let scores: Vec<_> = forecasts
         .evaluations
         .iter()

@@ -1,8 +1,10 @@
 //! The report's pictures of the simulated machine.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use anyhow::Result;
+use planner::compare::Contender;
 use predict_core::jobs::Seconds;
 use sched_sim::Schedule;
 use sched_sim::metrics::Period;
@@ -14,6 +16,31 @@ const PERIODS: f64 = 200.0;
 /// More boxes than this could not be told apart, and would only make the page large.
 const MAX_BOXES: usize = 6_000;
 
+/// What is kept of the simulated schedules, which come from several threads.
+#[derive(Default)]
+pub(super) struct Pictures {
+    site: OnceLock<Timeline>,
+    predictive: OnceLock<(Timeline, BusyDay)>,
+}
+
+impl Pictures {
+    pub(super) fn take(&self, contender: &Contender, schedule: &Schedule<'_>) -> Result<()> {
+        if *contender == Contender::SITE {
+            _ = self.site.set(Timeline::of(schedule)?);
+        } else if *contender == Contender::SITE_PREDICTIVE {
+            _ = self.predictive.set((Timeline::of(schedule)?, BusyDay::of(schedule)));
+        }
+        Ok(())
+    }
+
+    pub(super) fn sections(&self) -> Result<Vec<Section>> {
+        let (Some(site), Some((predictive, day))) = (self.site.get(), self.predictive.get()) else {
+            return Ok(Vec::new());
+        };
+        Ok(vec![over_time(site, predictive)?, day.section()?])
+    }
+}
+
 /// What turns a time on the log's clock into one on the site's wall clock, or near enough.
 fn wall_clock(schedule: &Schedule<'_>, near: Seconds) -> impl Fn(Seconds) -> f64 + use<> {
     let jobs = schedule.jobs();
@@ -24,13 +51,13 @@ fn wall_clock(schedule: &Schedule<'_>, near: Seconds) -> impl Fn(Seconds) -> f64
 }
 
 /// A schedule's load and queue while jobs were being submitted, by wall-clock time.
-pub(super) struct Timeline {
+struct Timeline {
     length: Seconds,
     periods: Vec<(f64, Period)>,
 }
 
 impl Timeline {
-    pub(super) fn of(schedule: &Schedule<'_>) -> Result<Self> {
+    fn of(schedule: &Schedule<'_>) -> Result<Self> {
         let first = schedule.start();
         let last = schedule
             .jobs()
@@ -50,7 +77,7 @@ impl Timeline {
     }
 }
 
-pub(super) fn over_time(site: &Timeline, predictive: &Timeline) -> Result<Section> {
+fn over_time(site: &Timeline, predictive: &Timeline) -> Result<Section> {
     let all = || site.periods.iter().chain(&predictive.periods);
     let times = all().fold(f64::INFINITY..f64::NEG_INFINITY, |span, (time, _)| {
         span.start.min(*time)..span.end.max(*time)
@@ -83,7 +110,7 @@ pub(super) fn over_time(site: &Timeline, predictive: &Timeline) -> Result<Sectio
 }
 
 /// The jobs that ran during the busiest 24 hours of a schedule.
-pub(super) struct BusyDay {
+struct BusyDay {
     span: Range<f64>,
     procs: u32,
     /// Time, processors, and the job's wait in seconds. The largest come first.
@@ -92,7 +119,7 @@ pub(super) struct BusyDay {
 }
 
 impl BusyDay {
-    pub(super) fn of(schedule: &Schedule<'_>) -> Self {
+    fn of(schedule: &Schedule<'_>) -> Self {
         // Busy means both full and changing: a day under one huge job would show nothing.
         let first = schedule.jobs()[0].submission.time;
         let mut days = std::collections::BTreeMap::<i64, (f64, f64)>::new();
@@ -129,7 +156,7 @@ impl BusyDay {
         Self { span: clock(start)..last, procs: schedule.procs(), boxes, left_out }
     }
 
-    pub(super) fn section(&self) -> Result<Section> {
+    fn section(&self) -> Result<Section> {
         let classes = [
             (600.0, "waited under 10 min", Colour::BLUE),
             (21_600.0, "under 6 h", Colour::GREEN),

@@ -1,126 +1,73 @@
 //! The report's part on whether the simulated site is the real one.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
-use predict_core::jobs::{Job, Seconds};
-use sched_sim::fit::{Agreement, Obstacle, Suspect, Waits};
-use sched_sim::logged::Waited;
-use sched_sim::{Machine, Schedule};
-use serde::Serialize;
-use trace_formats::jobs::{JobLog, SkipReason};
+use planner::report::{Caveat, Findings};
+use predict_core::jobs::Seconds;
+use sched_sim::fit::{Suspect, Waits};
+use trace_formats::jobs::JobLog;
 
-use crate::commands::simulate::{Contender, Rules};
-use crate::commands::site::{Known, closeness, rejections, summary};
+use crate::commands::site::{closeness, rejections, summary};
 use crate::page::{Axis, Chart, Colour, Section};
 use crate::table::Table;
 use crate::units::{count, duration, percent, whole_percent};
 
-/// How many causes of a mismatch the page opens with.
-const LIKELIEST: usize = 3;
-/// A log that is shorter has too few weekends and deadlines to be typical.
-const TYPICAL: f64 = 28.0 * 86_400.0;
-/// A larger share of jobs that never ran is a queue that the simulation lacks.
-const FEW_UNRUN: f64 = 0.03;
-const GUESSED: &str = "The site's priorities were guessed from the log. Other weights match it as well, and the gain \
-                       depends on the real ones, so pass --slurm-conf.";
-
-#[derive(Serialize)]
-pub(super) struct Matching {
-    /// Why there is no verdict.
-    pub(super) obstacle: Option<Obstacle>,
-    pub(super) agreement: Agreement,
-    /// Of a site fitted to the first half, on the second; `None` for a description that was given.
-    held_out: Option<Agreement>,
-    /// What may keep the simulation from the log, the likeliest first.
-    suspects: Vec<String>,
-    /// What is worth a warning even where there is a verdict.
-    #[serde(skip)]
-    warnings: Vec<String>,
-    /// A warning of jobs that never ran, which holds with or without a verdict.
-    #[serde(skip)]
-    unrun: Option<String>,
+pub(super) struct Matching<'a> {
+    pub(super) found: &'a Findings<'a>,
+    pub(super) log: &'a JobLog,
 }
 
-impl Matching {
-    pub(super) fn simulate(
-        jobs: &[Job],
-        log: &JobLog,
-        machine: &Machine,
-        rules: &Rules,
-        waited: &[Waited],
-        held_out: Option<Agreement>,
-        known: &Known,
-    ) -> Result<Self> {
-        let schedule = rules.run(Contender::SITE, jobs)?;
-        let agreement = Agreement::of(&schedule);
-        let found = Suspect::of(&schedule, &agreement, waited);
-        let is_grave = |suspect: &&Suspect| {
-            matches!(
-                suspect,
-                Suspect::NoLimits(_) | Suspect::Rejected(_) | Suspect::LittleUsable(..0.75)
-            )
-        };
-        let explain = |suspect| explain(suspect, log, &schedule);
-        Ok(Self {
-            obstacle: known.obstacle(jobs, machine, &agreement)?,
-            agreement,
-            held_out: held_out.filter(|held_out| held_out.jobs > 0),
-            suspects: found.iter().filter_map(explain).collect(),
-            warnings: found.iter().filter(is_grave).filter_map(explain).collect(),
-            unrun: unrun(log),
+impl Matching<'_> {
+    pub(super) fn caveats(&self) -> Vec<String> {
+        self.found.caveats.iter().filter_map(|&caveat| self.caveat(caveat)).collect()
+    }
+
+    pub(super) fn suspects(&self) -> Vec<String> {
+        self.found.suspects.iter().filter_map(|&suspect| explain(suspect, self)).collect()
+    }
+
+    fn caveat(&self, caveat: Caveat) -> Option<String> {
+        Some(match caveat {
+            Caveat::GuessedPriorities => "The site's priorities were guessed from the log. Other weights match it as well, \
+                and the gain depends on the real ones, so pass --slurm-conf."
+                .into(),
+            Caveat::Unrun { jobs, share } => format!(
+                "{} jobs ({}) never started or had not finished when the log was exported, and are left out. The real \
+                 queue and its waits may be longer than those here.",
+                count(jobs),
+                whole_percent(share)
+            ),
+            Caveat::Suspect(suspect) => explain(suspect, self)?,
+            Caveat::UnknownRules => "The site's rules may be ones that a log does not show. Give them with --slurm-conf, \
+                --associations and --qos, or correct what “foresched site” writes and pass it with --site."
+                .into(),
+            Caveat::CutEnds => "Jobs that ran across the export's ends may be missing from it, so the machine may have \
+                been larger and fuller than it looks below."
+                .into(),
+            Caveat::HalvesDiffer => {
+                let later = self.found.held_out.as_ref()?;
+                format!(
+                    "Read this as what would have happened, and not as next year's waits: a site fitted to the first \
+                     half of the log gives ×{:.2} of the second half's mean wait, and is off by {} period by period.{}",
+                    later.ratio(),
+                    whole_percent(later.error_by_period),
+                    rejections(later)
+                )
+            }
+            Caveat::ShortLog { seconds } => {
+                format!("The log covers only about {}, which may not be typical.", duration(seconds))
+            }
+            _ => return None,
         })
     }
 
-    /// `is_guessed` says that the site's priorities were fitted to the log.
-    pub(super) fn caveats(&self, is_guessed: bool) -> Vec<String> {
-        let guessed = (is_guessed && self.obstacle.is_none()).then(|| GUESSED.into());
-        guessed.into_iter().chain(self.unrun.clone()).chain(self.doubts()).collect()
-    }
-
-    fn doubts(&self) -> Vec<String> {
-        match self.obstacle {
-            Some(Obstacle::Mismatch) => {
-                let remedy = "The site's rules may be ones that a log does not show. Give them with --slurm-conf, \
-                              --associations and --qos, or correct what “foresched site” writes and pass it with --site.";
-                self.suspects.iter().take(LIKELIEST).cloned().chain([remedy.into()]).collect()
-            }
-            Some(Obstacle::TooShort { .. } | Obstacle::TooFewJobs { .. }) if self.agreement.jobs > 0 => vec![
-                "Jobs that ran across the export's ends may be missing from it, so the machine may have been larger \
-                 and fuller than it looks below."
-                    .into(),
-            ],
-            Some(_) => Vec::new(),
-            None => {
-                let mut caveats = self.warnings.clone();
-                caveats.extend(self.held_out.as_ref().filter(|later| !later.is_close()).map(|later| {
-                    format!(
-                        "Read this as what would have happened, and not as next year's waits: a site fitted to the \
-                         first half of the log gives ×{:.2} of the second half's mean wait, and is off by {} period by period.{}",
-                        later.ratio(),
-                        whole_percent(later.error_by_period),
-rejections(later)
-                    )
-                }));
-                let length = self.agreement.period * self.agreement.periods.len() as f64;
-                if length < TYPICAL {
-                    caveats.push(format!(
-                        "The log covers only about {}, which may not be typical.",
-                        duration(length)
-                    ));
-                }
-                caveats
-            }
-        }
-    }
-
     pub(super) fn finding(&self) -> String {
-        format!("The simulated site matches the log: {}", closeness(&self.agreement))
+        format!("The simulated site matches the log: {}", closeness(&self.found.agreement))
     }
 
-    pub(super) fn section(&self, machine: &Machine, log: &JobLog) -> Result<Section> {
+    pub(super) fn section(&self) -> Result<Section> {
+        let Findings { machine, agreement, held_out, .. } = self.found;
         let mut section = Section::new("Does the simulation match the log?");
-        if self.agreement.jobs == 0 {
+        if agreement.jobs == 0 {
             section = section.left_out("the log has no waits of jobs that the site can run");
         } else {
             let mut table = Table::new(
@@ -136,12 +83,10 @@ rejections(later)
                     "rejected",
                 ],
             );
-            let later = self
-                .held_out
-                .iter()
-                .map(|later| ("fitted to the first half, on the second", later));
+            let later =
+                held_out.iter().map(|later| ("fitted to the first half, on the second", later));
             for (name, one) in
-                [("as used here, on the whole log", &self.agreement)].into_iter().chain(later)
+                [("as used here, on the whole log", agreement)].into_iter().chain(later)
             {
                 table.row([
                     name.into(),
@@ -159,13 +104,14 @@ rejections(later)
                  between simulated and logged waiting in each period of {}, as a share of all the waiting; “by class” \
                  does so for each class of size and time limit. A fitted site is made to match the mean, so the \
                  periods and the second half are the real tests.",
-                duration(self.agreement.period)
+                duration(agreement.period)
             );
-            section = section.text(text).chart(self.over_time(log))?.table(table);
+            section = section.text(text).chart(self.over_time())?.table(table);
         }
-        let is_apart = !self.agreement.is_close() || self.agreement.error_by_period > 0.25;
-        if is_apart && self.agreement.jobs > 0 && !self.suspects.is_empty() {
-            section = section.text("What may keep them apart:").list(self.suspects.clone());
+        let is_apart = !agreement.is_close() || agreement.error_by_period > 0.25;
+        let suspects = self.suspects();
+        if is_apart && agreement.jobs > 0 && !suspects.is_empty() {
+            section = section.text("What may keep them apart:").list(suspects);
         }
         let mut description = Vec::new();
         trace_formats::site::write(&mut description, machine.site())?;
@@ -174,9 +120,9 @@ rejections(later)
         Ok(section.text(summary).listing(how, String::from_utf8_lossy(&description).into()))
     }
 
-    fn over_time(&self, log: &JobLog) -> Chart {
-        let (whole, offset) = (&self.agreement, wall_clock_offset(log).as_f64());
-        let later = self.held_out.as_ref().map_or(&[][..], |later| &later.periods);
+    fn over_time(&self) -> Chart {
+        let (whole, offset) = (&self.found.agreement, wall_clock_offset(self.log).as_f64());
+        let later = self.found.held_out.as_ref().map_or(&[][..], |later| &later.periods);
         let highest = |periods: &[Waits]| {
             periods.iter().fold(1.0, |most, one| one.logged.max(one.simulated).max(most))
         };
@@ -215,34 +161,12 @@ fn wall_clock_offset(log: &JobLog) -> Seconds {
     log.jobs.first().map_or(Seconds::ZERO, |job| job.submission.local_time - job.submission.time)
 }
 
-fn unrun(log: &JobLog) -> Option<String> {
-    let reasons = [SkipReason::Unfinished, SkipReason::NoRuntime];
-    let jobs: u64 = reasons.iter().filter_map(|reason| log.skipped.get(reason)).sum();
-    let share = jobs as f64 / (jobs as f64 + log.jobs.len() as f64);
-    (share > FEW_UNRUN).then(|| {
-        format!(
-            "{} jobs ({}) never started or had not finished when the log was exported, and are left out. The real \
-             queue and its waits may be longer than those here.",
-            count(jobs),
-            whole_percent(share)
-        )
-    })
-}
-
-fn commonest_rejection(schedule: &Schedule<'_>) -> Option<String> {
-    let mut reasons = BTreeMap::<String, usize>::new();
-    for (_, reason) in schedule.rejections() {
-        *reasons.entry(reason.to_string()).or_default() += 1;
-    }
-    reasons.into_iter().max_by_key(|reason| reason.1).map(|reason| reason.0)
-}
-
-fn explain(suspect: &Suspect, log: &JobLog, schedule: &Schedule<'_>) -> Option<String> {
-    Some(match *suspect {
+fn explain(suspect: Suspect, Matching { found, log }: &Matching<'_>) -> Option<String> {
+    Some(match suspect {
         Suspect::Rejected(share) => format!(
             "{} of the jobs cannot run on the site as it is described. The commonest reason for a job is that {}.",
             percent(share),
-            commonest_rejection(schedule)?
+            found.rejections.iter().max_by_key(|(_, jobs)| **jobs)?.0
         ),
         Suspect::RoomLeftIdle(share) => format!(
             "For {} of the logged waiting there was room for the job. Reservations, node features, drained nodes or \

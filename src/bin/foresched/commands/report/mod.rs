@@ -12,25 +12,20 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use predict_core::Progress;
-use sched_sim::logged::why_jobs_waited;
-use sched_sim::{Settings, infer_requests};
+use planner::report::{ForecastQuality, Gains, Misses, WasteSummary};
+use sched_sim::fit::{Agreement, Obstacle};
 use serde::Serialize;
 use trace_formats::text::printable;
 
-use self::forecasts::{Forecasts, Misses};
-use self::gains::Gains;
+use self::machine::Pictures;
 use self::matching::Matching;
 use self::reasons::Reasons;
-use self::waste::Wasted;
-use super::evaluate::Setup;
-use super::simulate::{Rules, repeats};
+use super::simulate::repeats;
 use super::site::Known;
 use crate::context::Context;
 use crate::job_log::LogOptions;
-use crate::learned_options::LearnedOptions;
 use crate::page::{Page, Section};
-use crate::progress::Bar;
+use crate::progress::Bars;
 use crate::units::count;
 
 const EXAMPLES: &str = "Examples:
@@ -56,82 +51,73 @@ pub(crate) struct Report {
     log: LogOptions,
 }
 
-/// A part of the report, or why the log cannot support it.
-type Part<T> = Result<T, String>;
-
 impl Report {
     pub(crate) fn run(mut self, context: &mut Context) -> Result<()> {
         let described =
             self.site.as_ref().map(|path| context.read(path, trace_formats::site::read));
         let (described, configured) = (described.transpose()?, self.known.configuration(context)?);
-        let (log, seed) = (self.log.in_full().read_jobs(context)?, context.seed);
+        let log = self.log.in_full().read_jobs(context)?;
         context.check_output(&self.out)?;
-        let setup =
-            Setup { learned: LearnedOptions::default().predictor(seed)?, encoding: None, seed };
 
-        let is_guessed = described.is_none() && configured.is_none();
-        let (machine, held_out) = match described {
-            Some(machine) => (machine, None),
-            None => self.known.with_fit(&log, configured.as_ref(), |fit| {
-                let (fitted, held_out) = rayon::join(
-                    || fit.run(&log.jobs, &mut Bar::new("fitting the site")),
-                    || fit.hold_out(&log.jobs, &mut Bar::new("fitting its first half")),
-                );
-                anyhow::Ok((fitted?.machine, held_out?))
-            })?,
+        let names = |label| log.name(label).map(String::from);
+        let report = planner::report::Report::default()
+            .with_names(&names)
+            .with_unrun_jobs(log.unrun_jobs())
+            .with_repeats(self.repeats)
+            .with_seed(context.seed);
+        let report = match &described {
+            Some(machine) => report.on(machine),
+            None => report.with_fit(self.known.fit(&log, configured.as_ref())),
         };
-        let mut jobs = log.jobs.clone();
-        infer_requests(&mut jobs, &machine);
-        let mut bar = Bar::new("finding why jobs waited");
-        bar.report(0, 2)?;
-        let waited = why_jobs_waited(&jobs, &machine);
-        bar.report(1, 2)?;
-        let (reasons, waste) = (Reasons::of(&waited, &machine), Wasted::of(&log));
-        drop(bar);
+        let pictures = Pictures::default();
+        let found = report.run_and_inspect(&log.jobs, &Bars, |contender, schedule| {
+            pictures.take(contender, schedule)
+        })?;
 
-        let rules = Rules::new(Settings::on(machine.clone()), setup.learned.clone());
-        let matching =
-            Matching::simulate(&jobs, &log, &machine, &rules, &waited, held_out, &self.known)?;
-        let simulate = || Gains::simulate(&jobs, &log, &rules, self.repeats, seed);
-        let gains = matching.obstacle.is_none().then(simulate).transpose()?;
-        let forecasts = Forecasts::score(&log.jobs, &setup)?;
-
-        let misses = forecasts.as_ref().ok().map(Forecasts::misses);
-        let mut findings = gains.as_ref().map(answer::findings).unwrap_or_default();
-        findings.extend(gains.as_ref().map(|_| matching.finding()));
-        findings.extend(
-            [reasons.finding(), waste.finding(), misses.and_then(Misses::finding)]
-                .into_iter()
-                .flatten(),
-        );
-        let mut sections = Vec::from_iter(
-            (!findings.is_empty()).then(|| Section::new("In short").list(findings.clone())),
-        );
-        sections.extend(gains.as_ref().map(Gains::sections).transpose()?.into_iter().flatten());
-        sections.extend([matching.section(&machine, &log)?, reasons.section()?]);
-        sections.extend(waste.sections());
+        let (matching, reasons) = (Matching { found: &found, log: &log }, Reasons::of(&found));
+        let misses = found.forecasts.as_ref().ok().map(ForecastQuality::misses);
+        let (mut findings, mut sections) = (Vec::new(), Vec::new());
+        if let Ok(gains) = &found.gains {
+            findings.extend(answer::findings(gains));
+            findings.push(matching.finding());
+            sections.extend(gains::sections(gains)?);
+        }
+        findings.extend(reasons.finding());
+        findings.extend(waste::finding(&found.waste));
+        findings.extend(misses.and_then(forecasts::finding));
+        if !findings.is_empty() {
+            sections.insert(0, Section::new("In short").list(findings.clone()));
+        }
+        sections.extend([matching.section()?, reasons.section()?]);
+        sections.extend([waste::by_owner(&found.waste), waste::advice(&found.waste)]);
         sections.extend(workload::sections(&log)?);
-        sections.extend(forecasts::sections(&forecasts)?);
-        sections.extend(gains.as_ref().map(Gains::pictures).transpose()?.into_iter().flatten());
+        sections.extend(forecasts::sections(&found.forecasts)?);
+        sections.extend(pictures.sections()?);
 
         let (jobs, skipped) = (count(log.jobs.len()), count(log.skipped_total()));
         let page = Page {
             title: "What would runtime prediction do for this cluster?".into(),
             source: format!("{}: {jobs} jobs, and {skipped} records skipped", context.source()),
-            answer: gains.as_ref().map_or_else(|| answer::no_verdict(&matching), answer::verdict),
-            caveats: matching.caveats(is_guessed),
+            answer: match &found.gains {
+                Ok(gains) => answer::verdict(gains),
+                Err(obstacle) => answer::no_verdict(*obstacle, &found.agreement),
+            },
+            caveats: matching.caveats(),
             sections,
         };
         page.save(context, &self.out)?;
-        context.print(&Findings {
+        context.print(&Summary {
             answer: page.answer,
             caveats: page.caveats,
             findings,
-            site: machine.site(),
-            matching,
-            gains,
+            site: found.machine.site(),
+            obstacle: found.gains.as_ref().err(),
+            agreement: &found.agreement,
+            held_out: found.held_out.as_ref(),
+            suspects: matching.suspects(),
+            gains: found.gains.as_ref().ok(),
             why_jobs_waited: reasons,
-            waste,
+            waste: &found.waste,
             misses,
         })
     }
@@ -139,21 +125,22 @@ impl Report {
 
 /// What the page says, with the figures behind it.
 #[derive(Serialize)]
-struct Findings<'a> {
+struct Summary<'a> {
     answer: String,
     caveats: Vec<String>,
     findings: Vec<String>,
     site: &'a sched_sim::site::Site,
-    #[serde(flatten)]
-    matching: Matching,
-    /// `None` if there is an obstacle.
-    gains: Option<Gains>,
+    obstacle: Option<&'a Obstacle>,
+    agreement: &'a Agreement,
+    held_out: Option<&'a Agreement>,
+    suspects: Vec<String>,
+    gains: Option<&'a Gains>,
     why_jobs_waited: Reasons,
-    waste: Wasted,
+    waste: &'a WasteSummary,
     misses: Option<Misses>,
 }
 
-impl Display for Findings<'_> {
+impl Display for Summary<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut opening = [&self.answer].into_iter().chain(&self.caveats);
         opening.try_for_each(|text| writeln!(f, "{}\n", printable(text)))?;

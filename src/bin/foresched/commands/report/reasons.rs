@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use planner::report::Findings;
 use predict_core::jobs::Resource;
-use sched_sim::Machine;
 use sched_sim::logged::{Reason, Waited};
 use serde::Serialize;
 
@@ -36,14 +36,14 @@ impl InPartition {
 }
 
 impl Reasons {
-    pub(super) fn of(waited: &[Waited], machine: &Machine) -> Self {
+    pub(super) fn of(found: &Findings<'_>) -> Self {
         let name = |reason: Reason| match reason {
             Reason::NotEligible => "not yet eligible".into(),
             Reason::Full(Resource::CPUS) => "no CPUs free".into(),
             Reason::Full(Resource::MEMORY) => "no memory free".into(),
             Reason::Full(Resource::GPUS) => "no GPUs free".into(),
             Reason::Full(other) => {
-                format!("no {} free", machine.resource_name(other).unwrap_or("resources"))
+                format!("no {} free", found.machine.resource_name(other).unwrap_or("resources"))
             }
             Reason::OwnJobs => "the user's own jobs".into(),
             Reason::Outage => "an outage".into(),
@@ -57,15 +57,11 @@ impl Reasons {
                 .map(|(&reason, &seconds)| (name(reason), seconds))
                 .collect(),
         };
-        let mut by_partition: Vec<_> = waited.iter().map(named).collect();
-        by_partition.sort_by(|a, b| b.total().total_cmp(&a.total()));
-        let mut in_all = BTreeMap::<String, f64>::new();
-        for (reason, seconds) in by_partition.iter().flat_map(|one| &one.seconds) {
-            *in_all.entry(reason.clone()).or_default() += seconds;
+        let in_all = found.waiting_by_reason().into_iter();
+        Self {
+            in_all: in_all.map(|(reason, seconds)| (name(reason), seconds)).collect(),
+            by_partition: found.why_jobs_waited.iter().map(named).collect(),
         }
-        let mut in_all: Vec<_> = in_all.into_iter().collect();
-        in_all.sort_by(|a, b| b.1.total_cmp(&a.1));
-        Self { in_all, by_partition }
     }
 
     fn shares(&self) -> Vec<(String, f64)> {

@@ -1,9 +1,7 @@
 //! The report's parts on what users asked for and did not use.
 
-use predict_core::jobs::{Job, Label};
-use sched_sim::logged::{Waste, usual_programs};
-use serde::Serialize;
-use trace_formats::jobs::JobLog;
+use planner::report::{OwnerWaste, WasteSummary};
+use sched_sim::logged::Waste;
 
 use crate::page::Section;
 use crate::table::Table;
@@ -15,34 +13,6 @@ const PROGRAMS: usize = 20;
 /// So that one user's programs do not fill the table.
 const PROGRAMS_A_USER: usize = 3;
 const LONGEST_NAME: usize = 24;
-
-#[derive(Serialize)]
-pub(super) struct Wasted {
-    in_all: Waste,
-    by_user: Vec<Owner>,
-    by_account: Vec<Owner>,
-    programs: Vec<Advice>,
-}
-
-#[derive(Serialize)]
-struct Owner {
-    name: String,
-    #[serde(flatten)]
-    waste: Waste,
-}
-
-#[derive(Serialize)]
-struct Advice {
-    user: String,
-    program: Option<String>,
-    cpus: u32,
-    runs: usize,
-    median_runtime: f64,
-    limit: f64,
-    enough: f64,
-    longer_runs: usize,
-    cpu_hours_saved: f64,
-}
 
 type Figure = fn(&Waste) -> Option<f64>;
 
@@ -59,139 +29,105 @@ fn hours(hours: f64) -> String {
     if hours < 10.0 { format!("{hours:.1}") } else { count(hours.round() as u64) }
 }
 
-impl Wasted {
-    pub(super) fn of(log: &JobLog) -> Self {
-        let name = |label| log.name(label).unwrap_or_default().to_owned();
-        let by = |owner: fn(&Job) -> Option<Label>| {
-            let all = Waste::by(&log.jobs, owner).into_iter();
-            all.map(|(owner, waste)| Owner { name: name(owner), waste }).collect()
-        };
-        let programs = usual_programs(&log.jobs).into_iter().map(|program| Advice {
-            user: name(program.user),
-            program: program.name.and_then(|label| log.name(label)).map(String::from),
-            cpus: program.cpus,
-            runs: program.runs,
-            median_runtime: program.median_runtime.as_f64(),
-            limit: program.limit.as_f64(),
-            enough: program.enough.as_f64(),
-            longer_runs: program.longer_runs,
-            cpu_hours_saved: program.saved,
-        });
-        Self {
-            in_all: Waste::of(&log.jobs),
-            by_user: by(|job| job.submission.user),
-            by_account: by(|job| job.submission.group),
-            programs: programs.collect(),
+pub(super) fn finding(waste: &WasteSummary) -> Option<String> {
+    let (all, mut sentences) = (&waste.in_all, Vec::new());
+    if let Some(unused) = all.unused_limit_cpu.filter(|&unused| unused > 0.0) {
+        let mut text = format!(
+            "Jobs held {} CPU hours, and their limits asked for {} more",
+            hours(all.held),
+            hours(unused)
+        );
+        if waste.by_user.len() > OWNERS {
+            let theirs: f64 =
+                waste.by_user[..OWNERS].iter().filter_map(|user| user.waste.unused_limit_cpu).sum();
+            text += &format!(", {} of them by {OWNERS} users", whole_percent(theirs / unused));
         }
+        sentences.push(text + ".");
     }
+    sentences.extend(all.idle_cpu.map(|idle| {
+        format!("At least {} of the CPU hours held were idle.", whole_percent(idle / all.held))
+    }));
+    (!sentences.is_empty()).then(|| sentences.join(" "))
+}
 
-    pub(super) fn finding(&self) -> Option<String> {
-        let (all, mut sentences) = (&self.in_all, Vec::new());
-        if let Some(unused) = all.unused_limit_cpu.filter(|&unused| unused > 0.0) {
-            let mut text = format!(
-                "Jobs held {} CPU hours, and their limits asked for {} more",
-                hours(all.held),
-                hours(unused)
-            );
-            if self.by_user.len() > OWNERS {
-                let theirs: f64 = self.by_user[..OWNERS]
-                    .iter()
-                    .filter_map(|user| user.waste.unused_limit_cpu)
-                    .sum();
-                text += &format!(", {} of them by {OWNERS} users", whole_percent(theirs / unused));
-            }
-            sentences.push(text + ".");
-        }
-        sentences.extend(all.idle_cpu.map(|idle| {
-            format!("At least {} of the CPU hours held were idle.", whole_percent(idle / all.held))
-        }));
-        (!sentences.is_empty()).then(|| sentences.join(" "))
+pub(super) fn by_owner(waste: &WasteSummary) -> Section {
+    let section = Section::new("What was asked for and not used?");
+    let figures: Vec<_> =
+        FIGURES.iter().filter(|figure| figure.1(&waste.in_all).is_some()).collect();
+    if figures.len() < 2 {
+        return section.left_out("the log has no time limits, and no use of CPUs or memory");
     }
-
-    pub(super) fn sections(&self) -> [Section; 2] {
-        [self.by_owner(), self.advice()]
+    let mut text = "Unused limit costs no allocation, but the scheduler plans around it, so it keeps jobs from being backfilled.".to_owned();
+    if waste.in_all.idle_cpu.is_none() && waste.in_all.idle_memory.is_none() {
+        text += " Idle CPUs, memory and GPUs are not shown, since no CPU time or peak memory was read from this log.";
     }
-
-    fn by_owner(&self) -> Section {
-        let section = Section::new("What was asked for and not used?");
-        let figures: Vec<_> =
-            FIGURES.iter().filter(|figure| figure.1(&self.in_all).is_some()).collect();
-        if figures.len() < 2 {
-            return section.left_out("the log has no time limits, and no use of CPUs or memory");
-        }
-        let mut text = "Unused limit costs no allocation, but the scheduler plans around it, so it keeps jobs from being backfilled.".to_owned();
-        if self.in_all.idle_cpu.is_none() && self.in_all.idle_memory.is_none() {
-            text += " Idle CPUs, memory and GPUs are not shown, since no CPU time or peak memory was read from this log.";
-        }
-        if self.in_all.idle_memory.is_some() {
-            text += " Idle memory is what jobs of one node held above their logged peak, which Slurm takes from one task.";
-        }
-        if self.in_all.idle_gpu.is_some() {
-            text += " A GPU counts as idle only if its job used next to no CPU time, so the true figure is higher.";
-        }
-        let table = |heading: &str, owners: &[Owner]| {
-            let mut table = Table::new(
-                1,
-                [heading, "jobs"].into_iter().chain(figures.iter().map(|figure| figure.0)),
-            );
-            let rows = owners.iter().take(OWNERS).map(|owner| (&*owner.name, &owner.waste));
-            for (name, waste) in rows.chain([("all jobs", &self.in_all)]) {
-                let cells = figures.iter().map(|figure| or_dash(figure.1(waste), hours));
-                table.row([name.into(), count(waste.jobs)].into_iter().chain(cells));
-            }
-            table
-        };
-        let section = section.text(text).table(table("user", &self.by_user));
-        if self.by_account.is_empty() {
-            section
-        } else {
-            section.table(table("account", &self.by_account))
-        }
+    if waste.in_all.idle_memory.is_some() {
+        text += " Idle memory is what jobs of one node held above their logged peak, which Slurm takes from one task.";
     }
-
-    fn advice(&self) -> Section {
-        let section = Section::new("Which limits would have served?");
-        if self.programs.is_empty() {
-            return section.left_out(
-                "no user ran the same thing 20 times with a limit that could have been shorter",
-            );
+    if waste.in_all.idle_gpu.is_some() {
+        text += " A GPU counts as idle only if its job used next to no CPU time, so the true figure is higher.";
+    }
+    let table = |heading: &str, owners: &[OwnerWaste]| {
+        let mut table = Table::new(
+            1,
+            [heading, "jobs"].into_iter().chain(figures.iter().map(|figure| figure.0)),
+        );
+        let rows = owners.iter().take(OWNERS).map(|owner| (&*owner.name, &owner.waste));
+        for (name, waste) in rows.chain([("all jobs", &waste.in_all)]) {
+            let cells = figures.iter().map(|figure| or_dash(figure.1(waste), hours));
+            table.row([name.into(), count(waste.jobs)].into_iter().chain(cells));
         }
-        let header = [
-            "user",
-            "program",
-            "CPUs",
-            "runs",
-            "median runtime",
-            "limit",
-            "would have served",
-            "runs longer",
-            "CPU hours of limit saved",
-        ];
-        let (mut table, mut shown) = (Table::new(2, header), Vec::<&str>::new());
-        for one in &self.programs {
-            if shown.len() == PROGRAMS {
-                break;
-            } else if shown.iter().filter(|&&user| user == one.user).count() < PROGRAMS_A_USER {
-                shown.push(&one.user);
-                let program = or_dash(one.program.as_ref(), |name| {
-                    match name.char_indices().nth(LONGEST_NAME) {
-                        Some((end, _)) => format!("{}…", &name[..end]),
-                        None => name.clone(),
-                    }
+        table
+    };
+    let section = section.text(text).table(table("user", &waste.by_user));
+    if waste.by_account.is_empty() {
+        section
+    } else {
+        section.table(table("account", &waste.by_account))
+    }
+}
+
+pub(super) fn advice(waste: &WasteSummary) -> Section {
+    let section = Section::new("Which limits would have served?");
+    if waste.programs.is_empty() {
+        return section.left_out(
+            "no user ran the same thing 20 times with a limit that could have been shorter",
+        );
+    }
+    let header = [
+        "user",
+        "program",
+        "CPUs",
+        "runs",
+        "median runtime",
+        "limit",
+        "would have served",
+        "runs longer",
+        "CPU hours of limit saved",
+    ];
+    let (mut table, mut shown) = (Table::new(2, header), Vec::<&str>::new());
+    for one in &waste.programs {
+        if shown.len() == PROGRAMS {
+            break;
+        } else if shown.iter().filter(|&&user| user == one.user).count() < PROGRAMS_A_USER {
+            shown.push(&one.user);
+            let program =
+                or_dash(one.program.as_ref(), |name| match name.char_indices().nth(LONGEST_NAME) {
+                    Some((end, _)) => format!("{}…", &name[..end]),
+                    None => name.clone(),
                 });
-                let names = [one.user.clone(), program, count(one.cpus), count(one.runs)];
-                let times = [one.median_runtime, one.limit, one.enough].map(duration);
-                table.row(
-                    names
-                        .into_iter()
-                        .chain(times)
-                        .chain([count(one.longer_runs), hours(one.cpu_hours_saved)]),
-                );
-            }
+            let names = [one.user.clone(), program, count(one.cpus), count(one.runs)];
+            let times = [one.median_runtime, one.limit, one.enough].map(duration);
+            table.row(
+                names
+                    .into_iter()
+                    .chain(times)
+                    .chain([count(one.longer_runs), hours(one.cpu_hours_saved)]),
+            );
         }
-        let text = "Advice to pass on to these users, who know what their next run will do. It is never a limit to set for \
+    }
+    let text = "Advice to pass on to these users, who know what their next run will do. It is never a limit to set for \
                     them. Each is a round figure, a fifth or more above the 99th percentile of the runs that did not fail. \
                     A row with no program is the user's jobs of that size and limit.";
-        section.text(text).table(table)
-    }
+    section.text(text).table(table)
 }

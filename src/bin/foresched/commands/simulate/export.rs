@@ -10,7 +10,6 @@ use trace_formats::jobs::JobLog;
 use trace_formats::text::inert_cell;
 use trace_formats::{batsim, swf};
 
-use super::reasons;
 use crate::context::{Context, usage};
 
 #[derive(Debug, clap::Args)]
@@ -69,7 +68,7 @@ fn explanations(log: &JobLog, schedule: &Schedule<'_>) -> Vec<[String; 5]> {
     let row = |(index, (job, cause)): (usize, (&Job, Option<_>))| {
         let id = inert_cell(log.id(job.submission.id).unwrap_or_default()).into();
         let wait = schedule.run(index).map(|run| run.wait().to_string());
-        let cause = cause.map(|cause| inert_cell(reasons::cause(schedule, cause)).into());
+        let cause = cause.map(|cause| inert_cell(schedule.cause_name(cause)).into());
         [Some(id), wait, cause, None, None].map(Option::unwrap_or_default)
     };
     let mut rows: Vec<_> =
@@ -81,7 +80,7 @@ fn explanations(log: &JobLog, schedule: &Schedule<'_>) -> Vec<[String; 5]> {
         rows[segment.index][3] = inert_cell(&hostlist::compress(&names)).into();
     }
     for (index, reason) in schedule.rejections() {
-        rows[index][4] = reasons::rejection(schedule, reason);
+        rows[index][4] = reason.describe(schedule.machine());
     }
     rows
 }
@@ -103,7 +102,7 @@ fn batsim_rows<'a>(
             segment.index,
             segment.part,
             segment.procs,
-            Some(batsim::Run { time: segment.start..segment.end, procs, killed }),
+            Some(batsim::Execution { time: segment.start..segment.end, procs, killed }),
         )
     });
     let rejected = (0..schedule.jobs().len()).filter(|&index| schedule.run(index).is_none());

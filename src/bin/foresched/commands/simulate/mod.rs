@@ -1,9 +1,7 @@
-mod assumptions;
 mod comparison;
-mod contender;
 mod export;
+mod names;
 mod paired;
-mod reasons;
 mod what_if;
 
 use std::num::{NonZeroU32, NonZeroUsize};
@@ -11,20 +9,25 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::ValueEnum;
+use planner::compare::{Breakdown, Contender, Estimates, PolicyChoice, Replay};
 use sched_sim::correction::{AskAgain, Doubling, ToRequest};
+use sched_sim::site::Assumptions;
 use sched_sim::workload::scale_load;
 use sched_sim::{HardLimit, Settings, infer_requests};
 
-use self::comparison::Breakdown;
-pub(crate) use self::comparison::{Comparison, Plan};
-use self::contender::RESERVATIONS;
-pub(crate) use self::contender::{Contender, Estimates, PolicyName, Rules};
+pub(crate) use self::comparison::Compared;
 use self::export::ExportOptions;
-pub(crate) use self::paired::{Changes, ClassChange, Figures, class_table, relative};
+pub(crate) use self::paired::{change_rows, class_table, relative};
 use self::what_if::WhatIf;
-use crate::context::{Context, input_name, usage};
+use crate::context::{Context, input_name, note, usage};
 use crate::job_log::LogOptions;
 use crate::learned_options::LearnedOptions;
+use crate::progress::Bars;
+use crate::units::count;
+
+/// The depth of conservative backfilling where the user did not choose that policy.
+const USUAL_DEPTH: NonZeroUsize = NonZeroUsize::new(200).expect("it is not 0");
+const REPEATS_FOR_SITES: NonZeroUsize = NonZeroUsize::new(5).expect("it is not 0");
 
 const EXAMPLES: &str = "Examples:
   foresched simulate KTH-SP2.swf.gz --repeats 5
@@ -38,10 +41,10 @@ const EXAMPLES: &str = "Examples:
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Simulate {
     /// The policies to run [default: the main ones]
-    #[arg(long, value_delimiter = ',')]
-    policy: Vec<PolicyName>,
+    #[arg(long, value_delimiter = ',', value_parser = names::policy())]
+    policy: Vec<PolicyChoice>,
     /// Where runtime estimates come from [default: learned for the predictive policies, otherwise requested]
-    #[arg(long, value_delimiter = ',')]
+    #[arg(long, value_delimiter = ',', value_parser = names::estimates())]
     estimates: Vec<Estimates>,
     /// The machine's processors [default: as the log says]
     #[arg(long, value_name = "N")]
@@ -58,7 +61,7 @@ pub(crate) struct Simulate {
     #[arg(long, value_name = "FACTOR")]
     load: Option<f64>,
     /// Break the results down by the jobs' size, length or partition, or by what they waited for
-    #[arg(long, value_delimiter = ',')]
+    #[arg(long, value_delimiter = ',', value_parser = names::breakdown())]
     by: Vec<Breakdown>,
     /// What replaces an estimate that a running job outlives
     #[arg(long, value_enum, default_value_t = CorrectionName::Stepped)]
@@ -116,8 +119,8 @@ impl Simulate {
                 "a file holds one schedule; choose one --policy and one --estimates",
             ));
         }
-        let needs_site = self.policy.contains(&PolicyName::Site)
-            || self.policy.contains(&PolicyName::SitePredictive)
+        let needs_site = self.policy.contains(&PolicyChoice::Site)
+            || self.policy.contains(&PolicyChoice::SitePredictive)
             || self.by.contains(&Breakdown::Partition);
         if needs_site && self.site.is_empty() {
             return Err(usage(
@@ -128,10 +131,10 @@ impl Simulate {
         let machines = self.site.iter().map(|path| context.read(path, trace_formats::site::read));
         let machines = machines.collect::<Result<Vec<_>>>()?;
         let mut log = self.log.read_jobs(context)?;
-        let settings = match machines.first().cloned() {
+        let mut settings = match machines.first().cloned() {
             Some(machine) => {
                 infer_requests(&mut log.jobs, &machine);
-                assumptions::note_assumptions(&log.jobs, machine.site());
+                note_assumptions(machine.site().assumptions(&log.jobs));
                 Settings::on(machine)
             }
             None => {
@@ -145,70 +148,80 @@ impl Simulate {
             scale_load(&mut log.jobs, factor).map_err(usage)?;
         }
 
-        let depth = self.depth.or(self.policy.is_empty().then_some(RESERVATIONS));
-        let mut rules = Rules { depth, ..Rules::new(settings, learned) };
-        rules.settings.overrun = self.overrun;
-        rules.settings.hard_limit = self.hard_limit.map(|figure| match figure {
+        settings.overrun = self.overrun;
+        settings.hard_limit = self.hard_limit.map(|figure| match figure {
             Figure::Median => HardLimit::Median,
             Figure::Upper => HardLimit::Upper,
         });
-        rules.settings = match self.correction {
-            CorrectionName::Request => rules.settings.with_correction(ToRequest),
-            CorrectionName::Stepped => rules.settings,
-            CorrectionName::Doubling => rules.settings.with_correction(Doubling),
-            CorrectionName::AskAgain => rules.settings.with_correction(AskAgain),
+        let settings = match self.correction {
+            CorrectionName::Request => settings.with_correction(ToRequest),
+            CorrectionName::Stepped => settings,
+            CorrectionName::Doubling => settings.with_correction(Doubling),
+            CorrectionName::AskAgain => settings.with_correction(AskAgain),
         };
-        if self.estimates.contains(&Estimates::Paper) {
-            rules.fit_paper(&log.jobs, context.seed)?;
-        }
-        let (contenders, breakdowns) = (&contenders[..], &self.by[..]);
-        let plan = Plan {
-            rules: &rules,
-            contenders,
-            repeats: self.repeats.unwrap_or(if is_what_if {
-                what_if::REPEATS
-            } else {
-                NonZeroUsize::MIN
-            }),
-            breakdowns,
-            seed: context.seed,
-        };
+        let usual_repeats = if is_what_if { REPEATS_FOR_SITES } else { NonZeroUsize::MIN };
+        let mut replay = Replay::new(settings)
+            .with_learned(learned)
+            .with_repeats(self.repeats.unwrap_or(usual_repeats))
+            .with_seed(context.seed);
+        replay.depth = self.depth.or(self.policy.is_empty().then_some(USUAL_DEPTH));
+        (replay.breakdowns, replay.is_as_logged) = (self.by, self.load.is_none());
         if is_what_if {
             let names = self.site.iter().map(|path| input_name(path));
             let sites: Vec<_> = names.zip(machines).collect();
-            return context.print(&WhatIf::run(plan, &sites, &log.jobs, self.load.is_none())?);
+            return context.print(&WhatIf(replay.compare_sites(
+                &log.jobs,
+                &sites,
+                &contenders,
+                &Bars,
+            )?));
         }
         let comparison =
-            plan.run(&log.jobs, |_, schedule| self.export.write(context, &log, schedule))?;
+            replay.compare_and_inspect(&log.jobs, &contenders, &Bars, |_, schedule| {
+                self.export.write(context, &log, schedule)
+            })?;
         // The process is about to end, and freeing would look at every job once more.
         std::mem::forget(log);
-        context.print(&comparison)
+        context.print(&Compared(comparison))
     }
 
     fn contenders(&self) -> Vec<Contender> {
         let mut policies = self.policy.clone();
         if policies.is_empty() {
             let usual = match self.site.len() {
-                0 => &Contender::MAIN[..],
+                0 => &Contender::ON_POOL[..],
                 1 => &Contender::ON_SITE,
                 _ => &[Contender::SITE],
             };
             if self.estimates.is_empty() {
                 return usual.to_vec();
             }
-            policies = usual.iter().map(|contender| contender.policy).collect();
+            policies = usual.iter().map(|contender| contender.policy.clone()).collect();
             policies.dedup();
         }
-        let with_estimates = |policy| {
-            let estimates = match &self.estimates[..] {
-                [] if matches!(policy, PolicyName::Predictive | PolicyName::SitePredictive) => {
-                    &[Estimates::Learned]
-                }
-                [] => &[Estimates::Requested],
-                chosen => chosen,
-            };
-            estimates.iter().map(move |&estimates| Contender::new(policy, estimates))
+        if self.estimates.is_empty() {
+            return policies.into_iter().map(Contender::from).collect();
+        }
+        let with_each_estimate = |policy: PolicyChoice| {
+            self.estimates
+                .iter()
+                .map(move |estimates| Contender::new(policy.clone(), estimates.clone()))
         };
-        policies.into_iter().flat_map(with_estimates).collect()
+        policies.into_iter().flat_map(with_each_estimate).collect()
+    }
+}
+
+fn note_assumptions(assumptions: Assumptions) {
+    for (jobs, what) in [
+        (assumptions.unlisted_qos, "name a QOS that the site does not list"),
+        (assumptions.unlisted_account, "name an account that the site does not list"),
+        (
+            assumptions.uneven_gpus,
+            "have GPUs that do not divide among their nodes, and are given more",
+        ),
+    ] {
+        if jobs > 0 {
+            note(format_args!("{} of the jobs {what}", count(jobs)));
+        }
     }
 }

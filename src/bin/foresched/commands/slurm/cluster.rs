@@ -3,17 +3,17 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
+use planner::starts::LiveMachine;
 use predict_core::Progress;
 use predict_core::jobs::Seconds;
 use runtime_ml::live::{Live, Look, Refits};
-use sched_sim::Machine;
 use trace_formats::slurm::Settings;
 use trace_formats::slurm::squeue::Queue;
 use trace_formats::timestamp::Zone;
 
 use super::accounting::{Accounting, Fetched};
 use super::controller::Controller;
-use crate::context::{now, usage};
+use crate::context::{note, now, usage};
 
 /// How many waiting jobs or arrays get a new forecast at each look.
 const REFRESHES: usize = 10_000;
@@ -25,7 +25,7 @@ pub(super) struct Cluster {
     pub(super) zone: Option<Zone>,
     pub(super) settings: Settings,
     /// The site as it was last described, if it could be.
-    pub(super) machine: Option<Machine>,
+    pub(super) machine: Option<LiveMachine>,
     pub(super) queue: Queue,
     /// When the queue was asked for.
     pub(super) time: Seconds,
@@ -33,6 +33,15 @@ pub(super) struct Cluster {
 
 pub(super) fn lock(cluster: &Mutex<Cluster>) -> MutexGuard<'_, Cluster> {
     cluster.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The site as Slurm now describes it, or `None` with a note of why not.
+pub(super) fn describe(controller: &Controller) -> Option<LiveMachine> {
+    let machine = controller.configuration().and_then(|config| {
+        let down = config.down_nodes();
+        Ok(LiveMachine::without(config.finish()?.site(), &down)?)
+    });
+    machine.inspect_err(|error| note(format_args!("{error:#}; so no start is simulated"))).ok()
 }
 
 /// What Slurm answered at one look.
@@ -66,7 +75,11 @@ impl Answers {
 }
 
 impl Cluster {
-    pub(super) fn new(live: Live, settings: Settings, machine: Option<Machine>) -> Result<Self> {
+    pub(super) fn new(
+        live: Live,
+        settings: Settings,
+        machine: Option<LiveMachine>,
+    ) -> Result<Self> {
         let zone = live.time_zone.as_deref().map(Zone::named).transpose().map_err(usage)?;
         Ok(Self { live, zone, settings, machine, queue: Queue::default(), time: Seconds::ZERO })
     }

@@ -1,8 +1,8 @@
 //! A job that is not yet submitted, as the options of `sbatch` describe it.
 
 use anyhow::{Context as _, Result};
-use predict_core::jobs::{Job, Outcome, Resource, Resources, Seconds, Status, time_limit};
-use sched_sim::{Machine, Rejection};
+use planner::slurm::Sizing;
+use predict_core::jobs::{Resources, Seconds, time_limit};
 use trace_formats::slurm::sbatch::{self, Size};
 
 use super::controller::Controller;
@@ -89,13 +89,18 @@ impl NewJob {
             if self.partition.is_empty() { all.collect() } else { Vec::from_iter(&self.partition) };
         let (mut choices, mut refusals) = (Vec::new(), Vec::new());
         for name in names {
-            match self.choice(&job, name, limit.and_then(time_limit), machine.as_ref())? {
-                (choice, None) => choices.push(choice),
-                (Choice { partition, limit, .. }, refused) => {
-                    let limit = limit.map(Seconds::as_f64);
-                    let refused = refused.map(|reason| reason.to_string());
-                    refusals.push(Prospect { partition, limit, refused, times: Times::default() });
-                }
+            let (partition, limit) = (name.clone(), limit.and_then(time_limit));
+            let asked = Choice { partition, limit, resources: Resources::cpus(1) };
+            let Sizing { resources, limit, rejection, .. } =
+                Sizing::of(&job.submission(&asked, Seconds::ZERO), &self.size(), machine.as_ref())?;
+            match rejection {
+                None => choices.push(Choice { limit, resources, ..asked }),
+                Some(reason) => refusals.push(Prospect {
+                    partition: asked.partition,
+                    limit: limit.map(Seconds::as_f64),
+                    refused: Some(reason.to_string()),
+                    times: Times::default(),
+                }),
             }
         }
         Ok((Question::New { job, choices }, refusals))
@@ -129,64 +134,4 @@ impl NewJob {
             exclusive: self.exclusive,
         }
     }
-
-    /// What the job would get in a partition, and why it could not run there if it could not.
-    fn choice(
-        &self,
-        job: &Request,
-        name: &str,
-        limit: Option<Seconds>,
-        machine: Option<&Machine>,
-    ) -> Result<(Choice, Option<Rejection>)> {
-        let mut partitions = machine.iter().flat_map(|machine| &machine.site().partitions);
-        let rules = partitions.find(|partition| partition.name == name);
-        let limit = limit.or(rules.and_then(|rules| time_limit(rules.max_time?)));
-        let choice = |resources| Choice { partition: name.into(), limit, resources };
-        let size = self.size();
-        let (mut resources, refused) = match machine {
-            Some(machine) => fewest_nodes(&size, machine, |resources| {
-                let submission = job.submission(&choice(resources), Seconds::ZERO);
-                Job { submission, outcome: Outcome::new(Seconds::ONE, Status::Unknown) }
-            })?,
-            None if size.most_nodes().is_some() => (size.resources()?.on_nodes(0), None),
-            None => (size.resources()?, None),
-        };
-        if let Some(rules) = rules.filter(|_| resources.amount(Resource::MEMORY) == 0) {
-            let total = |each: Option<u64>, count: u32| Some(each?.saturating_mul(count.into()));
-            let usual = total(rules.memory_per_cpu, resources.procs())
-                .or(total(rules.memory_per_node, resources.nodes().unwrap_or(1)));
-            resources.set(Resource::MEMORY, usual.unwrap_or(0));
-        }
-        Ok((choice(resources), refused))
-    }
-}
-
-/// The job's totals on the fewest nodes that hold it, and why it could not run if it could not.
-fn fewest_nodes(
-    size: &Size<'_>,
-    machine: &Machine,
-    trial: impl Fn(Resources) -> Job,
-) -> Result<(Resources, Option<Rejection>)> {
-    let most = size.most_nodes().unwrap_or(1).min(machine.node_count());
-    let totals = (1..=most).map(|nodes| size.resources_over(nodes));
-    let totals = totals.collect::<Result<Vec<_>, _>>()?;
-    // A task is never split, so some node must hold this many CPUs.
-    let fullest = |total: &Resources| {
-        let each = size.cpus_per_task.unwrap_or(1).max(1);
-        let tasks = (total.procs() / each).div_ceil(total.nodes().unwrap_or(1));
-        Resources::cpus(tasks.max(1) * each).on_nodes(1)
-    };
-    let wholes: Vec<_> = totals.iter().cloned().map(&trial).collect();
-    let parts: Vec<_> = totals.iter().map(fullest).map(&trial).collect();
-    let verdicts = machine.rejections(&wholes).zip(machine.rejections(&parts));
-    let mut reason = Rejection::TooLarge;
-    for (total, verdict) in totals.into_iter().zip(verdicts) {
-        match verdict {
-            (Some(lack @ Rejection::Lacks(_)), _) => reason = lack,
-            (Some(Rejection::TooLarge), _) | (_, Some(Rejection::TooLarge)) => {}
-            (Some(Rejection::Outage), _) => reason = Rejection::Outage,
-            (refused, _) => return Ok((total, refused)),
-        }
-    }
-    Ok((size.resources()?, Some(reason)))
 }

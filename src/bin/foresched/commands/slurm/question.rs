@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 use trace_formats::slurm::Settings;
 
 /// Of ids, and of users.
-const MOST_LISTED: usize = 1_000;
-const MOST_CHOICES: usize = 256;
-const MOST_RESOURCES: usize = 16;
+const MAX_LISTED: usize = 1_000;
+const MAX_CHOICES: usize = 256;
+const MAX_RESOURCES: usize = 16;
 /// These are beyond any machine, and far from overflowing.
-const MOST_UNITS: u64 = 100_000_000;
-const MOST_BYTES: u64 = 1 << 56;
+const MAX_UNITS: u64 = 100_000_000;
+const MAX_BYTES: u64 = 1 << 56;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -47,7 +47,7 @@ impl Question {
         match self {
             Self::Waiting { ids, users } => {
                 let longest = ids.len().max(users.len());
-                ensure!(longest <= MOST_LISTED, "expected at most {MOST_LISTED} jobs or users");
+                ensure!(longest <= MAX_LISTED, "expected at most {MAX_LISTED} jobs or users");
                 Ok(())
             }
             Self::New { job, choices } => {
@@ -60,10 +60,7 @@ impl Question {
                         || asker.is_some_and(|id| settings.is_administrator(id) || is_own(id)),
                     "jobs are private here, so you can ask only about a job of your own"
                 );
-                ensure!(
-                    choices.len() <= MOST_CHOICES,
-                    "expected at most {MOST_CHOICES} partitions"
-                );
+                ensure!(choices.len() <= MAX_CHOICES, "expected at most {MAX_CHOICES} partitions");
                 choices.iter().try_for_each(Choice::check)
             }
         }
@@ -78,7 +75,10 @@ impl Request {
             .with_user(&self.user);
         (job.queue, job.requested_time) = (Some(Label::new(&choice.partition)), choice.limit);
         [job.group, job.qos] = [&self.account, &self.qos].map(|it| it.as_ref().map(Label::new));
-        self.name.iter().fold(job, |job, name| job.with_name(name))
+        match &self.name {
+            Some(name) => job.with_name(name),
+            None => job,
+        }
     }
 }
 
@@ -88,11 +88,11 @@ impl Choice {
         ensure!(limit.and_then(time_limit) == *limit, "expected a limit above 0 and below a year");
         ensure!(resources.procs() > 0, "expected at least one CPU");
         let kinds = resources.iter().count();
-        ensure!(kinds <= MOST_RESOURCES, "expected at most {MOST_RESOURCES} kinds of resource");
-        let most = |resource| if resource == Resource::MEMORY { MOST_BYTES } else { MOST_UNITS };
+        ensure!(kinds <= MAX_RESOURCES, "expected at most {MAX_RESOURCES} kinds of resource");
+        let most = |resource| if resource == Resource::MEMORY { MAX_BYTES } else { MAX_UNITS };
         ensure!(
             resources.iter().all(|(resource, amount)| amount <= most(resource))
-                && u64::from(resources.nodes().unwrap_or(1)) <= MOST_UNITS,
+                && u64::from(resources.nodes().unwrap_or(1)) <= MAX_UNITS,
             "expected a size that some machine could have"
         );
         Ok(())

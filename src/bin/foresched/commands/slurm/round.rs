@@ -3,11 +3,11 @@
 use std::fmt::{self, Display};
 
 use jiff::Timestamp;
+use planner::slurm::FactorPlan;
 use runtime_ml::live::Accuracy;
 use serde::Serialize;
 
 use super::cluster::Cluster;
-use super::factors::Plan;
 use crate::units::{count, percent};
 
 /// How many changes a line of text names.
@@ -80,14 +80,14 @@ impl Round {
 }
 
 impl Priorities {
-    pub(super) fn of(plan: &Plan, most: usize, applied: bool) -> Self {
+    pub(super) fn of(plan: &FactorPlan, most: usize, applied: bool) -> Self {
         let changes = &plan.reordering.changes;
         let first = changes.iter().take(most);
         Self {
             applied,
             eligible: plan.eligible,
             advanced: plan.reordering.advanced,
-            left_alone: plan.foreign,
+            left_alone: plan.left_alone,
             changes_needed: changes.len(),
             changes: first.map(|it| Change { job: it.job, site_factor: it.to }).collect(),
         }
@@ -111,7 +111,7 @@ impl Display for Round {
             }
             write!(f, ", {} within bound.", percent(covered))?;
         }
-        self.priorities.iter().try_for_each(|priorities| priorities.fmt(f))
+        self.priorities.as_ref().map_or(Ok(()), |priorities| priorities.fmt(f))
     }
 }
 

@@ -1,16 +1,18 @@
 //! The answer to a question of `when`, whether a `watch` gives that or `when` itself.
 
 use std::cell::OnceCell;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use predict_core::RuntimePredictor;
-use predict_core::jobs::{Forecast, Seconds, Wait};
+use planner::starts::{StartForecast, Starts};
+use predict_core::jobs::{Seconds, Wait};
+use predict_core::{Cancelled, Progress};
 use serde::{Deserialize, Serialize};
 
 use super::cluster::Cluster;
-use super::futures::{PATIENCE, combined};
 use super::question::{Choice, Request};
-use super::reasons;
+
+/// How long one question may spend on simulating.
+const PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Answer {
@@ -55,40 +57,22 @@ pub(super) struct Times {
     pub(super) end_upper: Option<i64>,
 }
 
-/// What a job's times are worked out from. That takes longer than its forecasts did.
-struct Forecasts {
-    from: Seconds,
-    wait: Wait,
-    runtime: Option<Forecast>,
-    limit: Option<Seconds>,
-}
-
 /// A waiting job, whose times are worked out when it is first asked about.
 pub(super) struct Entry {
     pub(super) user_id: u32,
     job: Waiting,
-    forecasts: Forecasts,
+    forecast: StartForecast,
     times: OnceCell<Times>,
 }
 
-impl Forecasts {
-    fn times(&self) -> Times {
-        let Self { from, wait, runtime, limit } = *self;
-        let Some(wait) = wait.forecast() else { return Times::default() };
-        let limit = limit.map_or(f64::INFINITY, Seconds::as_f64);
-        let at = |seconds: f64| from.whole().saturating_add(seconds.round() as i64);
-        let figures = |of: Forecast| [of.median(), of.upper().unwrap_or(of.median())];
-        let [likely, latest] = figures(wait);
-        let end = runtime.map(|runtime| figures(wait.followed_by(&runtime)));
-        let end = end.map(|[median, upper]| {
-            let median = median.clamp(likely, likely + limit);
-            [median, upper.clamp(latest, latest + limit).max(median)]
-        });
-        Times {
-            median: Some(at(likely)),
-            upper: Some(at(latest)),
-            end_median: end.map(|end| at(end[0])),
-            end_upper: end.map(|end| at(end[1])),
+impl From<StartForecast> for Times {
+    fn from(forecast: StartForecast) -> Self {
+        let (start, end) = (forecast.start(), forecast.end());
+        Self {
+            median: start.map(|start| start.likely.whole()),
+            upper: start.map(|start| start.latest.whole()),
+            end_median: end.map(|end| end.likely.whole()),
+            end_upper: end.map(|end| end.latest.whole()),
         }
     }
 }
@@ -100,7 +84,7 @@ impl Entry {
         let is_chosen = (ids.is_empty()
             || ids.iter().any(|id| *id == job.id || Some(&**id) == array))
             && (users.is_empty() || users.contains(&job.user));
-        let times = || *self.times.get_or_init(|| self.forecasts.times());
+        let times = || *self.times.get_or_init(|| self.forecast.into());
         is_chosen.then(|| Waiting { times: times(), ..job.clone() })
     }
 }
@@ -112,49 +96,38 @@ impl Waiting {
 }
 
 impl Cluster {
+    fn starts(&self) -> Starts<'_> {
+        let starts = Starts::new(&self.live, self.time, self.queue.jobs());
+        match &self.machine {
+            Some(machine) => starts.on(machine),
+            None => starts,
+        }
+    }
+
     pub(super) fn waiting(&self) -> Vec<Entry> {
-        let simulated = self.simulated_waits(None, Instant::now() + PATIENCE);
-        let jobs = self.queue.waiting().map(|(record, listing)| {
-            let held = record.submission.eligible == Some(Seconds::NEVER)
-                || reasons::is_lasting(&listing.reason);
-            let (from, wait) = match self.live.wait(&record.id, self.time) {
-                _ if held => (self.time, Wait::Held),
-                // The queue of that time is not known, so today's stands in for it.
-                Ok(Wait::NotBefore(time)) => {
-                    let mut job = record.submission.clone();
-                    (job.time, job.eligible) = (self.time, None);
-                    (time, self.live.wait_if_submitted(&job))
-                }
-                wait => {
-                    (self.time, combined(wait.unwrap_or(Wait::Unknown), simulated.get(&*record.id)))
-                }
-            };
-            let runtime = self.live.latest_forecast(&record.id);
+        let forecasts = self.starts().waiting(&mut deadline());
+        let jobs = self.queue.waiting().zip(forecasts).map(|((record, listing), (_, forecast))| {
             let job = Waiting {
                 id: record.id.clone(),
                 user: listing.user.clone(),
                 name: listing.name.clone(),
                 partition: listing.partitions.clone(),
-                held,
+                held: forecast.wait == Wait::Held,
                 reason: listing.reason.clone(),
                 times: Times::default(),
             };
-            let forecasts = Forecasts { from, wait, runtime, limit: record.submission.limit() };
-            Entry { user_id: listing.user_id, job, forecasts, times: OnceCell::new() }
+            Entry { user_id: listing.user_id, job, forecast, times: OnceCell::new() }
         });
         jobs.collect()
     }
 
     pub(super) fn prospects(&self, job: &Request, choices: Vec<Choice>) -> Vec<Prospect> {
-        let deadline = Instant::now() + PATIENCE;
+        let (starts, mut deadline) = (self.starts(), deadline());
         let prospect = |choice: Choice| {
             let mut job = job.submission(&choice, self.time);
             job.local_time = self.local_time();
+            let times = starts.if_submitted(&job, &mut deadline).into();
             let Choice { partition, limit, .. } = choice;
-            let (wait, runtime) =
-                (self.live.wait_if_submitted(&job), self.live.predictor().forecast(&job));
-            let wait = combined(wait, self.simulated_waits(Some((job, runtime)), deadline).get(""));
-            let times = Forecasts { from: self.time, wait, runtime, limit }.times();
             Prospect { partition, limit: limit.map(Seconds::as_f64), refused: None, times }
         };
         choices.into_iter().map(prospect).collect()
@@ -164,4 +137,10 @@ impl Cluster {
         let (cluster, time) = (self.settings.cluster.clone(), self.time.whole());
         Answer { cluster, time, jobs: None, partitions: None }
     }
+}
+
+/// Cancels a simulation once the patience has run out.
+fn deadline() -> impl Progress {
+    let deadline = Instant::now() + PATIENCE;
+    move |_, _| if Instant::now() < deadline { Ok(()) } else { Err(Cancelled) }
 }

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use anyhow::{Context as _, Result};
+use planner::slurm::Journal;
 use predict_core::Progress;
 use runtime_ml::live::Refits;
 use rustix::time::{ClockId, clock_gettime};
@@ -15,11 +16,10 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use trace_formats::slurm::Settings;
 
 use super::accounting::Accounting;
-use super::cluster::{Answers, Cluster, lock};
+use super::cluster::{Answers, Cluster, describe, lock};
 use super::controller::{Controller, NotAllowed};
 use super::desk::{Address, Desk};
-use super::factors::{self, Journal};
-use super::futures;
+use super::factors;
 use super::metrics::Metrics;
 use super::program::STOP_CHECK;
 use super::round::{Priorities, Round};
@@ -102,16 +102,16 @@ impl Watch {
         let (controller, must_save) = (&self.controller, Arc::default());
         let settings = controller.settings()?;
         let state = State::open(self.state.clone(), &settings.cluster)?;
-        let mut journal = Journal::read(&state)?;
-        if journal.len() > 0 {
-            let taken = count(journal.take_back(controller, &state)?);
+        let mut journal = factors::read_journal(&state)?;
+        if journal.jobs().len() > 0 {
+            let taken = count(factors::take_back(&mut journal, controller, &state)?);
             note(format_args!("took back the factors that the last run left: {taken}"));
         }
         self.check(&settings)?;
         let mut live = state.predictor(context, self.model.as_deref(), self.history)?;
         live.time_zone = self.timezone.clone().or(live.time_zone);
         self.metrics.iter().try_for_each(|path| context.check_output(path))?;
-        let cluster = Cluster::new(live, settings, futures::describe(controller))?;
+        let cluster = Cluster::new(live, settings, describe(controller))?;
         let next_description = cluster.machine.as_ref().map(|_| Instant::now() + DESCRIBE_EVERY);
         let cluster = Arc::new(Mutex::new(cluster));
         for (signal, flag) in
@@ -226,7 +226,7 @@ impl Watcher<'_> {
         self.metrics.accounting_failures = self.accounting.failed_rounds;
         let answers = answers?;
         if self.next_description.is_some_and(|due| due <= Instant::now()) {
-            let machine = futures::describe(controller);
+            let machine = describe(controller);
             lock(&self.cluster).machine = machine;
             self.next_description = Some(Instant::now() + DESCRIBE_EVERY);
         }
@@ -242,14 +242,17 @@ impl Watcher<'_> {
         let mut round = Round::of(&lock(&self.cluster));
         if can_work.is_ok() {
             let priorities = controller.priorities()?;
-            let plan = self.journal.plan(&lock(&self.cluster), &priorities);
+            let plan = {
+                let Cluster { live, time, settings, queue, .. } = &*lock(&self.cluster);
+                self.journal.plan(live, *time, settings, queue, &priorities)
+            };
             if *apply {
                 self.metrics.updates +=
-                    self.journal.apply(&plan, most, controller, &self.state)? as u64;
+                    factors::apply(&mut self.journal, &plan, most, controller, &self.state)? as u64;
             }
             round.priorities = Some(Priorities::of(&plan, most, *apply));
         } else if *apply {
-            self.journal.take_back(controller, &self.state)?;
+            factors::take_back(&mut self.journal, controller, &self.state)?;
             can_work.context("--apply no longer works")?;
         }
         round.cpu_seconds = cpu_seconds() - began;
@@ -295,7 +298,7 @@ impl Watcher<'_> {
 
     fn write_metrics(&mut self) {
         let Some(path) = &self.options.metrics else { return };
-        self.metrics.own_factors = self.journal.len();
+        self.metrics.own_factors = self.journal.jobs().len();
         let text = self.metrics.text(&lock(&self.cluster).settings.cluster);
         if let Err(error) = state::replace(path, text.as_bytes(), Readers::Usual) {
             tell("warning", format_args!("{error:#}"));
@@ -304,7 +307,11 @@ impl Watcher<'_> {
 
     /// Leaves Slurm as we found it, and saves what was learned.
     fn end(mut self) -> Result<()> {
-        let taken = self.journal.take_back(&self.options.controller.unstoppable(), &self.state);
+        let taken = factors::take_back(
+            &mut self.journal,
+            &self.options.controller.unstoppable(),
+            &self.state,
+        );
         if let Ok(taken @ 1..) = taken {
             note(format_args!("took back its factors: {}", count(taken)));
         }

@@ -8,10 +8,9 @@ use nix::unistd::{User, geteuid};
 use runtime_ml::live::Refits;
 
 use super::accounting::Accounting;
-use super::cluster::{Answers, Cluster, with_history};
+use super::cluster::{Answers, Cluster, describe, with_history};
 use super::controller::Controller;
 use super::desk::Address;
-use super::futures;
 use super::new_job::NewJob;
 use super::question::Question;
 use super::starts::{Answer, Prospect, Times, Waiting};
@@ -113,7 +112,7 @@ impl When {
                 "PrivateData may hide the jobs ahead of yours, which a `slurm watch` would know of",
             );
         }
-        let machine = sees_all.then(|| futures::describe(&self.controller)).flatten();
+        let machine = sees_all.then(|| describe(&self.controller)).flatten();
         let mut cluster = Cluster::new(with_history(model, HISTORY), settings.clone(), machine)?;
         let since = cluster.live.known_until;
         let answers = Answers::fetch(

@@ -1,0 +1,8 @@
+//! The planner, as its users call it.
+
+#![allow(clippy::unwrap_used, reason = "a failure here is a failed test")]
+
+mod comparisons;
+mod reports;
+mod slurm;
+mod starts;

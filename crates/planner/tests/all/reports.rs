@@ -1,0 +1,56 @@
+//! What a report finds.
+
+use planner::report::{Caveat, Report, WaitTrend};
+use planner::{Error, Unwatched};
+use sched_sim::Machine;
+use sched_sim::fit::Obstacle;
+use sched_sim::site::{NodeGroup, Partition, Site};
+use sched_sim::workload::Demonstration;
+
+use crate::comparisons::Impatient;
+
+#[test]
+fn a_site_that_matches_its_log_gets_a_verdict() {
+    let log = Demonstration::new(3_000, 0).unwrap();
+    let names = |label| log.name(label);
+    let report = Report::default().with_names(&names);
+    let findings =
+        report.on(&log.machine).with_unrun_jobs(1_000).run(&log.jobs, &Unwatched).unwrap();
+    assert!((findings.agreement.ratio() - 1.0).abs() < 0.01);
+    assert_eq!(findings.caveats[0], Caveat::Unrun { jobs: 1_000, share: 0.25 });
+
+    let logged: f64 = log.jobs.iter().map(|job| job.outcome.wait.unwrap().as_f64()).sum();
+    let explained: f64 = findings.waiting_by_reason().iter().map(|reason| reason.1).sum();
+    assert!((explained / logged - 1.0).abs() < 1e-6);
+
+    let gains = findings.gains.unwrap();
+    assert_eq!(WaitTrend::of(gains.by_size[0].mean_wait), WaitTrend::Falls);
+    assert_eq!(gains.by_user.iter().map(|user| user.jobs).sum::<usize>(), log.jobs.len());
+    assert!(gains.by_user.iter().all(|user| user.class.to_string().starts_with("user")));
+    let misses = findings.forecasts.unwrap().misses();
+    assert!(misses.forecasts.unwrap().median_factor < misses.requests.unwrap().median_factor);
+}
+
+#[test]
+fn a_site_that_misses_its_log_gets_none() {
+    let log = Demonstration::new(3_000, 0).unwrap();
+    let far_too_large = Site::default()
+        .with_nodes(NodeGroup::new("n[1-99]", 32).with_resource("gpu", 4))
+        .with_partition(Partition::new("cpu", "ALL"))
+        .with_partition(Partition::new("gpu", "ALL"));
+    let machine = Machine::new(&far_too_large).unwrap();
+    let findings = Report::default().on(&machine).run(&log.jobs, &Unwatched).unwrap();
+    assert_eq!(findings.gains, Err(Obstacle::Mismatch));
+    assert_eq!(findings.caveats.last(), Some(&Caveat::UnknownRules));
+}
+
+#[test]
+fn no_log_is_too_small_for_an_answer_or_an_error() {
+    let log = Demonstration::new(10, 0).unwrap();
+    for jobs in [0, 1, 2] {
+        let jobs = &log.jobs[..jobs];
+        assert!(Report::default().on(&log.machine).run(jobs, &Unwatched).unwrap().gains.is_err());
+        assert_eq!(Report::default().run(jobs, &Unwatched).is_err(), jobs.is_empty());
+    }
+    assert!(matches!(Report::default().run(&log.jobs, &Impatient), Err(Error::Cancelled(_))));
+}
