@@ -15,7 +15,7 @@ fn main() -> Result<(), Error> {
     let ratio = findings.agreement.ratio();
     println!("the fitted site gives {ratio:.2} times the logged mean wait");
     for (reason, seconds) in findings.waiting_by_reason() {
-        println!("{:7.0} h of waiting: {reason:?}", seconds / 3_600.0);
+        println!("{:7.0} h of waiting: {}", seconds / 3_600.0, reason.describe(&findings.machine));
     }
 
     // Where the log cannot support a figure, the answer is the reason.

@@ -1,11 +1,12 @@
 //! What a report finds.
 
-use planner::report::{Caveat, Report, WaitTrend};
+use planner::compare::{Contender, Replay};
+use planner::report::{Caveat, Report};
 use planner::{Error, Unwatched};
-use sched_sim::Machine;
 use sched_sim::fit::Obstacle;
 use sched_sim::site::{NodeGroup, Partition, Site};
 use sched_sim::workload::Demonstration;
+use sched_sim::{Machine, Settings};
 
 use crate::comparisons::Impatient;
 
@@ -24,7 +25,13 @@ fn a_site_that_matches_its_log_gets_a_verdict() {
     assert!((explained / logged - 1.0).abs() < 1e-6);
 
     let gains = findings.gains.unwrap();
-    assert_eq!(WaitTrend::of(gains.by_size[0].mean_wait), WaitTrend::Falls);
+    let replay = Replay::new(Settings::on(log.machine.clone())).with_repeats(5.try_into().unwrap());
+    let contenders = [Contender::SITE, Contender::SITE_BY_LIMITS, Contender::SITE_PREDICTIVE];
+    let results = replay.compare(&log.jobs, &contenders, &Unwatched).unwrap().results;
+    let (by_limits, by_forecasts) =
+        (gains.without_forecasts.mean_wait, gains.site_predictive.mean_wait);
+    let waits = results.iter().map(|result| result.over_repeats.mean_wait.mean);
+    assert_eq!(Vec::from_iter(waits), [by_forecasts.before, by_limits.after, by_forecasts.after]);
     assert_eq!(gains.by_user.iter().map(|user| user.jobs).sum::<usize>(), log.jobs.len());
     assert!(gains.by_user.iter().all(|user| user.class.to_string().starts_with("user")));
     let misses = findings.forecasts.unwrap().misses();

@@ -28,6 +28,24 @@ pub enum Reason {
     RoomLeftIdle,
 }
 
+impl Reason {
+    /// The reason in a few words, with a resource called what `machine` calls it.
+    pub fn describe(self, machine: &Machine) -> String {
+        match self {
+            Self::NotEligible => "not yet eligible".into(),
+            Self::Full(Resource::CPUS) => "no CPUs free".into(),
+            Self::Full(Resource::MEMORY) => "no memory free".into(),
+            Self::Full(Resource::GPUS) => "no GPUs free".into(),
+            Self::Full(other) => {
+                format!("no {} free", machine.resource_name(other).unwrap_or("resources"))
+            }
+            Self::OwnJobs => "the user's own jobs".into(),
+            Self::Outage => "an outage".into(),
+            Self::RoomLeftIdle => "room left idle".into(),
+        }
+    }
+}
+
 /// How long the jobs of one partition waited.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use planner::report::Findings;
-use predict_core::jobs::Resource;
 use sched_sim::logged::{Reason, Waited};
 use serde::Serialize;
 
@@ -37,18 +36,7 @@ impl InPartition {
 
 impl Reasons {
     pub(super) fn of(found: &Findings<'_>) -> Self {
-        let name = |reason: Reason| match reason {
-            Reason::NotEligible => "not yet eligible".into(),
-            Reason::Full(Resource::CPUS) => "no CPUs free".into(),
-            Reason::Full(Resource::MEMORY) => "no memory free".into(),
-            Reason::Full(Resource::GPUS) => "no GPUs free".into(),
-            Reason::Full(other) => {
-                format!("no {} free", found.machine.resource_name(other).unwrap_or("resources"))
-            }
-            Reason::OwnJobs => "the user's own jobs".into(),
-            Reason::Outage => "an outage".into(),
-            _ => "room left idle".into(),
-        };
+        let name = |reason: Reason| reason.describe(&found.machine);
         let named = |one: &Waited| InPartition {
             partition: one.partition.clone(),
             seconds: one
