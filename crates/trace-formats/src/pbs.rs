@@ -101,8 +101,9 @@ struct EndRecord<'a> {
 
 impl<'a> EndRecord<'a> {
     fn new(text: &'a str) -> Self {
-        let values: FxHashMap<_, _> =
-            text.split_whitespace().filter_map(|pair| pair.split_once('=')).collect();
+        // Growing the map would take longer than filling it.
+        let mut values = FxHashMap::with_capacity_and_hasher(48, Default::default());
+        values.extend(text.split_whitespace().filter_map(|pair| pair.split_once('=')));
         let mut tasks = String::new();
         if values.contains_key("Resource_Request_2.0") {
             let words = text.split([' ', '\t', '"', '\'']);
@@ -181,7 +182,8 @@ impl<'a> EndRecord<'a> {
         let stated = |key| Some(self.text(&[key])).filter(|text| !text.is_empty());
         let whole = |key| stated(key).map(String::from);
         let for_each_proc = |key| stated(key).map(|each| format!("{each}c"));
-        let real = in_chunks(&["memory"])
+        let of_tasks = if self.tasks.is_empty() { None } else { in_chunks(&["memory"]) };
+        let real = of_tasks
             .or_else(|| whole("Resource_List.mem"))
             .or_else(|| in_chunks(&["mem"]))
             .or_else(|| for_each_proc("Resource_List.pmem"));

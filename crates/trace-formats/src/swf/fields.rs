@@ -31,20 +31,17 @@ pub(super) const PARTITION: NumberedField = NumberedField(16, "partition");
 pub(super) const GWF_ORIGIN: NumberedField = NumberedField(17, "origin site");
 pub(super) const GWF_LAST_SITE: NumberedField = NumberedField(18, "last site");
 
-/// The fields of one line. Each accessor gives `None` for a negative value, which means unknown.
-pub(super) struct Fields<'a> {
-    line: &'a [u8],
-    edges: Edges,
-}
+/// Where each field of a line starts and ends. It is kept apart from the line, so that a reader can
+/// look ahead and come back.
+#[derive(Debug)]
+pub(super) struct Edges([u32; 2 * COUNT]);
 
-/// Where each field starts and ends.
-type Edges = [u32; 2 * COUNT];
+impl Edges {
+    pub(super) const NONE: Self = Self([0; _]);
 
-impl<'a> Fields<'a> {
     #[inline(always)]
-    pub(super) fn split(line: &'a [u8], format: Format) -> Result<Self, ErrorKind> {
-        let mut edges = [0; 2 * COUNT];
-        let found = find_edges(line, &mut edges);
+    pub(super) fn find(&mut self, line: &[u8], format: Format) -> Result<(), ErrorKind> {
+        let found = find_edges(line, &mut self.0);
         let expected = if format == Format::Gwf { GWF_COUNT } else { COUNT };
         if found < expected {
             Err(ErrorKind::TooFewFields { format: format.name(), expected, found })
@@ -52,23 +49,27 @@ impl<'a> Fields<'a> {
             Err(Problem::JoinedRecords.into())
         } else {
             if found > GWF_COUNT {
-                follow_tabs(line, &mut edges);
+                follow_tabs(line, &mut self.0);
             }
-            Ok(Self { line, edges })
+            Ok(())
         }
     }
 
-    /// The places of the fields, to split the same line by after its reader has looked ahead.
+    /// The fields of the line in which these were found.
     #[inline(always)]
-    pub(super) fn into_edges(self) -> Edges {
-        self.edges
+    pub(super) fn of<'a>(&self, line: &'a [u8]) -> Fields<'a, '_> {
+        Fields { line, edges: &self.0 }
     }
+}
 
-    #[inline(always)]
-    pub(super) fn at(line: &'a [u8], edges: Edges) -> Self {
-        Self { line, edges }
-    }
+/// The fields of one line. Each accessor gives `None` for a negative value, which means unknown.
+#[derive(Clone, Copy)]
+pub(super) struct Fields<'a, 'e> {
+    line: &'a [u8],
+    edges: &'e [u32; 2 * COUNT],
+}
 
+impl<'a> Fields<'a, '_> {
     #[inline(always)]
     pub(super) fn text(&self, field: NumberedField) -> &'a [u8] {
         &self.line[self.edges[2 * field.0 - 2] as usize..self.edges[2 * field.0 - 1] as usize]

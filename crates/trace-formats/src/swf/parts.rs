@@ -5,7 +5,7 @@
 
 use std::io::Read;
 
-use super::fields::{self, Fields};
+use super::fields::{self, Edges, Fields};
 use crate::Error;
 use crate::jobs::Format;
 use crate::text::Lines;
@@ -32,25 +32,29 @@ impl Evidence {
         self.has_parts && !self.has_exit_codes
     }
 
-    /// Whether the current line, which has status 2, is a part that another will follow.
+    /// Whether the current line, which has these `edges`, is a part that another will follow.
     #[cold]
     pub(super) fn is_continued(
         &mut self,
         lines: &mut Lines<impl Read>,
+        edges: &Edges,
         format: Format,
     ) -> Result<bool, Error> {
-        if self.marks_parts() {
-            return Ok(true);
+        let has_status = matches!(edges.of(lines.current()).number(fields::STATUS), Ok(Some(2.0)));
+        if !has_status || self.marks_parts() {
+            return Ok(has_status);
         }
-        let first = lines.current().to_vec();
-        let Ok(first) = Fields::split(&first, format) else { return Ok(false) };
-        let identity = |fields: &Fields<'_>| [fields::ID, fields::USER].map(|f| fields.label(f));
+        let (first, mut later) = (lines.current().to_vec(), Edges::NONE);
+        let first = edges.of(&first);
+        let identity =
+            |fields: &Fields<'_, '_>| [fields::ID, fields::USER].map(|f| fields.label(f));
         let is_far = self.failed_searches < FAR_SEARCHES && !self.has_exit_codes;
         let mut left = if is_far { FAR_BYTES } else { NEAR_BYTES };
         let is_found = lines.preview(|lines| {
             while left > 0 && first.label(fields::ID).is_some() && lines.advance()? {
                 left = left.saturating_sub(lines.current().len() + 1);
-                let Ok(later) = Fields::split(lines.current(), format) else { continue };
+                let Ok(()) = later.find(lines.current(), format) else { continue };
+                let later = later.of(lines.current());
                 let Ok(Some(status)) = later.number(fields::STATUS) else { continue };
                 self.has_exit_codes |= status > 5.0;
                 if identity(&later) == identity(&first) && (2.0..=4.0).contains(&status) {

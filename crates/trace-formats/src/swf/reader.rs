@@ -4,7 +4,7 @@ use jiff::tz::TimeZone;
 use predict_core::jobs::{Job, JobId, Outcome, Seconds, Submission};
 use rustc_hash::FxHashMap;
 
-use super::fields::{self, Fields};
+use super::fields::{self, Edges, Fields};
 use super::header::Header;
 use super::parts::Evidence;
 use crate::jobs::{Format, JobLog, LabelNames, Record, SkipReason, archive_status, usable};
@@ -133,30 +133,22 @@ impl Parser {
                 _ => break,
             }
         }
-        let parsed = match Fields::split(lines.current(), self.format) {
-            Ok(fields) => {
-                let may_continue = fields.text(fields::STATUS).starts_with(b"2")
-                    && matches!(fields.number(fields::STATUS), Ok(Some(2.0)));
-                let edges = fields.into_edges();
-                let is_continued =
-                    may_continue && self.evidence.is_continued(lines, self.format)?;
-                self.parse(&Fields::at(lines.current(), edges), is_continued)
-            }
-            Err(fault) => Err(fault),
-        };
-        match parsed {
+        let mut edges = Edges::NONE;
+        if let Err(fault) = edges.find(lines.current(), self.format) {
+            return remark_or(fault, lines);
+        }
+        let is_continued = edges.of(lines.current()).text(fields::STATUS).starts_with(b"2")
+            && self.evidence.is_continued(lines, &edges, self.format)?;
+        match self.parse(&edges.of(lines.current()), is_continued) {
             Ok(record) => Ok(Some(record)),
-            Err(_) if fields::is_remark(lines.current()) => {
-                Ok(Some(Record::Skipped(SkipReason::NotARecord)))
-            }
-            Err(fault) => Err(fault.at(lines.number())),
+            Err(fault) => remark_or(fault, lines),
         }
     }
 
     #[inline(always)]
     fn parse<'a>(
         &mut self,
-        fields: &Fields<'a>,
+        fields: &Fields<'a, '_>,
         is_continued: bool,
     ) -> Result<Record<'a>, ErrorKind> {
         let submit = fields.seconds(fields::SUBMIT)?;
@@ -225,7 +217,7 @@ impl Parser {
         &mut self,
         mut job: Job,
         is_continued: bool,
-        fields: &Fields<'a>,
+        fields: &Fields<'a, '_>,
     ) -> Result<Record<'a>, ErrorKind> {
         let id = fields.text(fields::ID);
         if is_continued {
@@ -249,9 +241,19 @@ impl Parser {
     }
 }
 
+/// Passes over a line that is a title or the like, and otherwise fails with `fault`.
+#[cold]
+fn remark_or(fault: ErrorKind, lines: &Lines<impl Read>) -> Result<Option<Record<'static>>, Error> {
+    if fields::is_remark(lines.current()) {
+        Ok(Some(Record::Skipped(SkipReason::NotARecord)))
+    } else {
+        Err(fault.at(lines.number()))
+    }
+}
+
 /// Both figures are for one processor. No job is refused for them, since most commands ignore them.
 #[inline(never)]
-fn with_usage(mut outcome: Outcome, fields: &Fields<'_>, procs: u32) -> Outcome {
+fn with_usage(mut outcome: Outcome, fields: &Fields<'_, '_>, procs: u32) -> Outcome {
     let in_all = |field| {
         let each = fields.number(field).ok().flatten().filter(|&each| each > 0.0)?;
         Some(each * f64::from(procs))

@@ -48,8 +48,7 @@ impl<'a> Cells<'a> {
     fn name_in(self, column: &Column) -> Option<&'a str> {
         let text = self.row.text(column.index);
         if self.header.is_nextflow {
-            let name = if column.field == Field::Name { nextflow::process(text) } else { text };
-            return Some(name).filter(|name| !matches!(*name, "" | "-"));
+            return nextflow::name(column.field, text);
         } else if column.field == Field::Name
             && !matches!(self.header.format, Format::Csv | Format::Gwf)
         {
@@ -180,6 +179,13 @@ impl<'a> Cells<'a> {
         self.header.column(field).map_or(Ok(None), |column| self.count_in(column, notation))
     }
 
+    /// A count that a job can [do without](Self::optional).
+    #[inline(always)]
+    pub(super) fn optional_count(self, field: Field, notation: &mut Notation) -> CellValue<u32> {
+        let Some(column) = self.header.column(field) else { return Ok(None) };
+        self.optional(field, |cells, _| cells.count_in(column, notation))
+    }
+
     #[inline(never)]
     fn count_in(self, column: &Column, notation: &mut Notation) -> CellValue<u32> {
         let cell = self.row.text(column.index);
@@ -195,13 +201,13 @@ impl<'a> Cells<'a> {
 
     /// Bytes above 0, and what they are for. A bare number with no unit is in megabytes, as Slurm's
     /// requests are. Its measurements are in bytes.
-    #[inline]
+    #[inline(always)]
     pub(super) fn memory(self, field: Field, notation: &mut Notation) -> CellValue<(f64, Per)> {
         let Some(column) = self.header.column(field) else { return Ok(None) };
         self.memory_in(column, self.row.text(column.index), notation)
     }
 
-    #[inline]
+    #[inline(never)]
     pub(super) fn memory_in(
         self,
         column: &Column,

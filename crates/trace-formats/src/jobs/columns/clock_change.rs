@@ -14,7 +14,8 @@ impl Cells<'_> {
     /// commonest form, its hour is enough to show that it agrees.
     #[inline]
     pub(super) fn may_end_elsewhen(self, start: Seconds, runtime: Seconds) -> bool {
-        let end = self.text(Field::End);
+        let Some(column) = self.header.column(Field::End) else { return false };
+        let end = self.row.text(column.index);
         match end.as_bytes() {
             &[
                 _,
@@ -40,12 +41,14 @@ impl Cells<'_> {
     }
 
     /// Whether a job's times are an hour out from its length, or step back by up to an hour at night.
-    #[inline]
+    #[inline(never)]
     pub(super) fn shows_clock_change(
         self,
         [submit, _, start, end]: Instants,
-        length: Option<Seconds>,
+        runtime: Option<Seconds>,
+        suspended: Option<Seconds>,
     ) -> bool {
+        let length = runtime.map(|runtime| runtime + suspended.unwrap_or_default());
         let steps_back = |earlier: Option<Seconds>, later: Option<Seconds>| {
             earlier.zip(later).is_some_and(|(earlier, later)| {
                 later + ROUNDING < earlier

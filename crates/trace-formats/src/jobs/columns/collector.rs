@@ -104,7 +104,7 @@ impl Collector {
             self.log.jobs_with_cut_names += u64::from(cells.has_cut_name());
         }
         self.units.observe(cells, &job, instants);
-        if export.columns.format == Format::Csv {
+        if export.columns.format == Format::Csv && export.columns.column(Field::Queue).is_some() {
             self.compare_queue_and_wait(cells, &job);
         }
         self.parent.1 = Some(Seconds::ZERO);

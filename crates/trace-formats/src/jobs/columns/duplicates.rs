@@ -55,6 +55,11 @@ pub(super) fn merge(log: &mut JobLog, exports: &[ExportedJobs]) {
     let (mut duplicates, mut pieces, mut order) = (Vec::new(), Vec::new(), Vec::new());
     let groups = jobs.chunk_by_mut(|a, b| a.submission.time == b.submission.time);
     for group in groups.filter(|group| group.len() > 1) {
+        // The tasks of an array have ids that rise, as numbers do, so none repeats.
+        let place = |job: &Job| log.id(job.submission.id).map(|id| (id.len(), id));
+        if !is_renumbered && group.iter().map(place).is_sorted_by(|a, b| a < b) {
+            continue;
+        }
         order.clear();
         order.extend(
             (0..).zip(&*group).map(|(at, job): (usize, _)| (identity(job), times(job), at)),

@@ -87,9 +87,11 @@ impl<'a> Cells<'a> {
             self.optional(Field::Suspended, |cells, field| cells.duration(field, notation))?;
         let instants = self.instants(wait, runtime, notation)?;
         let [submit, eligible, start, end] = instants;
-        let length = runtime.map(|runtime| runtime + suspended.unwrap_or_default());
-        if notation.clock_change.is_none() && self.shows_clock_change(instants, length) {
-            notation.clock_change = Some(self.row.line);
+        // Most jobs start after their submission, and their ends were not worth reading.
+        if (end.is_some() || start.is_some_and(|start| Some(start) < submit))
+            && self.shows_clock_change(instants, runtime, suspended)
+        {
+            notation.clock_change.get_or_insert(self.row.line);
         }
         let running = between(start, end)
             .map(|span| (span - suspended.unwrap_or_default()).max(Seconds::ZERO));
@@ -146,6 +148,7 @@ impl<'a> Cells<'a> {
     }
 
     /// The wait of a Nextflow task whose start is missing, or was rounded down to before its submission.
+    #[inline(never)]
     fn wait_of_task(
         self,
         [_, _, start, _]: Instants,
@@ -219,15 +222,14 @@ impl<'a> Cells<'a> {
     /// What the job asked for, and what it held.
     #[inline(always)]
     fn resources(self, notation: &mut Notation) -> Result<(Resources, Option<Resources>), Error> {
-        let listed = |field| self.header.tres.read(self.text(field));
-        let (mut request, mut held) = (listed(Field::Tres), listed(Field::AllocatedTres));
+        let mut request = self.header.tres.read(self.text(Field::Tres));
+        let mut held = self.header.tres.read(self.text(Field::AllocatedTres));
         let procs =
             self.count(Field::Procs, notation)?.or(Some(request.procs()).filter(|&n| n > 0));
-        let mut count = |field| self.optional(field, |cells, field| cells.count(field, notation));
-        let (nodes, held_nodes) =
-            (count(Field::Nodes)?, count(Field::AllocatedNodes)?.or(held.nodes()));
+        let nodes = self.optional_count(Field::Nodes, notation)?;
+        let held_nodes = self.optional_count(Field::AllocatedNodes, notation)?.or(held.nodes());
         let held_procs = match procs {
-            Some(_) => count(Field::AllocatedProcs)?,
+            Some(_) => self.optional_count(Field::AllocatedProcs, notation)?,
             None => self.count(Field::AllocatedProcs, notation)?,
         };
         let held_procs = held_procs.unwrap_or(held.procs());
@@ -282,8 +284,9 @@ impl<'a> Cells<'a> {
         submission.group = self.label(Field::Account);
         // Of the partitions that a job was submitted to, Slurm puts the one that it ran in first.
         let queue = self.name(Field::Queue);
-        submission.queue =
-            queue.map(|list| Label::new(list.split_once(',').map_or(list, |parts| parts.0)));
+        submission.queue = queue
+            .and_then(|list| list.as_bytes().split(|&byte| byte == b',').next())
+            .map(Label::new);
         submission.qos = self.label(Field::Qos);
         submission.origin = self.label(Field::Origin);
         match self.name(Field::Name) {

@@ -41,12 +41,15 @@ pub(super) fn measured(name: &Name) -> Option<Field> {
     }
 }
 
-/// The process in a task's name, such as `ALIGN (sample 1)`.
-pub(super) fn process(name: &str) -> &str {
-    name.split_once(" (").map_or(name, |(process, _)| process)
+/// The name in a cell. That of a task, such as `ALIGN (sample 1)`, is its process without the tag.
+#[inline(never)]
+pub(super) fn name(field: Field, cell: &str) -> Option<&str> {
+    let process = cell.split_once(" (").filter(|_| field == Field::Name).map(|parts| parts.0);
+    Some(process.unwrap_or(cell)).filter(|name| !matches!(*name, "" | "-"))
 }
 
 /// How a task in this state ended, or why it has not.
+#[inline(never)]
 pub(super) fn state(word: &str) -> Result<Status, SkipReason> {
     match word.to_ascii_uppercase().as_str() {
         // A cached task has the figures of the run that it is taken from.

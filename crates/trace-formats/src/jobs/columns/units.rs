@@ -4,7 +4,7 @@ use predict_core::jobs::{Job, Seconds, Status};
 
 use super::cells::Cells;
 use super::entry::{Instants, between};
-use crate::jobs::{Field, Problem};
+use crate::jobs::{Field, Format, Problem};
 use crate::timestamp::SPREADSHEET_DAYS;
 
 /// Each sign of a wrong unit: the share of the jobs tested that must show it, and its wording.
@@ -37,8 +37,9 @@ impl UnitCheck {
         let is_far = |a: Seconds, b: Seconds| a.min(b) > Seconds::ZERO && a.max(b) > a.min(b) * 20;
         let (outcome, runtime) = (&job.outcome, job.outcome.runtime);
         let assumed = |field| cells.has_assumed_unit(field).then_some(field);
-        let assumed_runtime = assumed(Field::Runtime);
-        if let Some((span, field)) = between(start, end).zip(assumed_runtime) {
+        if let Some(span) = between(start, end)
+            && let Some(field) = assumed(Field::Runtime)
+        {
             test(0, field, is_far(runtime, span));
         }
         if let Some(span) = between(submit, start).filter(|&span| span > Seconds::MINUTE)
@@ -46,20 +47,18 @@ impl UnitCheck {
         {
             test(1, field, is_far(outcome.wait.unwrap_or(span), span));
         }
+        let Some(limit) = job.submission.limit() else { return };
         let assumed_limit = assumed(Field::RequestedTime);
-        let blamed = assumed_limit.or(assumed_runtime);
-        if let Some((field, limit)) = blamed.zip(job.submission.limit()) {
+        if let Some(field) = assumed_limit.or_else(|| assumed(Field::Runtime)) {
             test(2, field, runtime > limit * 2 + Seconds::MINUTE);
             if outcome.status == Status::TimedOut {
                 test(3, field, runtime * 20 < limit);
             }
         }
-        if let Some(limit) = job.submission.limit() {
-            self.has_bare_limit |= assumed_limit.is_some();
-            self.has_sbatch_limit |= assumed_limit.is_none() && limit >= Seconds::DAY && {
-                let text = cells.text(Field::RequestedTime);
-                text.contains('-') && !text.ends_with('+') && text.matches(':').count() < 2
-            };
+        if assumed_limit.is_some() {
+            self.has_bare_limit = true;
+        } else if cells.header.format != Format::Sacct {
+            self.has_sbatch_limit |= lacks_seconds(cells.text(Field::RequestedTime));
         }
     }
 
@@ -76,6 +75,14 @@ impl UnitCheck {
             }
         }
         Ok(())
+    }
+}
+
+/// Whether a limit is written as `D-HH` or `D-HH:MM`.
+fn lacks_seconds(limit: &str) -> bool {
+    match limit.as_bytes() {
+        [.., b':', _, _, b':', _, _] | [.., b'+'] => false,
+        text => text.contains(&b'-') && text.iter().filter(|&&byte| byte == b':').count() < 2,
     }
 }
 

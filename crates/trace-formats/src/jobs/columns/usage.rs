@@ -68,6 +68,7 @@ impl Cells<'_> {
     }
 
     /// The sum of the tasks' peaks or, where only the `largest` is known, the most that it can be.
+    #[inline(never)]
     fn peak_of_all_tasks(self, largest: Option<f64>, notation: &mut Notation) -> Option<f64> {
         let columns = self.header.usage;
         let text = |column: Option<usize>| column.map_or("", |column| self.row.text(column));
@@ -84,6 +85,7 @@ impl Cells<'_> {
     }
 
     /// The processor time of a task that ran for `runtime`, from its `%cpu`.
+    #[inline(never)]
     pub(super) fn cpu_time_by_share(self, runtime: Seconds) -> Option<Seconds> {
         let cell = self.row.text(self.header.usage.cpu_percent?).trim_end_matches(['%', ' ']);
         let percent: f64 = cell.parse().or_else(|_| cell.replace(',', ".").parse()).ok()?;
