@@ -28,6 +28,8 @@ pub(super) struct Tracked {
     pub(super) reported: Seconds,
     /// When it reached its stage by the clock's calendar.
     pub(super) since: Seconds,
+    /// The submission's time of eligibility less the one that the scheduler gave.
+    pub(super) lead: Seconds,
     /// The runtime and the wait that were forecast at its submission. These are scored.
     pub(super) first: Option<Forecast>,
     pub(super) first_wait: Option<Forecast>,

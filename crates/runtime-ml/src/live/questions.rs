@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use predict_core::RuntimePredictor;
 use predict_core::jobs::{Forecast, JobId, Seconds, Submission, Wait, WaitPredictor};
 
-use super::clock::Clock;
 use super::ledger::{Stage, Tracked};
 use super::{EventError, Live, Tally};
 
@@ -89,19 +88,21 @@ impl Live {
     /// An unknown job, and a time out of range.
     pub fn wait(&self, id: &str, time: Seconds) -> Result<Wait, EventError> {
         let (job, now) = (self.job(id)?, self.clock.after(time)?.now());
-        Ok(self.reported_wait(&job.submission, now))
+        Ok(self.reported_wait(&job.submission, now, job.lead))
     }
 
     /// How long `job` would wait if it were submitted at its time. Nothing changes.
     pub fn wait_if_submitted(&self, job: &Submission) -> Wait {
-        let mut trial = self.on_own_clock(job.clone(), JobId(self.submissions.wrapping_add(1)));
-        trial.time = self.clock.after(job.time).map_or(trial.time, Clock::now);
-        self.reported_wait(&trial, trial.time)
+        let clock = self.clock.after(job.time).unwrap_or(self.clock);
+        let id = JobId(self.submissions.wrapping_add(1));
+        let mut trial = self.on_own_clock(job.clone(), id, clock.lead);
+        trial.time = clock.now();
+        self.reported_wait(&trial, trial.time, clock.lead)
     }
 
-    fn reported_wait(&self, job: &Submission, now: Seconds) -> Wait {
+    fn reported_wait(&self, job: &Submission, now: Seconds, lead: Seconds) -> Wait {
         match self.predictor.wait(job, now) {
-            Wait::NotBefore(time) => Wait::NotBefore(time - self.clock.lead),
+            Wait::NotBefore(time) => Wait::NotBefore(time - lead),
             wait => wait,
         }
     }

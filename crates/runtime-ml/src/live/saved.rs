@@ -44,7 +44,10 @@ impl Live {
     /// Bytes that are not a model, or are cut, altered or of a later format. None can cause a
     /// panic, or an allocation out of proportion to their number.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, LoadError> {
-        let saved = wire::decode(bytes)?;
+        let mut saved = wire::decode(bytes)?;
+        for job in saved.ledger.values_mut() {
+            job.lead.get_or_insert(saved.clock.lead);
+        }
         let is_apart = saved.forgotten.keys().all(|id| !saved.ledger.contains_key(id));
         LoadError::unless(is_apart, "a job is both active and forgotten")?;
         let (ledger, forgotten) = (Ledger::load(saved.ledger), Ledger::load(saved.forgotten));
@@ -129,6 +132,7 @@ impl Tracked {
             },
             reported: self.reported.as_millis(),
             submitted: Some(self.submitted.as_millis()),
+            lead: Some(self.lead.as_millis()),
             since: Some(self.since.as_millis()),
             first: self.first.and_then(save_forecast),
             first_wait: self.first_wait.and_then(save_forecast),
@@ -146,6 +150,7 @@ impl Tracked {
                 v2_live::Stage::Running => Stage::Running,
             },
             reported: Seconds::from_millis(saved.reported),
+            lead: Seconds::from_millis(saved.lead.unwrap_or(0)),
             since: Seconds::from_millis(saved.since.unwrap_or(saved.reported)),
             first,
             first_wait: saved.first_wait.and_then(load_forecast),

@@ -16,7 +16,8 @@ impl Live {
         let number = self.ledger.remove(id).map_or_else(|| self.next_id(), |old| old.submission.id);
         self.forgotten.remove(id);
         let (submitted, refreshed) = (job.time, self.clock.now());
-        let submission = self.on_own_clock(job, number);
+        let lead = self.lead_of(&job);
+        let submission = self.on_own_clock(job, number, lead);
         let ((first, first_wait), reported) = (self.predictor.submit(&submission), submitted);
         let job = Tracked {
             submission,
@@ -24,6 +25,7 @@ impl Live {
             submitted,
             reported,
             since: self.clock.date(submitted),
+            lead,
             first,
             first_wait,
             latest: first,
@@ -36,7 +38,8 @@ impl Live {
     /// Replaces a job's request. One that is waiting joins the queue anew.
     pub(super) fn change(&mut self, id: &str, request: Submission) {
         let Some(mut job) = self.ledger.remove(id) else { return };
-        let mut request = self.on_own_clock(request, job.submission.id);
+        job.lead = self.lead_of(&request);
+        let mut request = self.on_own_clock(request, job.submission.id, job.lead);
         if job.stage == Stage::Running {
             request.time = job.submission.time;
         } else {
@@ -82,7 +85,7 @@ impl Live {
         outcome: &Outcome,
     ) {
         let number = self.next_id();
-        let job = self.on_own_clock(job, number);
+        let job = self.on_own_clock(job, number, self.clock.lead);
         let forecast = self.predictor.on_submit(&job);
         self.predictor.on_finish(&job, outcome, job.time);
         self.score(&job, forecast, outcome);
@@ -105,16 +108,26 @@ impl Live {
         let mut request = job.submission.clone();
         request.time = job.submitted;
         let is_time = |&time: &Seconds| time != Seconds::NEVER;
-        let reported = request.eligible.filter(is_time).map(|time| time - self.clock.lead);
+        let reported = request.eligible.filter(is_time).map(|time| time - job.lead);
         request.eligible = reported.or(request.eligible);
         request
     }
 
-    pub(super) fn on_own_clock(&self, mut job: Submission, id: JobId) -> Submission {
+    /// What brings the time at which `job` becomes eligible to the predictor's clock.
+    fn lead_of(&self, job: &Submission) -> Seconds {
+        // A request that is dated far ahead counts as made now, and its eligibility moves with it.
+        if self.clock.timing() == Timing::FarAhead && job.eligible >= Some(job.time - Seconds::DAY)
+        {
+            self.clock.now() - job.time
+        } else {
+            self.clock.lead
+        }
+    }
+
+    pub(super) fn on_own_clock(&self, mut job: Submission, id: JobId, lead: Seconds) -> Submission {
         (job.id, job.time) = (id, self.clock.now());
-        job.eligible = job
-            .eligible
-            .map(|time| if time == Seconds::NEVER { time } else { time + self.clock.lead });
+        job.eligible =
+            job.eligible.map(|time| if time == Seconds::NEVER { time } else { time + lead });
         job
     }
 

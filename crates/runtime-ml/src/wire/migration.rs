@@ -167,6 +167,7 @@ fn tracked(v1::Tracked { submission: job, stage, reported, .. }: v1::Tracked) ->
         reported,
         submitted: None,
         since: None,
+        lead: None,
         first: None,
         first_wait: None,
     }

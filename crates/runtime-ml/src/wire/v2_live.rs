@@ -36,6 +36,8 @@ pub(crate) struct Tracked {
     pub(crate) submitted: Option<i64>,
     /// When it reached its stage by the clock's calendar; without it, `reported`.
     pub(crate) since: Option<i64>,
+    /// What was added to its time of eligibility; without it, the clock's `lead`.
+    pub(crate) lead: Option<i64>,
     /// The mean, the median and the bound of its runtime, in seconds, as forecast at its submission.
     pub(crate) first: Option<[f64; 3]>,
     /// The same of its wait.

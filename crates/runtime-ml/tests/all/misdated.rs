@@ -1,7 +1,7 @@
 //! Events with wrong dates, among true ones.
 
 use predict_core::RuntimePredictor;
-use predict_core::jobs::{JobId, Seconds, Status, Submission};
+use predict_core::jobs::{JobId, Seconds, Status, Submission, Wait};
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use runtime_ml::live::{Live, Standing};
@@ -202,6 +202,18 @@ fn after_a_real_outage_time_passes_and_lost_jobs_expire() {
     live.update("held", held).unwrap();
     assert_eq!((live.active_jobs(), live.standing("held")), (1, Ok(Standing::Held)));
     assert_eq!((live.tally().finished, live.tally().longest_wait), (200, at(100)));
+}
+
+#[test]
+fn a_begin_time_keeps_its_date_across_an_outage() {
+    let (mut live, back) = (Live::default(), NOW + 30 * DAY);
+    live.submit("before", request("ada", NOW)).unwrap();
+    live.submit("later", request("ada", back).with_eligible(at(back + 600))).unwrap();
+    for (job, delay) in [0, 100, 200].into_iter().enumerate() {
+        assert_eq!(live.wait("later", at(back + delay)), Ok(Wait::NotBefore(at(back + 600))));
+        tell(&mut live, (back + delay, Step::Submit, job));
+    }
+    assert!(live.wait("later", at(back + 900)).unwrap().forecast().is_some());
 }
 
 #[cfg(feature = "serde")]
