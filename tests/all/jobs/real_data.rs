@@ -1,4 +1,4 @@
-//! Tests on logs of the Parallel Workloads Archive, in the folder that `FORESCHED_DATA` names.
+//! Tests on other people's logs, in the folder that `FORESCHED_DATA` names.
 
 use std::collections::HashMap;
 use std::fs::{self, File};
@@ -74,4 +74,21 @@ fn forecasts_shorten_waits() {
         ratio("/bounded_slowdown") < 0.75 && ratio("/wait/mean") < 0.9 && ratio("/wait/max") < 1.5,
         "{results}"
     );
+}
+
+#[test]
+#[ignore = "needs FORESCHED_DATA"]
+fn nextflow_traces_give_their_tasks_runtimes_and_memory() {
+    // Summed from the columns themselves, without the tasks that were timed at 0.
+    for (name, tasks, seconds, peak) in [
+        ("sizey-chipseq", 2_616, 597_720.311, 13_799_632_896.0),
+        ("wow-rnaseq", 1_268, 1_718_265.722, 37_511_319_552.0),
+    ] {
+        let found = folder_with(&format!("workflows/nextflow/{name}.csv.xz")).json("inspect real");
+        assert_eq!(
+            (found["jobs"].as_u64(), found["peak_memory"]["max"].as_f64()),
+            (Some(tasks), Some(peak))
+        );
+        assert!((found["runtime"]["mean"].as_f64().unwrap() * tasks as f64 - seconds).abs() < 1e-3);
+    }
 }
