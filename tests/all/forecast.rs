@@ -297,7 +297,9 @@ fn fortnight(header: &str, cells: impl Fn(f64) -> String) -> String {
 }
 
 fn disks() -> String {
-    fortnight("time,level,slow,=<b>fast", |day| format!("78,{},{}", 78.0 + day, 78.0 + 2.0 * day))
+    fortnight("time,level,slow,=<b>fast", |day| {
+        format!("{},{},{}", 78.0 + (40.0 * day).sin() / 10.0, 78.0 + day, 78.0 + 2.0 * day)
+    })
 }
 
 #[test]
@@ -312,6 +314,54 @@ fn until_says_when_a_disk_is_full_or_that_it_will_not_be() {
     );
     let past = report(&disks(), "--column value=level --until 70 --direction up");
     assert_eq!(past["crossing"]["median"], f64::from(NOW + 3_600));
+}
+
+#[test]
+fn every_output_tells_the_answers_apart_and_names_the_pattern() {
+    let table = fortnight("time,rotated,stuck,filling,full", |day| {
+        format!("{},50,{},{}", 40.0 + 30.0 * (day + 0.49).rem_euclid(1.0), 78.0 + day, 95.0 + day)
+    });
+    let found = report(&table, "--each --until 90");
+    let [rotated, stuck, filling, full] = [0, 1, 2, 3].map(|at| &found["series"][at]["crossing"]);
+    assert_eq!(
+        [rotated, stuck, filling, full].map(|it| &it["answer"]),
+        ["clear", "unknown", "date", "already"]
+    );
+    assert_eq!(rotated["clear_until"], f64::from(NOW + 7 * 86_400));
+    assert_eq!(rotated["pattern"]["resets"], "regular");
+    assert_eq!(
+        (&stuck["reason"], &stuck["lower"]),
+        (&json!("constant"), &json!(f64::from(NOW + 3_600)))
+    );
+    assert_eq!(filling["pattern"]["course"], "steady");
+
+    let shown =
+        |options| String::from_utf8(forecast(&table, options).output().unwrap().stdout).unwrap();
+    for output in ["--each --until 90", "--each --until 90 --report -", "--each --until 90 --out -"]
+    {
+        let text = shown(output);
+        let places = ["steady growth", "never changed", "no trend, reset every 24.0 h"]
+            .map(|it| text.find(it));
+        assert!(places[0].is_some() && places.is_sorted(), "{text}");
+    }
+    for output in ["--column value=stuck --until 90", "--column value=stuck --until 90 --report -"]
+    {
+        let text = shown(output);
+        assert!(text.contains("too little evidence") && !text.contains("No crossing"), "{text}");
+    }
+}
+
+#[test]
+fn months_go_on_by_the_calendar_and_a_series_that_rose_through_is_full() {
+    let monthly = report(include_str!("../fixtures/inputs/monthly.csv"), "--horizon 2 --until 695");
+    assert_eq!(monthly["next"][0]["timestamp"], 1_706_745_600.0);
+    assert_eq!(monthly["next"][1]["timestamp"], 1_709_251_200.0);
+    assert_eq!(monthly["crossing"]["median"], 1_719_792_000.0);
+    let full = report(include_str!("../fixtures/inputs/already-full.csv"), "--until 90");
+    assert_eq!(
+        (&full["crossing"]["already"], &full["crossing"]["direction"]),
+        (&json!(true), &json!("up"))
+    );
 }
 
 /// The days from `NOW` to the lower, median and upper crossing of a line sampled at these minutes.

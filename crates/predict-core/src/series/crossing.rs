@@ -1,4 +1,4 @@
-//! When a series will reach a threshold.
+//! When a predictor's forecast reaches a threshold.
 
 use num_traits::Float;
 
@@ -32,7 +32,8 @@ pub struct Crossing {
 }
 
 impl<P: Predictor<F>, F: Float> Calibrated<P, F> {
-    /// When the series will first reach `threshold`, looking up to `within` steps ahead.
+    /// When this predictor's forecast first reaches `threshold`, looking up to `within` steps ahead.
+    /// Finding no crossing is not an all-clear: for that, ask [`Growth`](super::Growth).
     ///
     /// With no `direction`, it is the one from the next forecast to the threshold. With one, a series
     /// that is already past the threshold reaches it at step 1. Past 1,024 steps, the search moves in

@@ -18,7 +18,7 @@
 //! | [`Autoregression`], [`ShortRange`] | a fitted function of the last values |
 //! | [`Mixture`] | a blend of other predictors, or the best of them |
 //!
-//! [`Calibrated`] adds intervals to any predictor and finds its [`Crossing`] of a threshold.
+//! [`Growth`] says when a series will be full. [`Calibrated`] adds intervals to any predictor.
 //! [`Backtest`] scores one, and [`conformance`] tests your own. [`Cadence`] finds the day and the
 //! week in timestamps. For a whole series with its timestamps, [`Forecaster`] does all of that.
 //!
@@ -39,6 +39,7 @@ mod crossing;
 mod error;
 mod ewma;
 mod filter;
+mod growth;
 mod horizon;
 mod last_value;
 mod median;
@@ -69,6 +70,7 @@ pub use crossing::{Crossing, Direction};
 pub use error::Error;
 pub use ewma::Ewma;
 pub use filter::{Afmv, Afolr, AlphaFilter};
+pub use growth::{Answer, Course, Growth, Pattern, Reach, Resets, Shortfall, Waypoint};
 pub use horizon::MAX_HORIZON;
 pub use last_value::LastValue;
 pub(crate) use median::SortedWindow;
@@ -78,9 +80,7 @@ pub use mixture::{Mixture, MixtureSettings, Rule};
 pub use model::{Model, ModelKind, ModelSettings};
 pub use moving_average::MovingAverage;
 pub use number::{MAX_MAGNITUDE, MAX_WINDOW};
-pub use plan::{
-    Comparison, Extent, Fitted, Forecaster, Plan, PlanError, Reach, Replay, Row, Timeline,
-};
+pub use plan::{Comparison, Extent, Fitted, Forecaster, Plan, PlanError, Replay, Row, Timeline};
 pub use predictor::{Predictor, TimedPredictor};
 pub use regression::{StaticRegression, TimedRegression, WindowedRegression};
 pub use seasonal::SeasonalSmoother;

@@ -48,3 +48,9 @@ pub(crate) fn consistent<'de, D: Deserializer<'de>, T: Deserialize<'de> + Consis
 ) -> Result<T, D::Error> {
     checked(deserializer, T::PROBLEM, T::is_consistent)
 }
+
+pub(crate) fn period<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
+    checked(deserializer, "a period is out of range", |period: &Option<f64>| {
+        period.is_none_or(|seconds| seconds > 0.0 && is_level(seconds))
+    })
+}

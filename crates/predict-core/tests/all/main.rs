@@ -6,6 +6,7 @@ mod backtest;
 mod contract;
 mod exactness;
 mod far_ahead;
+mod growth;
 mod intervals;
 mod jobs;
 mod mixtures;

@@ -3,18 +3,22 @@
 mod error;
 mod fitted;
 mod forecaster;
+mod months;
 mod replay;
 mod timeline;
 
 use alloc::{vec, vec::Vec};
 
 pub use self::error::PlanError;
-pub use self::fitted::{Fitted, Reach};
+pub use self::fitted::Fitted;
 pub use self::forecaster::{Extent, Forecaster};
 pub use self::replay::{Comparison, Replay};
 pub use self::timeline::Timeline;
-use super::number::accept;
-use super::{Cadence, MAX_HORIZON, MAX_WINDOW, ModelKind, ModelSettings, missed_steps};
+use super::number::{accept, check_time, saturate};
+use super::{
+    Cadence, Direction, Growth, MAX_HORIZON, MAX_WINDOW, ModelKind, ModelSettings, Reach,
+    missed_steps,
+};
 
 /// A time in seconds, and the value then or a gap.
 pub type Row = (f64, Option<f64>);
@@ -48,8 +52,9 @@ impl Forecaster {
         let times: Vec<f64> = rows.iter().map(|row| row.0).collect();
         let is_timed = is_dated || !times.iter().all(|&time| timeline::is_date_code(time));
         let cadence = is_timed.then(|| Cadence::of(&times)).flatten();
-        let step = cadence.as_ref().map(|cadence| cadence.step);
-        let in_rows = |length: Extent, setting, allowed| length.rows(setting, step, allowed);
+        let timeline = Timeline::new(&times, cadence.as_ref().map(|it| it.step), is_dated);
+        let in_rows =
+            |length: Extent, setting, allowed| length.rows(setting, timeline.step, allowed);
         let horizon = in_rows(self.horizon, "horizon", 1..=MAX_HORIZON)?;
         let period = self.period.map(|period| in_rows(period, "period", 2..=MAX_WINDOW));
         let mut settings = self.settings().with_horizon(horizon).with_period(period.transpose()?);
@@ -70,7 +75,6 @@ impl Forecaster {
             }
             (Some(_), Some(period)) => missed_steps(&times, period),
         };
-        let timeline = Timeline::new(&times, step, is_dated);
         Ok(Plan { forecaster: *self, settings, rows, missed, timeline })
     }
 }
@@ -78,7 +82,7 @@ impl Forecaster {
 fn check_rows(rows: &[Row]) -> Result<(), PlanError> {
     let mut latest = None;
     for (row, &(time, value)) in rows.iter().enumerate() {
-        super::number::check_time(time, latest.replace(time))
+        check_time(time, latest.replace(time))
             .and_then(|()| value.map(accept).transpose())
             .map_err(|problem| PlanError::Row { row, problem })?;
     }
@@ -104,6 +108,28 @@ impl Plan {
     /// The number of places where rows are missing, and are taken as gaps.
     pub fn outages(&self) -> usize {
         self.missed.iter().filter(|&&rows| rows > 0).count()
+    }
+
+    /// When the series will reach `threshold`, as [`Growth::reach`] says. The forecaster's model and
+    /// horizon play no part. Where the pace is not known, a row counts as a second.
+    ///
+    /// # Errors
+    /// A threshold or a period that is out of range.
+    pub fn reach(&self, threshold: f64, direction: Option<Direction>) -> Result<Reach, PlanError> {
+        let step = self.timeline.step.unwrap_or(1.0);
+        let mut growth = match self.forecaster.period.and(self.settings.period) {
+            Some(rows) => Growth::with_period(step * rows as f64)?,
+            None => Growth::new(),
+        };
+        let goes_by_row = self.forecaster.by_row || self.timeline.step.is_none();
+        for (row, &(time, value)) in self.rows.iter().enumerate() {
+            let time = if goes_by_row { saturate(step * row as f64) } else { time };
+            match value {
+                Some(value) => growth.observe_at(time, value)?,
+                None => growth.observe_gap_at(time)?,
+            }
+        }
+        Ok(growth.reach(threshold, direction, self.forecaster.level)?)
     }
 
     /// The models that can forecast this series: `seasonal` needs a period.

@@ -59,7 +59,7 @@ impl Plan {
         let steps = 1..=model.horizon();
         // Gaps at the end are part of the distance to forecast.
         let ahead = if self.rows.last().is_some_and(|row| row.1.is_none()) {
-            let fitted = self.fit_model(kind, model.horizon())?;
+            let fitted = self.fit_model(kind)?;
             steps.map(|steps| fitted.outlook(steps)).collect()
         } else {
             steps.map(|steps| model.outlook(steps)).collect()

@@ -6,9 +6,9 @@ use crate::units::{count, duration};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Clock {
-    timeline: Timeline,
+    pub(super) timeline: Timeline,
     /// How long before the present the last row is.
-    behind: f64,
+    pub(super) behind: f64,
 }
 
 impl Clock {
@@ -32,35 +32,38 @@ impl Clock {
         self.time(steps).unwrap_or(self.timeline.last + steps as f64)
     }
 
-    /// That time for a CSV file: a date in UTC if the input had dates, and otherwise seconds.
-    pub(super) fn cell(self, steps: usize) -> Option<String> {
-        let time = self.time(steps)?;
+    /// A time for a CSV file: a date in UTC if the input had dates, and otherwise seconds.
+    pub(super) fn cell(self, time: f64) -> String {
         let date = date(time).filter(|_| self.timeline.is_dated);
-        Some(date.map_or(time.to_string(), |date| date.to_string()))
+        date.map_or(time.to_string(), |date| date.to_string())
     }
 
-    /// That time for people.
-    pub(super) fn label(self, steps: usize) -> Option<String> {
-        let time = self.time(steps)?;
-        let format = if self.timeline.step? < 60.0 { "%F %T UTC" } else { "%F %R UTC" };
+    /// A time for people.
+    pub(super) fn label(self, time: f64) -> String {
+        let is_quick = self.timeline.step.is_some_and(|step| step < 60.0);
+        let format = if is_quick { "%F %T UTC" } else { "%F %R UTC" };
         let date = date(time).filter(|_| self.timeline.is_unix_time());
-        Some(date.map_or(time.to_string(), |date| date.strftime(format).to_string()))
+        date.map_or(time.to_string(), |date| date.strftime(format).to_string())
     }
 
     /// How long `steps` take, for people.
     pub(super) fn length(self, steps: usize) -> String {
+        self.duration(self.timeline.step.unwrap_or(1.0) * steps as f64)
+    }
+
+    /// A length of time for people, which is in rows if the timestamps are not seconds.
+    pub(super) fn duration(self, seconds: f64) -> String {
         match self.timeline.step.filter(|&step| self.timeline.is_unix_time() || step != 1.0) {
-            Some(step) => duration(step * steps as f64),
-            None => format!("{} rows", count(steps)),
+            Some(_) => duration(seconds),
+            None => format!("{} rows", count(self.timeline.steps(seconds))),
         }
     }
 
-    /// How far the row `steps` after the last is from the present, unless it is past.
-    pub(super) fn wait(self, steps: usize) -> Option<String> {
-        let Some(step) = self.timeline.step.filter(|_| self.behind > 0.0) else {
-            return Some(self.length(steps));
-        };
-        Some(step * steps as f64 - self.behind).filter(|&left| left > 0.0).map(duration)
+    /// What is left at present of a `wait` from the last row, unless it is over. No wait at all
+    /// lasts until the next row.
+    pub(super) fn left_of(self, wait: f64) -> Option<String> {
+        let wait = self.timeline.time_after(wait).map_or(wait, |time| time - self.timeline.last);
+        (self.behind == 0.0 || wait > self.behind).then(|| self.duration(wait - self.behind))
     }
 }
 

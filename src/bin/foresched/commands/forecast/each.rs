@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use anyhow::{Context as _, Result};
 use predict_core::Progress;
-use predict_core::series::Plan;
+use predict_core::series::{Answer, Direction, Plan};
 use rayon::prelude::*;
 use serde::Serialize;
 use trace_formats::series::NamedSeries;
@@ -13,7 +13,7 @@ use trace_formats::text::{inert_cell, printable};
 use super::clock::Clock;
 use super::future::Next;
 use super::model::explain;
-use super::until::{Reached, Steps, Way};
+use super::reached::Reached;
 use super::{Forecast, page};
 use crate::context::{Context, note, usage};
 use crate::page::{Page, Section};
@@ -106,13 +106,12 @@ impl<'a> Entry<'a> {
             return Err(usage(format!("the series times the horizon may not pass {limit}")));
         }
         let clock = Clock::new(plan.timeline());
-        let (mut crossing, mut fitted) = (None, None);
-        if let Some((threshold, reach)) = command.until.search(&plan)? {
-            let reached = crossing.insert(Reached::new(threshold, &reach, &plan));
-            reached.clock = reached.clock.seen_at(now);
-            fitted = reach.is_by_row.then_some(reach.fitted);
+        let mut crossing = command.until.search(&plan, clock.seen_at(now))?;
+        // Only a few are drawn, and the page searches those again.
+        if let Some(crossing) = &mut crossing {
+            crossing.reach.path = Vec::new();
         }
-        let fitted = fitted.map_or_else(|| plan.fit(), Ok).map_err(explain)?;
+        let fitted = plan.fit().map_err(explain)?;
         let values = source.points().filter_map(|(_, value)| value);
         let next = |steps| Next::new(steps, fitted.outlook(steps), clock);
         Ok(Self {
@@ -128,44 +127,56 @@ impl<'a> Entry<'a> {
         })
     }
 
-    fn crossing_clock(&self) -> Clock {
-        self.crossing.as_ref().map_or(self.clock, |crossing| crossing.clock)
-    }
-
-    fn crossing_steps(&self) -> [Option<usize>; 3] {
-        let steps = self.crossing.as_ref().map(|crossing| crossing.steps);
-        steps.map_or([None; 3], |Steps { median, lower, upper, .. }| [median, lower, upper])
+    fn answer(&self) -> Option<Answer> {
+        self.crossing.as_ref().map(|crossing| crossing.reach.answer)
     }
 }
 
 impl<'a> EachResult<'a> {
-    /// By when the forecast crosses, then by when its interval does, then as in the input.
+    /// Those with a date, then those that cannot be judged, then those that are clear. Within each,
+    /// the soonest first, and then as in the input.
     fn soonest_first(&self) -> Vec<&Entry<'a>> {
         let key = |entry: &Entry<'_>| {
-            let time = |steps| entry.crossing_clock().time(steps).unwrap_or(steps as f64);
-            entry.crossing_steps().map(|steps| steps.map_or(f64::INFINITY, time))
+            let [lower, median, _] =
+                entry.crossing.as_ref().map_or([f64::INFINITY; 3], Reached::positions);
+            (median, matches!(entry.answer(), Some(Answer::Clear { .. })), lower)
         };
         let mut entries: Vec<_> = self.series.iter().collect();
         entries.sort_by(|a, b| {
             let (a, b) = (key(a), key(b));
-            a[0].total_cmp(&b[0]).then(a[1].total_cmp(&b[1]))
+            a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)).then(a.2.total_cmp(&b.2))
         });
         entries
     }
 
-    /// Series on both sides of the threshold suggest that some have crossed it already.
+    /// Series that are watched in both directions suggest that some have crossed already.
     fn caveat(&self) -> Option<String> {
         let crossings = self.series.iter().filter_map(|entry| entry.crossing.as_ref());
-        let above = crossings.clone().filter(|crossing| crossing.direction == Way::Down).count();
-        let (threshold, below) = (crossings.clone().next()?.threshold, crossings.count() - above);
-        (above > 0 && below > 0).then(|| {
+        let falling = crossings.clone().filter(|it| it.reach.direction == Direction::Down).count();
+        let (threshold, rising) =
+            (crossings.clone().next()?.threshold, crossings.count() - falling);
+        (falling > 0 && rising > 0).then(|| {
             format!(
-                "series now above {threshold}: {}, and below: {}; --direction up or down puts those \
-                 that are already past it first",
-                count(above),
-                count(below)
+                "series watched for a fall to {threshold}: {}, and for a rise: {}; --direction up or \
+                 down puts those that are already past it first",
+                count(falling),
+                count(rising)
             )
         })
+    }
+
+    /// How many series get each answer.
+    fn tally(&self) -> String {
+        let with = |test: fn(Answer) -> bool| {
+            count(self.series.iter().filter(|entry| entry.answer().is_some_and(test)).count())
+        };
+        format!(
+            "Already there: {}. With a date: {}. Too little evidence: {}. Clear for now: {}.",
+            with(|answer| answer == Answer::Already),
+            with(|answer| matches!(answer, Answer::Date { .. })),
+            with(|answer| matches!(answer, Answer::Unknown { .. })),
+            with(|answer| matches!(answer, Answer::Clear { .. })),
+        )
     }
 
     fn table(&self) -> Table {
@@ -185,10 +196,9 @@ impl<'a> EachResult<'a> {
 
     fn write_csv(&self, context: &Context, command: &Forecast) -> Result<()> {
         if let Some(path) = &command.out {
-            let crossing = ["crossing", "crossing_lower", "crossing_upper"];
+            let crossing = Reached::CSV_HEADER;
             let rows = self.soonest_first().into_iter().filter_map(|entry| {
-                let crossing =
-                    entry.crossing_steps().map(|steps| entry.crossing_clock().cell(steps?));
+                let crossing = entry.crossing.as_ref().map(Reached::csv_cells).unwrap_or_default();
                 let furthest = entry.next.last()?.cells(entry.clock);
                 Some((inert_cell(entry.name), entry.last, furthest, crossing))
             });
@@ -213,23 +223,15 @@ impl<'a> EachResult<'a> {
         });
         for entry in entries.iter().take(MAX_CHARTS) {
             let (plan, level) = (plan(command, entry.source)?, command.forecaster().level);
-            let reach = command.until.search(&plan)?;
-            let reach = reach.as_ref().map(|(threshold, reach)| (*threshold, reach));
-            charts =
-                charts.chart(page::projection(&printable(entry.name), &plan, level, reach)?)?;
+            let reached = command.until.search(&plan, entry.clock)?;
+            let title = printable(entry.name);
+            charts = charts.chart(page::projection(&title, &plan, level, reached.as_ref())?)?;
         }
-        let crossers = entries.iter().filter(|entry| entry.crossing_steps()[0].is_some()).count();
-        let total = count(entries.len());
         let answer = match entries.first().and_then(|e| Some((e, e.crossing.as_ref()?))) {
-            None => format!("{total} series were forecast by {}.", self.model),
-            Some((_, Reached { threshold, .. })) if crossers == 0 => {
-                format!("No crossing of {threshold} is in sight for any of the {total} series.")
+            None => format!("{} series were forecast by {}.", count(entries.len()), self.model),
+            Some((first, crossing)) => {
+                format!("{} {}", crossing.sentence(&printable(first.name)), self.tally())
             }
-            Some((first, crossing)) => format!(
-                "{} Of the {total} series, {} should reach it.",
-                crossing.sentence(&printable(first.name)),
-                count(crossers)
-            ),
         };
         Ok(Page {
             title: "What will these series do next?".into(),
@@ -247,6 +249,10 @@ impl Display for EachResult<'_> {
         let order = crossing.map(|it| format!(" The soonest to reach {} first.", it.threshold));
         let total = count(self.series.len());
         writeln!(f, "Series: {total}, forecast by {}.{}\n", self.model, order.unwrap_or_default())?;
-        writeln!(f, "{}", self.table())
+        writeln!(f, "{}", self.table())?;
+        if crossing.is_some() {
+            writeln!(f, "\n{}", self.tally())?;
+        }
+        Ok(())
     }
 }

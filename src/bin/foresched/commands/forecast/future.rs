@@ -28,7 +28,7 @@ impl Next {
     }
 
     pub(super) fn cells(&self, clock: Clock) -> Cells {
-        (clock.cell(self.steps), self.forecast, self.lower, self.upper)
+        (self.timestamp.map(|time| clock.cell(time)), self.forecast, self.lower, self.upper)
     }
 
     pub(super) fn figures(&self) -> [String; 3] {
@@ -39,7 +39,7 @@ impl Next {
 pub(super) fn table(next: &[Next], clock: Clock) -> Table {
     let mut table = Table::new(2, ["rows ahead", "time", "forecast", "lower", "upper"]);
     for next in next {
-        let names = [count(next.steps), or_dash(clock.label(next.steps), String::from)];
+        let names = [count(next.steps), or_dash(next.timestamp, |time| clock.label(time))];
         table.row(names.into_iter().chain(next.figures()));
     }
     table

@@ -5,6 +5,7 @@ mod input;
 mod model;
 mod page;
 mod ranking;
+mod reached;
 mod single;
 mod single_result;
 mod until;

@@ -2,16 +2,17 @@
 
 use anyhow::Result;
 use predict_core::Probability;
-use predict_core::series::{Outlook, Plan, Reach, Replay};
+use predict_core::series::{Outlook, Plan, Replay};
 
 use super::clock::Clock;
+use super::reached::Reached;
 use crate::page::{Axis, Chart, Colour, Section};
 use crate::units::figure;
 
 /// More rows than this are drawn in groups.
 const MAX_POINTS: usize = 900;
 const CLOSE_UP_ROWS: usize = 200;
-/// The most forecasts that are drawn on the way to a crossing.
+/// The most forecasts that are drawn on the way to the horizon.
 const PROJECTED_POINTS: usize = 300;
 
 pub(super) fn answer(
@@ -56,27 +57,26 @@ pub(super) fn series(plan: &Plan, replay: &Replay, level: &str) -> Result<Sectio
     }
 }
 
-/// The series, and its forecast up to the horizon or a little past the crossing of a threshold.
+/// The series, and its forecast up to the horizon or its way to a threshold.
 pub(super) fn projection(
     title: &str,
     plan: &Plan,
     level: Probability,
-    reach: Option<(f64, &Reach)>,
+    reached: Option<&Reached>,
 ) -> Result<Chart> {
-    let (fitted, timeline, distance) = match reach {
-        Some((_, it)) => {
-            (&it.fitted, it.timeline, it.crossing.median.map_or(it.rows / 2, |at| at + at / 10))
-        }
-        None => (&plan.fit()?, plan.timeline(), 0),
-    };
-    let (clock, distance) = (Clock::new(timeline), distance.max(plan.settings().horizon));
     let unforecast = Outlook { forecast: None, interval: None };
-    let seen = plan.rows().iter().map(|&(time, value)| (time, value, unforecast));
-    let future = (1..=distance).step_by(distance.div_ceil(PROJECTED_POINTS));
-    let future = future.map(|steps| (clock.position(steps), None, fitted.outlook(steps)));
-    let rows: Vec<_> = seen.chain(future).collect();
+    let mut rows: Vec<_> =
+        plan.rows().iter().map(|&(time, value)| (time, value, unforecast)).collect();
+    if let Some(reached) = reached {
+        rows.extend(reached.path().map(|(time, outlook)| (time, None, outlook)));
+    } else {
+        let (fitted, clock, horizon) =
+            (plan.fit()?, Clock::new(plan.timeline()), plan.settings().horizon);
+        let ahead = (1..=horizon).step_by(horizon.div_ceil(PROJECTED_POINTS));
+        rows.extend(ahead.map(|steps| (clock.position(steps), None, fitted.outlook(steps))));
+    }
     let level = format!("{}%", 100.0 * level.get() as f32);
-    Ok(chart(title, &rows, &level, reach.map(|(threshold, _)| threshold)))
+    Ok(chart(title, &rows, &level, reached.map(|reached| reached.threshold)))
 }
 
 /// Where rows are grouped, each group shows its extremes, so that no spike is lost.
@@ -92,7 +92,11 @@ fn chart(
             .reduce(|span, next| span.start.min(next.start)..span.end.max(next.end))
     };
     let (mut band, mut values, mut forecasts) = (Vec::new(), Vec::new(), Vec::new());
-    for group in rows.chunks(rows.len().div_ceil(MAX_POINTS)) {
+    // The forecasts beyond the last value may be few and far apart, so they are grouped on their own.
+    let (seen, ahead) =
+        rows.split_at(rows.iter().rposition(|row| row.1.is_some()).map_or(0, |at| at + 1));
+    let parts = [seen, ahead].into_iter();
+    for group in parts.flat_map(|part| part.chunks(part.len().div_ceil(MAX_POINTS).max(1))) {
         let time = group[0].0;
         let bounds = group.iter().filter_map(|row| row.2.interval);
         band.extend(

@@ -8,7 +8,6 @@ use trace_formats::text::inert_cell;
 use super::future::Next;
 use super::model::explain;
 use super::single_result::SingleResult;
-use super::until::Reached;
 use super::{Forecast, page};
 use crate::context::{Context, note, usage};
 use crate::progress::Bar;
@@ -39,18 +38,15 @@ pub(super) fn forecast(context: &Context, points: &[Point<'_>], command: &Foreca
         scores.push((ModelKind::Last, replay(&plan, ModelKind::Last)?.score));
     }
     let mut result = SingleResult::new(&plan, forecaster.level, &scores, &run.ahead, run.period);
-    let mut projection = None;
-    if let Some((threshold, reach)) = command.until.search(&plan)? {
-        result.crossing = Some(Reached::new(threshold, &reach, &plan));
-        let (title, reach) = ("The series, and where it leads", Some((threshold, &reach)));
-        let draw = |_| page::projection(title, &plan, forecaster.level, reach);
-        projection = command.report.as_ref().map(draw).transpose()?;
-    }
+    result.crossing = command.until.search(&plan, result.clock)?;
     if let Some(path) = &command.future {
         let rows = result.next.iter().map(|next| next.cells(result.clock));
         context.write_csv(path, &Next::HEADER, rows)?;
     }
     if let Some(path) = &command.report {
+        let title = "The series, and where it leads";
+        let draw = |reached| page::projection(title, &plan, forecaster.level, Some(reached));
+        let projection = result.crossing.as_ref().map(draw).transpose()?;
         result.page(context.source(), &plan, &run, projection)?.save(context, path)?;
     }
     context.print(&result)

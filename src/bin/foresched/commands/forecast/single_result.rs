@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::clock::Clock;
 use super::future::{self, Next};
 use super::page;
-use super::until::Reached;
+use super::reached::Reached;
 use crate::page::{Chart, Page, Section};
 use crate::table::Table;
 use crate::units::{count, figure, or_dash, percent};
