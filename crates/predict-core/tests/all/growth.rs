@@ -221,6 +221,21 @@ fn a_few_monthly_rows_give_a_date() {
 }
 
 #[test]
+fn a_line_that_lands_on_the_threshold_reaches_it_at_that_row() {
+    for count in [5, 12, 60] {
+        let reach = rising(hourly((1..=count).map(f64::from)));
+        assert_near(24.0 * days(&reach)[1], FULL - f64::from(count), 1e-6);
+    }
+}
+
+#[test]
+fn many_rows_at_one_time_do_not_hide_the_rest() {
+    let repeated = std::iter::repeat_n((-3_600.0, Some(59.0)), 5_000);
+    let reach = rising(repeated.chain(hourly((60..70).map(f64::from))));
+    assert_near(24.0 * days(&reach)[1], 21.0, 1.0);
+}
+
+#[test]
 fn ranges_hold_for_growth_in_bursts() {
     let (mut inside, mut dated) = (0, 0);
     for seed in 0..100 {
@@ -262,9 +277,10 @@ fn too_little_evidence_is_never_an_all_clear() {
     assert_eq!(reason(kept(|at| at < 100).collect()), Shortfall::MostlyMissing);
     let ends = kept(|at| !(30..640).contains(&at)).filter(|row| row.1.is_some());
     assert_eq!(reason(ends.collect()), Shortfall::MostlyMissing);
-    let near =
-        rows(past(28, 24), |day| 84.0 + 3.0 * (0.9 * day + 1.0).sin() + 2.0 * (2.3 * day).cos());
-    assert!(!matches!(rising(near).answer, Answer::Clear { .. }));
+    let mut walk: Vec<f64> = noise(2).take(500).collect();
+    (1..500).for_each(|at| walk[at] += walk[at - 1]);
+    let near = walk.iter().map(|value| value - walk[499] + 85.0);
+    assert_eq!(reason(hourly(near).collect()), Shortfall::Erratic);
 
     let two = rising(hourly([70.0, 85.0])).answer;
     assert_eq!(two, Answer::Unknown { reason: Shortfall::TooShort, soonest: 1_200.0 });

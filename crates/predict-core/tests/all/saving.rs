@@ -42,10 +42,23 @@ fn every_model_restores_exactly() {
 
 #[test]
 fn states_saved_by_version_0_1_load_whole_and_go_on() {
-    /// `auto` and the single models, each with the forecast that it made then.
+    assert_goes_on(
+        include_str!("../fixtures/released.json"),
+        include_bytes!("../fixtures/released.postcard"),
+    );
+}
+
+#[test]
+fn released_states_with_trends_and_far_weights_load_whole_and_go_on() {
+    assert_goes_on(
+        include_str!("../fixtures/with-trends.json"),
+        include_bytes!("../fixtures/with-trends.postcard"),
+    );
+}
+
+fn assert_goes_on(json: &str, bytes: &[u8]) {
+    /// `auto` and single models, each with the forecast that it made then.
     type Saved = (Auto, Vec<Model>, f64, Vec<f64>);
-    let json = include_str!("../fixtures/released.json");
-    let bytes = include_bytes!("../fixtures/released.postcard");
     for saved in
         [serde_json::from_str::<Saved>(json).unwrap(), postcard::from_bytes(bytes).unwrap()]
     {

@@ -22,6 +22,8 @@ const SLOWING_COST: f64 = 8.0;
 const WANDER_COST: f64 = 1.5;
 /// However steady growth has been, it may differ by about this share over as long again.
 const PACE_DOUBT: f64 = 0.1;
+/// The means of blocks show only two thirds of a random walk's variance, so a half is added.
+const HIDDEN_WALK: f64 = 0.5;
 /// Growth is called steady if its next stretch is known to within this share.
 const STEADY_SHARE: f64 = 0.08;
 /// A series only rises if this many blocks rise by this many deviations of noise, and none so falls.
@@ -44,15 +46,16 @@ fn disturbances() -> impl Iterator<Item = Disturbance> {
 }
 
 /// Even blocks, but for the last ones, which shrink to show where the series is now.
-pub(super) fn blocks(mut points: &[Point]) -> Vec<Point> {
-    let full = points::weight(points) / BLOCKS;
+pub(super) fn blocks(all: &[Point]) -> Vec<Point> {
+    let (mut points, full) = (all, points::weight(all) / BLOCKS);
     let (mut blocks, mut size) = (Vec::new(), LAST_BLOCK * full);
     while !points.is_empty() {
         blocks.push(points::mean(take_last(&mut points, size)));
         size = full.min(2.0 * size);
     }
     blocks.reverse();
-    blocks
+    // One heavy point can draw all others into its block.
+    if blocks.len() < 2 { all.to_vec() } else { blocks }
 }
 
 /// One curve under one disturbance.
@@ -126,7 +129,7 @@ impl Kinds {
                 let left = left.max(0.0) + known;
                 let weight =
                     filter.ln_precision - 0.5 * count * libm::log(left) - cost - wander_cost;
-                let scale = left / (count - 1.0);
+                let scale = left / (count - 1.0) * (1.0 + HIDDEN_WALK * filter.disturbance.walk);
                 list.push(Kind {
                     weight,
                     filter: index,

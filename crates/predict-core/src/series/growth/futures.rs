@@ -6,9 +6,11 @@ use super::curves::Kinds;
 use super::cycle::Phases;
 use super::points::{Point, greatest, median};
 
-pub(super) const FUTURES: usize = 200;
+const FUTURES: usize = 200;
 /// Trends are worked out at times that grow by this factor, and are straight between them.
 const STRIDE: f64 = 1.25;
+/// A trend this near to the threshold has reached it, whatever the rounding.
+const TOUCHING: f64 = 1e-9;
 const MOST_SLOTS: usize = 8192;
 /// Records are judged by the highest departures in this many stretches, of which these are the top.
 const STRETCHES: usize = 16;
@@ -107,6 +109,8 @@ fn spread(future: usize, stride: f64) -> f64 {
 /// Student's t at `share`, by Tukey's approximation of the normal and one term for the tails.
 fn deviations(share: f64, degrees_of_freedom: f64) -> f64 {
     let normal = 4.91 * (libm::pow(share, 0.14) - libm::pow(1.0 - share, 0.14));
+    // Rounding puts the middle futures exactly on the trend, which may just touch the threshold.
+    let normal = libm::round(10.0 * normal) / 10.0;
     normal * (1.0 + (normal * normal + 1.0) / (4.0 * degrees_of_freedom))
 }
 
@@ -141,7 +145,7 @@ impl Futures {
                 let record_life = -libm::log(spread(future, core::f64::consts::SQRT_2));
                 path.clear();
                 for (at, (mean, deviation)) in trend.iter().enumerate() {
-                    let level = mean + luck * deviation;
+                    let level = mean + luck * deviation + TOUCHING;
                     heights[at].1.push(level - usually_needed);
                     path.push(level + peaks.beyond_record(turns[at] / record_life));
                 }

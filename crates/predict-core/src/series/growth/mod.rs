@@ -38,8 +38,8 @@ const SECOND_OPINION: f64 = 0.2;
 ///
 /// It sees growth through clean-ups, restarts and steps, and knows growth that is exponential, comes
 /// in bursts, has just begun or levels off. A threshold is reached when the first peak gets there.
-/// Rows may come at any pace. It keeps 160 KiB whatever their number, and learning one allocates
-/// nothing; the work is in [`reach`](Self::reach), which takes about a millisecond.
+/// Rows may come at any pace. It keeps 160 KiB whatever their number, and learning one is
+/// cheap; the work is in [`reach`](Self::reach), which takes about a millisecond.
 ///
 /// ```
 /// use predict_core::Probability;
