@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "helpers of tests fail as tests do")]
 
 /// Struct update syntax, which a non-exhaustive struct does not allow outside its crate.
+#[cfg(feature = "traces")]
 macro_rules! changed {
     (@value $field:ident) => { $field };
     (@value $field:ident $value:expr) => { $value };

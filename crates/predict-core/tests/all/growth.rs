@@ -182,6 +182,26 @@ fn the_pattern_names_the_cycle_the_resets_and_the_new_pace() {
 }
 
 #[test]
+fn two_weeks_show_a_weekly_swing_that_grows_with_the_level() {
+    for start in 0..7 {
+        let load = |day: f64| {
+            let weekend = if (day + f64::from(start)).rem_euclid(7.0) < 5.0 { 1.0 } else { 0.7 };
+            (65.0 + 3.5 * day) * (0.75 - 0.25 * (TAU * day).cos()) * weekend
+        };
+        let reach = rising(rows(past(14, 24), load));
+        let truth =
+            (1..).map(|hour| f64::from(hour) / 24.0).find(|&day| load(day) >= FULL).unwrap();
+        let [soonest, median, latest] = days(&reach);
+        assert_eq!(reach.pattern.unwrap().cycle, Some(7.0 * DAY), "{start}");
+        assert!(
+            soonest <= truth && truth <= latest && median < 1.5 * truth,
+            "{start}: {truth} {:?}",
+            reach.answer
+        );
+    }
+}
+
+#[test]
 fn a_quota_restarts_with_the_calendar_month() {
     // February, March and April have gone, and it is 12 May.
     let quota = |this_month: f64| {

@@ -169,13 +169,20 @@ fn repeats(points: &[Point], trend: &[f64], phases: Phases, shorter: Option<f64>
             *slot = Some(point.value - level);
         }
     }
+    let (centre, swing) = mean_and_deviation(slots.iter().flatten().copied());
+    // One less the correlation, which a swing that grows with the level does not lower.
     let left_at = |lag: usize| {
-        let pairs = slots.iter().zip(slots.iter().skip(lag));
-        let changes = pairs.filter_map(|(a, b)| Some((*a)? - (*b)?));
-        let pairs = changes.clone().count() as f64;
-        (0.5 * changes.map(|change| change * change).sum::<f64>() / pairs, pairs)
+        let (mut shared, mut newer, mut older, mut pairs) = (0.0, 0.0, 0.0, 0.0);
+        for pair in slots.iter().zip(slots.iter().skip(lag)) {
+            if let (Some(a), Some(b)) = pair {
+                shared += (a - centre) * (b - centre);
+                newer += (a - centre) * (a - centre);
+                older += (b - centre) * (b - centre);
+                pairs += 1.0;
+            }
+        }
+        (1.0 - shared / libm::sqrt(newer * older), pairs)
     };
-    let (_, swing) = mean_and_deviation(slots.iter().flatten().copied());
     let (left, pairs) = left_at(phases.count);
     let cycles = span(points) / phases.period;
     let pace = |(ends, levels): (&[Point; 2], &[f64; 2])| {
@@ -186,7 +193,7 @@ fn repeats(points: &[Point], trend: &[f64], phases: Phases, shorter: Option<f64>
     // Over few cycles or few rows, a series that only wanders often looks as if it repeats.
     let likeness = (1.1 / libm::sqrt(cycles)).max(3.0 / libm::sqrt(pairs)).clamp(0.3, 0.95);
     swing > LEAST_SWING * rise
-        && left < (1.0 - likeness) * swing * swing
+        && left < 1.0 - likeness
         && shorter.is_none_or(|shorter| {
             left < CLEARLY_BETTER * left_at(libm::round(shorter / phases.width()) as usize).0
         })
