@@ -7,6 +7,7 @@ mod chains;
 mod contract;
 mod exactness;
 mod far_ahead;
+mod growth;
 mod intervals;
 mod jobs;
 mod mixtures;
