@@ -19,12 +19,14 @@ pub enum Fate {
     KilledAtRequest,
     /// It was killed at its forecast, under a [`HardLimit`](crate::HardLimit).
     KilledAtForecast,
-    /// It was killed by an outage of its nodes.
+    /// It was killed by an outage of its nodes, or at the end of its reservation.
     KilledByOutage,
     /// It could never run, for a [`Rejection`].
     Rejected,
     /// It was cancelled after it had begun to run.
     Cancelled,
+    /// It was killed to make room for another job.
+    Preempted,
 }
 
 impl Fate {
@@ -34,6 +36,7 @@ impl Fate {
             Self::Finished => logged,
             Self::KilledAtRequest | Self::KilledAtForecast => Status::TimedOut,
             Self::KilledByOutage => Status::NodeFailure,
+            Self::Preempted => Status::Preempted,
             Self::Rejected | Self::Cancelled => Status::Cancelled,
         }
     }

@@ -1,12 +1,12 @@
 //! When the waiting jobs will start, by simulating the queue forward many times.
 
 use predict_core::jobs::{Forecast, Job, JobId, Outcome, Seconds, Status, Submission};
-use predict_core::{Probability, Progress, RuntimePredictor};
+use predict_core::{Probability, Progress, RuntimePredictor, Unwatched};
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use rustc_hash::FxHashMap;
 
-use crate::{Error, EventKind, Policy, Settings, Simulation, Snapshot};
+use crate::{Error, EventKind, Policy, Rejection, Schedule, Settings, Simulation, Snapshot};
 
 /// A described site at one moment, with a forecast of each active job's runtime.
 ///
@@ -72,6 +72,21 @@ impl<P: Policy + Clone> Futures<P> {
         snapshot: &Snapshot,
         progress: &mut dyn Progress,
     ) -> Result<Vec<Option<Forecast>>, Error> {
+        let waits = self.waits_or_reasons(jobs, snapshot, progress)?;
+        Ok(waits.into_iter().map(|wait| wait?.ok()).collect())
+    }
+
+    /// The same, with the reason for a waiting job that starts in under half of the futures. Only a
+    /// running job has `None`.
+    ///
+    /// # Errors
+    /// Those of [`waits`](Self::waits).
+    pub fn waits_or_reasons(
+        &self,
+        jobs: &[(Submission, Option<Forecast>)],
+        snapshot: &Snapshot,
+        progress: &mut dyn Progress,
+    ) -> Result<Vec<Option<Result<Forecast, Rejection>>>, Error> {
         Error::require(
             (1..=10_000).contains(&self.count),
             "count",
@@ -91,6 +106,7 @@ impl<P: Policy + Clone> Futures<P> {
         // A job's draws step evenly round its distribution, from a place of its own.
         let phases: Vec<f64> = jobs.iter().map(|_| random.random()).collect();
         let mut waits = vec![Vec::new(); jobs.len()];
+        let mut reasons = vec![None; jobs.len()];
         for number in 0..self.count {
             progress.report(number, self.count)?;
             for (job, phase) in future.iter_mut().zip(&phases) {
@@ -106,13 +122,34 @@ impl<P: Policy + Clone> Futures<P> {
                 &given,
                 snapshot,
             )?;
+            let mut has_started: Vec<bool> =
+                future.iter().map(|job| ages.contains_key(&job.submission.id)).collect();
             while let Some(event) = simulation.step_before(Seconds::NEVER)? {
                 if let EventKind::Started(ticket) = event.kind {
                     waits[ticket.index()].push((event.time - snapshot.now).as_f64());
+                    has_started[ticket.index()] = true;
+                }
+            }
+            let unstarted = (0..jobs.len()).filter(|&index| !has_started[index]);
+            let unexplained: Vec<usize> =
+                unstarted.filter(|&index| reasons[index].is_none()).collect();
+            if !unexplained.is_empty() {
+                let schedule = simulation.run(&mut Unwatched);
+                let rejections: FxHashMap<_, _> =
+                    schedule.iter().flat_map(Schedule::rejections).collect();
+                for index in unexplained {
+                    // One that runs once the others are given up on was waiting for them.
+                    let otherwise =
+                        if schedule.is_ok() { Rejection::Dependency } else { Rejection::TooLarge };
+                    reasons[index] = Some(rejections.get(&index).copied().unwrap_or(otherwise));
                 }
             }
         }
-        Ok(waits.into_iter().map(|waits| self.summary(waits)).collect())
+        let outcome = |(waits, reason): (Vec<f64>, Option<Rejection>)| match reason {
+            Some(reason) if 2 * waits.len() < self.count => Some(Err(reason)),
+            _ => self.summary(waits).map(Ok),
+        };
+        Ok(waits.into_iter().zip(reasons).map(outcome).collect())
     }
 
     fn summary(&self, mut waits: Vec<f64>) -> Option<Forecast> {

@@ -5,7 +5,9 @@
 
 mod adapter;
 mod attribute;
+mod constraints;
 mod distribution;
+mod features;
 mod forecast;
 mod job;
 mod label;
@@ -24,7 +26,9 @@ mod wait;
 
 pub use adapter::{Key, LastTwo, PerKey};
 pub use attribute::Attribute;
+pub use constraints::Constraints;
 pub use distribution::Distribution;
+pub use features::{Features, InvalidFeatures};
 pub use forecast::Forecast;
 pub use job::Job;
 pub use label::Label;

@@ -77,6 +77,9 @@ impl<P: Policy, R: RuntimePredictor> Engine<P, R> {
             new.outcome = new.outcome.with_allocated(resources);
         }
         self.check_change(cluster, ticket, &new)?;
+        if index < self.records.len() {
+            self.leave_pool_for(cluster, &new.submission);
+        }
         let new = store.keep(new);
         if index >= self.records.len() {
             cluster.jobs[index] = new;
@@ -130,20 +133,33 @@ impl<P: Policy, R: RuntimePredictor> Engine<P, R> {
         } else {
             nodes.undrain(&chosen, cluster.now);
         }
-        // Nodes that amounted to a pool no longer do, so waiting jobs now differ by their shapes.
-        if std::mem::take(&mut cluster.is_pool) {
-            for slot in cluster.waiting().map(|job| job.slot).collect::<Vec<_>>() {
-                let shape = cluster.described()?.seats[slot].class.shape;
-                let job = &mut cluster.slots.at(slot).job;
-                self.policy.on_withdraw(job);
-                job.kind = shape;
-                self.policy.on_submit(job);
-            }
-        }
+        self.leave_pool(cluster);
         self.policy.on_machine_change();
         cluster.decisions.push_back(EventKind::MachineChanged);
         self.ask_for_decision();
         Ok(())
+    }
+
+    /// Nodes no longer amount to a pool once a job cares which it gets.
+    #[inline]
+    pub(super) fn leave_pool_for(&mut self, cluster: &mut Cluster<'_>, job: &Submission) {
+        if cluster.is_pool && job.is_constrained() && cluster.nodes.is_some() {
+            self.leave_pool(cluster);
+            self.policy.on_machine_change();
+        }
+    }
+
+    /// If the nodes amounted to a pool they no longer do, so waiting jobs now differ by their shapes.
+    fn leave_pool(&mut self, cluster: &mut Cluster<'_>) {
+        let slots: Vec<_> = cluster.waiting().map(|job| job.slot).collect();
+        let Some(nodes) = cluster.nodes.as_ref().filter(|_| cluster.is_pool) else { return };
+        for slot in slots {
+            let job = &mut cluster.slots.at(slot).job;
+            self.policy.on_withdraw(job);
+            job.kind = nodes.seats[slot].class.shape;
+            self.policy.on_submit(job);
+        }
+        cluster.is_pool = false;
     }
 
     /// The place among the jobs of one that has not ended.
@@ -175,8 +191,8 @@ impl<P: Policy, R: RuntimePredictor> Engine<P, R> {
             allowed.requested_time = asked.requested_time;
             if entry.job.started.is_none() {
                 return refuse("it is suspended");
-            } else if entry.fate == Fate::KilledByOutage {
-                return refuse("an outage has just killed it");
+            } else if matches!(entry.fate, Fate::KilledByOutage | Fate::Preempted) {
+                return refuse("it is being killed");
             } else if allowed != *asked {
                 return refuse("it is running, so only its time limit can change");
             } else if cluster.now.checked_add(new.outcome.runtime).is_none() {
@@ -222,7 +238,7 @@ impl<P: Policy, R: RuntimePredictor> Engine<P, R> {
                 self.policy.on_submit(&entry.job);
                 *cluster.slots.at(before.slot) = entry;
                 if let Some(nodes) = &mut cluster.nodes {
-                    nodes.seat(before.slot, class);
+                    nodes.seat(before.slot, class, job);
                 }
                 return;
             }

@@ -53,6 +53,7 @@ impl<P: Policy, R: RuntimePredictor> Engine<P, R> {
         if let Err(reason) = self.classify(cluster, job) {
             return self.turn_away(cluster, ticket, reason);
         }
+        self.leave_pool_for(cluster, &job.submission);
         let (job, forecast) = (&job.submission, self.predictor.on_submit(&job.submission));
         let verdict = match &mut self.roster {
             Some(roster) => roster.submit(ticket, job, forecast),
@@ -129,7 +130,7 @@ impl<P: Policy, R: RuntimePredictor> Engine<P, R> {
         }
         let slot = cluster.slots.insert(entry);
         if let Some(nodes) = &mut cluster.nodes {
-            nodes.seat(slot, class);
+            nodes.seat(slot, class, &cluster.jobs[ticket.index()].submission);
         }
         Ok(slot)
     }

@@ -5,7 +5,7 @@ use predict_core::jobs::{Job, Seconds};
 
 use super::slots::{Entry, Slots};
 use super::{ActiveJob, EventKind, Settings, Ticket};
-use crate::machine::Nodes;
+use crate::machine::{Class, Nodes};
 use crate::{Error, Fate, Placement};
 
 /// The next thing that happens to a running job.
@@ -239,6 +239,32 @@ impl<'a> Cluster<'a> {
         self.decisions.push_back(EventKind::Preempted(ticket));
         self.slots.set_running(slot, false);
         Ok(&self.slots.at(slot).job)
+    }
+
+    /// Kills a running job after `grace`, unless it ends sooner or is already being killed.
+    pub(crate) fn cancel_for_another(&mut self, slot: usize, grace: Seconds) {
+        let (now, entry) = (self.now, self.slots.at(slot));
+        let runtime = (entry.job.age(now) + grace).max(Seconds::from_millis(1));
+        if runtime < entry.runtime {
+            self.set_end(slot, runtime, Fate::Preempted);
+        }
+    }
+
+    pub(crate) fn is_being_preempted(&self, ticket: Ticket) -> bool {
+        self.slots.get(ticket).is_some_and(|entry| entry.fate == Fate::Preempted)
+    }
+
+    /// Makes a job that has just been suspended start afresh.
+    pub(crate) fn forget_progress(&mut self, slot: usize) {
+        self.slots.at(slot).job.ran_before = Seconds::ZERO;
+    }
+
+    /// Chooses which of its classes a waiting job starts in.
+    pub(crate) fn reseat(&mut self, ticket: Ticket, class: Class) {
+        if let (Some(nodes), Some(entry)) = (&mut self.nodes, self.slots.get_mut(ticket)) {
+            entry.job.procs = nodes.demand(class).cpus;
+            nodes.seats[entry.job.slot].class = class;
+        }
     }
 
     /// Notes that a waiting job should start by `time`. Its first promise counts: a later start

@@ -98,9 +98,11 @@ impl<'a> Cluster<'a> {
     pub fn free_on(&self, node: u32, resource: Resource) -> u64 {
         let nodes = self.nodes.as_ref().filter(|nodes| node < nodes.machine.node_count());
         let free = nodes.and_then(|nodes| {
-            let is_down = nodes
-                .closures()
-                .any(|closure| closure.time.contains(&self.now) && closure.nodes.contains(node));
+            let is_down = nodes.closures().any(|closure| {
+                closure.concerns(None)
+                    && closure.time.contains(&self.now)
+                    && closure.nodes.contains(node)
+            });
             Some(nodes.occupancy.free(node, nodes.layout().column(resource).filter(|_| !is_down)?))
         });
         free.unwrap_or(0)
@@ -109,11 +111,7 @@ impl<'a> Cluster<'a> {
     /// Why a waiting job cannot start on the idle machine. Only nodes that are out can cause that:
     /// it needs them, or would pass a limit on the others.
     pub(super) fn why_stranded(&self, job: &ActiveJob<'_>) -> Option<Rejection> {
-        if !self.has_room_for(job) {
-            return Some(Rejection::Outage);
-        }
-        let limits_hold = self.nodes.as_ref().is_some_and(|nodes| nodes.limits_hold);
-        (limits_hold && !self.is_within_limits(job.ticket)).then_some(Rejection::OverLimit)
+        self.uneven_nodes()?.why_stranded(job, self.now)
     }
 
     #[inline]

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::roster::Stage;
 use super::{Cluster, Engine, Settings, Simulation, Ticket};
+use crate::machine::{Class, Nodes};
 use crate::{Error, Placement, Policy};
 
 /// A cluster at one moment. With its jobs, it is all that [`Simulation::resume`] needs.
@@ -160,6 +161,17 @@ impl<'log, P: Policy, R: RuntimePredictor> Simulation<'log, P, R> {
             if let Some(&freed) = engine.freed.get(&ticket) {
                 job.submission.eligible = Some(freed);
             }
+            // A running job is in one partition, of those that it could have had.
+            if let (Some(nodes), Ok(active)) = (&cluster.nodes, cluster.job(ticket))
+                && active.started.is_some()
+                && !job.submission.constraints().other_partitions.is_empty()
+            {
+                let partition = nodes.demand(nodes.seats[active.slot].class).partition;
+                let mut constraints = job.submission.constraints().clone();
+                constraints.other_partitions.clear();
+                job.submission = job.submission.with_constraints(constraints);
+                job.submission.queue = Some(nodes.layout().partitions[partition].label);
+            }
             job
         });
         let coming = cluster.jobs[engine.records.len()..].iter().copied().cloned();
@@ -241,10 +253,12 @@ impl<P: Policy, R: RuntimePredictor> Engine<P, R> {
             let (ticket, forecast) = admitted
                 .remove(&running.job)
                 .ok_or(refused("is listed twice, or is not among the jobs"))?;
+            self.leave_pool_for(cluster, &jobs[ticket.index()].submission);
             let slot = self
                 .insert(cluster, ticket, forecast)
                 .map_err(|_| refused("can never run here"))?;
-            self.put_back(cluster, slot, running).ok_or(refused("has no room on its nodes"))?;
+            self.put_back(cluster, slot, running, &snapshot.drained)
+                .ok_or(refused("has no room on its nodes"))?;
         }
         // Only now, since a job may still be running on nodes that have been removed.
         self.open_machine(cluster, now - Seconds::from_millis(1));
@@ -265,18 +279,16 @@ impl<P: Policy, R: RuntimePredictor> Engine<P, R> {
         cluster: &mut Cluster<'_>,
         slot: usize,
         running: &Running,
+        drained: &[String],
     ) -> Option<()> {
         let mut placement = Placement::default();
         if let Some(nodes) = &cluster.nodes {
-            let (layout, class) = (nodes.layout(), nodes.seats[slot].class);
-            // It may well be on a node that has since been drained.
-            let among = &layout.partitions[nodes.demand(class).partition].nodes;
-            placement = match &running.nodes[..] {
-                [] => nodes.place(class, among)?,
-                named => layout.placement_on(named).filter(|given| {
-                    nodes.occupancy.admits(layout, nodes.demand(class), given, among)
-                })?,
-            };
+            let (job, mut classes) =
+                (cluster.slots.at(slot).job, nodes.choices(slot).iter().copied());
+            let class;
+            (class, placement) = classes
+                .find_map(|class| Some((class, where_it_runs(nodes, class, running, drained)?)))?;
+            cluster.reseat(job.ticket, class);
         }
         let started = cluster.now - running.age;
         let entry = cluster.slots.at(slot);
@@ -290,4 +302,24 @@ impl<P: Policy, R: RuntimePredictor> Engine<P, R> {
         self.predictor.on_start(submission, started);
         Some(())
     }
+}
+
+fn where_it_runs(
+    nodes: &Nodes,
+    class: Class,
+    running: &Running,
+    drained: &[String],
+) -> Option<Placement> {
+    let (layout, demand) = (nodes.layout(), nodes.demand(class));
+    let area = demand.area(layout);
+    if !running.nodes.is_empty() {
+        let given = layout.placement_on(&running.nodes)?;
+        return nodes.occupancy.admits(layout, demand, &given, area).then_some(given);
+    }
+    // It is more likely on a node in service, but may be on one that has been drained since.
+    let mut in_service = area.clone();
+    for &node in drained.iter().filter_map(|name| layout.numbers.get(name)) {
+        in_service.set(node, false);
+    }
+    nodes.place(class, &in_service).or_else(|| nodes.place(class, area))
 }

@@ -49,6 +49,10 @@ pub(crate) struct Service {
     pub(crate) usage_factor: f64,
     overrides_partition_time: bool,
     caps: Caps,
+    /// The places of the QOS that it preempts.
+    pub(crate) preempts: Vec<usize>,
+    /// The length of the longest chain of QOS that it preempts.
+    pub(crate) depth: u32,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -113,9 +117,12 @@ impl Accounts {
                 priority,
                 usage_factor,
                 overrides_partition_time,
+                preempts: Vec::new(),
+                depth: 0,
                 caps,
             });
         }
+        all.link_preemption(site)?;
         for (index, partition) in site.partitions.iter().enumerate() {
             let known = |name: &String| {
                 all.service(Some(Label::new(name)))
@@ -154,6 +161,36 @@ impl Accounts {
             .map_err(here)?;
         }
         Ok(all)
+    }
+
+    fn link_preemption(&mut self, site: &Site) -> Result<(), SiteError> {
+        for (index, qos) in site.qos.iter().enumerate() {
+            for name in &qos.preempts {
+                let unknown = || {
+                    SiteError::at("qos", index)(format!(
+                        "expected the name of a QOS, found {name:?}"
+                    ))
+                };
+                let other = self.service(Some(Label::new(name))).ok_or_else(unknown)?;
+                self.services[index].preempts.push(other);
+            }
+        }
+        // Depths settle within as many rounds as there are QOS, unless some preempt each other.
+        for _ in 0..=self.services.len() {
+            let mut is_settled = true;
+            for index in 0..self.services.len() {
+                let below = self.services[index]
+                    .preempts
+                    .iter()
+                    .map(|&other| self.services[other].depth + 1);
+                let depth = below.max().unwrap_or(0);
+                is_settled &= std::mem::replace(&mut self.services[index].depth, depth) == depth;
+            }
+            if is_settled {
+                return Ok(());
+            }
+        }
+        Err(SiteError::of("qos", "expected no QOS to preempt itself, directly or through others"))
     }
 
     /// The association of a user in an account. One that the site does not list is added.

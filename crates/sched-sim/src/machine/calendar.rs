@@ -3,11 +3,14 @@
 use std::ops::Range;
 
 use predict_core::jobs::Seconds;
+use rustc_hash::FxHashMap;
 
+use super::closures::Closure;
 use super::demand::Demand;
-use super::layout::{Closure, Layout};
+use super::layout::Layout;
 use super::placement::Placement;
 use super::selection::{Offer, Offers, select};
+use super::terms::TokenKind;
 use crate::active::end_of;
 
 const TICK: Seconds = Seconds::from_millis(1);
@@ -15,6 +18,8 @@ const TICK: Seconds = Seconds::from_millis(1);
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Calendar {
     nodes: Vec<Steps>,
+    /// How many of each are taken, counted down from 0.
+    tokens: FxHashMap<TokenKind, Steps>,
     now: Seconds,
 }
 
@@ -29,7 +34,11 @@ struct Steps {
 impl Calendar {
     pub(crate) fn new(layout: &Layout, now: Seconds) -> Self {
         let idle = |node| Steps { times: vec![now], rows: layout.group(node).capacity.clone() };
-        Self { nodes: (0..layout.names.len() as u32).map(idle).collect(), now }
+        Self {
+            nodes: (0..layout.names.len() as u32).map(idle).collect(),
+            tokens: FxHashMap::default(),
+            now,
+        }
     }
 
     pub(crate) fn take(
@@ -62,10 +71,47 @@ impl Calendar {
         length: Seconds,
         limit: Seconds,
     ) -> Option<(Seconds, Placement)> {
+        let mut from = self.now;
+        loop {
+            let (start, placement) =
+                self.earliest_on_nodes(layout, closures, demand, [from, length, limit])?;
+            from = self.earliest_with_tokens(demand, start, length)?;
+            if from == start {
+                return Some((start, placement));
+            }
+        }
+    }
+
+    /// `start`, or the next time to try if a token is short within `length` of it.
+    fn earliest_with_tokens(
+        &self,
+        demand: &Demand,
+        start: Seconds,
+        length: Seconds,
+    ) -> Option<Seconds> {
+        for token in demand.tokens() {
+            let Some(steps) = self.tokens.get(&token.kind) else { continue };
+            let is_short = |&step: &usize| {
+                steps.rows[step].wrapping_neg().saturating_add(token.amount) > token.most
+            };
+            if let Some(short) = steps.within(start, length).rfind(is_short) {
+                return steps.times.get(short + 1).copied();
+            }
+        }
+        Some(start)
+    }
+
+    fn earliest_on_nodes(
+        &self,
+        layout: &Layout,
+        closures: &[&Closure],
+        demand: &Demand,
+        [from, length, limit]: [Seconds; 3],
+    ) -> Option<(Seconds, Placement)> {
         // Each is a start time, a node, and what it offers to a job that starts from then on.
         let mut changes: Vec<(Seconds, u32, u32)> = Vec::new();
         let (mut starts, mut offers) = (Vec::new(), Vec::new());
-        for node in layout.partitions[demand.partition].nodes.iter() {
+        for node in demand.area(layout).iter() {
             let (group, steps) = (layout.group(node), &self.nodes[node as usize]);
             let closures = || closures.iter().filter(|closure| closure.nodes.contains(node));
             offers.clear();
@@ -77,15 +123,14 @@ impl Calendar {
                 closures()
                     .flat_map(|closure| [closure.time.end, closure.time.start - limit + TICK]),
             );
-            starts.retain(|&start| self.now <= start && start < Seconds::NEVER);
+            starts.push(from);
+            starts.retain(|&start| from <= start && start < Seconds::NEVER);
             starts.sort_unstable();
             let mut last = 0;
             for &start in &starts {
-                let first = steps.times.partition_point(|&time| time <= start) - 1;
-                let past = steps.times.partition_point(|&time| time < end_of(start, length));
                 let is_barred = closures()
                     .any(|closure| closure.bars(self.now, &(start..end_of(start, limit))));
-                let offer = offers[first..past]
+                let offer = offers[steps.within(start, length)]
                     .iter()
                     .min()
                     .filter(|_| !is_barred)
@@ -122,24 +167,41 @@ impl Calendar {
         time: Range<Seconds>,
         change: fn(u64, u64) -> u64,
     ) {
-        let start = time.start.max(self.now);
-        for (node, cpus) in placement.nodes().filter(|_| start < time.end) {
-            let (steps, capacity) = (&mut self.nodes[node as usize], &layout.group(node).capacity);
-            let (first, width) = (steps.cut(start), capacity.len());
-            let past =
-                if time.end == Seconds::NEVER { steps.times.len() } else { steps.cut(time.end) };
-            for row in steps.rows[first * width..past * width].chunks_exact_mut(width) {
+        let time = time.start.max(self.now)..time.end;
+        if time.is_empty() {
+            return;
+        }
+        for (node, cpus) in placement.nodes() {
+            let capacity = &layout.group(node).capacity;
+            self.nodes[node as usize].change(&time, |row| {
                 demand.amounts(cpus, |column, amount| {
                     row[column] = change(row[column], amount.min(capacity[column]))
                 });
-            }
-            steps.join(past);
-            steps.join(first);
+            });
+        }
+        for token in demand.tokens() {
+            let none_taken = || Steps { times: vec![self.now], rows: vec![0] };
+            let steps = self.tokens.entry(token.kind).or_insert_with(none_taken);
+            steps.change(&time, |row| row[0] = change(row[0], token.amount));
         }
     }
 }
 
 impl Steps {
+    /// The steps that a job of `length` meets.
+    fn within(&self, start: Seconds, length: Seconds) -> Range<usize> {
+        let first = self.times.partition_point(|&time| time <= start) - 1;
+        first..self.times.partition_point(|&time| time < end_of(start, length))
+    }
+
+    fn change(&mut self, time: &Range<Seconds>, change: impl FnMut(&mut [u64])) {
+        let (first, width) = (self.cut(time.start), self.width());
+        let past = if time.end == Seconds::NEVER { self.times.len() } else { self.cut(time.end) };
+        self.rows[first * width..past * width].chunks_exact_mut(width).for_each(change);
+        self.join(past);
+        self.join(first);
+    }
+
     fn width(&self) -> usize {
         self.rows.len() / self.times.len()
     }

@@ -1,80 +1,15 @@
 //! What a job needs of each node, worked out from its request for the whole job.
 
-use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use predict_core::jobs::{Resource, Resources};
+use predict_core::jobs::{Label, Resource};
 use smallvec::SmallVec;
 
-use super::Machine;
+use super::Rejection;
 use super::layout::{CPUS, Group, Layout, MEMORY};
 use super::node_set::NodeSet;
 use super::placement::{Placement, Share};
-
-/// Why a job can never run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, thiserror::Error)]
-#[non_exhaustive]
-pub enum Rejection {
-    /// It needs more processors or nodes than there are, or more on one node than any has.
-    #[error("it needs more processors or nodes than it can be given")]
-    TooLarge,
-    /// Too few of its partition's nodes have enough of this resource.
-    #[error("too few of its nodes have the {} that it needs", kind_of(*.0))]
-    Lacks(Resource),
-    /// It would fit, but for nodes that are out for good.
-    #[error("the nodes that it needs are out for good")]
-    Outage,
-    /// The site has no partition of the name that it gives.
-    #[error("the site has no such partition")]
-    UnknownPartition,
-    /// It asks for more time than its partition, QOS or account allows.
-    #[error("its time limit is longer than it is allowed")]
-    TooLong,
-    /// It alone would pass a limit of its QOS, user or account.
-    #[error("it alone would pass a limit of its QOS, user or account")]
-    OverLimit,
-    /// It depends on a job that did not succeed, or on itself.
-    #[error("a job that it depends on did not succeed")]
-    Dependency,
-    /// It was cancelled before it had run.
-    #[error("it was cancelled before it had run")]
-    Cancelled,
-    /// It was still held when nothing else was left to happen.
-    #[error("it was held, and never released")]
-    Held,
-}
-
-impl Rejection {
-    /// The reason in words, with a resource called what `machine` calls it.
-    pub fn describe(self, machine: Option<&Machine>) -> String {
-        match (self, machine) {
-            (Self::Lacks(resource), Some(machine))
-                if let Some(name) = machine.resource_name(resource) =>
-            {
-                format!("too few of its nodes have the {name} that it needs")
-            }
-            _ => self.to_string(),
-        }
-    }
-
-    pub(crate) fn count(
-        reasons: impl Iterator<Item = Self>,
-        machine: Option<&Machine>,
-    ) -> BTreeMap<String, usize> {
-        let mut counts = BTreeMap::new();
-        for reason in reasons {
-            *counts.entry(reason.describe(machine)).or_default() += 1;
-        }
-        counts
-    }
-}
-
-fn kind_of(resource: Resource) -> &'static str {
-    match resource.of_any_type() {
-        Resource::MEMORY => "memory",
-        Resource::GPUS => "GPUs",
-        _ => "resources",
-    }
-}
+use super::terms::{Request, Terms, Token};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Demand {
@@ -84,6 +19,8 @@ pub(crate) struct Demand {
     pub(crate) nodes: Option<u32>,
     /// The fewest CPUs that it takes on a node.
     pub(crate) least_cpus: u32,
+    /// It uses a multiple of this many CPUs on each node.
+    pub(crate) task: u32,
     pub(crate) is_exclusive: bool,
     pub(crate) memory_per_cpu: u64,
     /// The columns of which it takes a fixed amount on each node.
@@ -92,6 +29,7 @@ pub(crate) struct Demand {
     pub(crate) when_idle: Vec<u32>,
     /// The fewest nodes that could hold it.
     pub(crate) least_nodes: u32,
+    pub(crate) terms: Option<Arc<Terms>>,
 }
 
 impl Demand {
@@ -102,49 +40,92 @@ impl Demand {
     /// if the nodes are left open or it is the partition's default, and is otherwise even too.
     pub(super) fn new(
         layout: &Layout,
-        partition: usize,
-        request: &Resources,
+        request: &Request,
+        terms: Option<&Terms>,
         nodes: Option<u32>,
-        is_exclusive: bool,
     ) -> Result<Self, Rejection> {
-        let rules = &layout.partitions[partition].rules;
+        let (totals, constraints) = (&request.resources, request.constraints());
+        let rules = &layout.partitions[request.partition].rules;
         let count = nodes.unwrap_or(1);
-        let (cpus, each) = (request.procs().max(count), |total: u64| total.div_ceil(count.into()));
+        let stated_task = constraints
+            .and_then(|all| all.cpus_per_task)
+            .filter(|&task| task > 0 && !layout.has_pools);
+        let task = stated_task.unwrap_or(1);
+        let cpus = totals.procs().max(count.saturating_mul(task));
+        let cpus = cpus.checked_next_multiple_of(task).ok_or(Rejection::TooLarge)?;
+        let stated = |resource| request.on_each_node(resource).filter(|_| !layout.has_pools);
+        let each =
+            |resource| stated(resource).unwrap_or(totals.amount(resource).div_ceil(count.into()));
+
         let mut per_node = SmallVec::new();
-        for (resource, _) in request.iter().filter(|&(resource, _)| !is_basic(resource)) {
+        let on_each_node = constraints.iter().flat_map(|all| all.on_each_node.iter().copied());
+        for (resource, _) in
+            totals.iter().chain(on_each_node).filter(|&(resource, _)| layout.is_special(resource))
+        {
             for resource in [resource, resource.of_any_type()] {
                 let column = layout.column(resource).ok_or(Rejection::Lacks(resource))?;
                 if per_node.iter().all(|&(known, _)| known != column) {
-                    per_node.push((column, each(request.amount(resource))));
+                    per_node.push((column, each(resource)));
                 }
             }
         }
-        let least_cpus =
-            if count == 1 && nodes.is_some() || !per_node.is_empty() { cpus / count } else { 1 };
+        let is_even =
+            nodes == Some(1) || (!per_node.is_empty() && stated_task.is_none() && nodes.is_some());
+        let least_cpus = if is_even { cpus / count } else { task };
 
-        let memory = request.amount(Resource::MEMORY);
+        let takes_all_memory = constraints.is_some_and(|all| all.takes_all_memory);
+        let memory = totals.amount(Resource::MEMORY);
         let is_default = |each: u64| memory == 0 || each.checked_mul(cpus.into()) == Some(memory);
+        let per_cpu = constraints.and_then(|all| all.memory_per_cpu);
         let mut memory_per_cpu = 0;
-        match (rules.memory_per_cpu.filter(|&each| is_default(each)), memory) {
+        match (per_cpu.or(rules.memory_per_cpu.filter(|&each| is_default(each))), memory) {
+            _ if takes_all_memory => {}
+            _ if let Some(bytes) = stated(Resource::MEMORY) => per_node.push((MEMORY, bytes)),
             (Some(each), _) => memory_per_cpu = each,
             (None, 0) => per_node.extend(rules.memory_per_node.map(|bytes| (MEMORY, bytes))),
             (None, _) if nodes.is_none() => memory_per_cpu = memory / u64::from(cpus),
-            (None, _) => per_node.push((MEMORY, each(memory))),
+            (None, _) => per_node.push((MEMORY, each(Resource::MEMORY))),
         }
-        let is_exclusive = (is_exclusive || rules.exclusive) && !layout.has_pools;
-        let (when_idle, least_nodes) = Default::default();
+        // Where memory is counted, a job that takes it all shares its nodes with no other.
+        let fills_nodes =
+            takes_all_memory && layout.site.nodes.iter().any(|group| group.memory.is_some());
         Ok(Self {
-            partition,
+            partition: request.partition,
             cpus,
             nodes,
             least_cpus,
-            is_exclusive,
+            task,
+            is_exclusive: (request.is_exclusive || rules.exclusive || fills_nodes)
+                && !layout.has_pools,
             memory_per_cpu,
             per_node,
-            when_idle,
-            least_nodes,
+            when_idle: Vec::new(),
+            least_nodes: 0,
+            terms: terms.map(|terms| Arc::new(terms.on(nodes))),
         }
         .sized(layout))
+    }
+
+    /// The nodes that it may use.
+    #[inline]
+    pub(crate) fn area<'a>(&'a self, layout: &'a Layout) -> &'a NodeSet {
+        self.terms.as_ref().map_or(&layout.partitions[self.partition].nodes, |terms| &terms.nodes)
+    }
+
+    /// Nodes that it must have, beside others.
+    #[inline]
+    pub(crate) fn named(&self) -> Option<&NodeSet> {
+        self.terms.as_ref()?.named.as_ref()
+    }
+
+    #[inline]
+    pub(crate) fn tokens(&self) -> &[Token] {
+        self.terms.as_ref().map_or(&[], |terms| &terms.tokens)
+    }
+
+    #[inline]
+    pub(crate) fn reservation(&self) -> Option<Label> {
+        self.terms.as_ref()?.reservation
     }
 
     fn sized(mut self, layout: &Layout) -> Self {
@@ -168,6 +149,9 @@ impl Demand {
         if self.memory_per_cpu.saturating_mul(cpus) > free[MEMORY] {
             cpus = free[MEMORY] / self.memory_per_cpu;
             cpus -= if self.is_exclusive { 0 } else { cpus % u64::from(group.core) };
+        }
+        if self.task > 1 {
+            cpus -= cpus % u64::from(self.task);
         }
         if cpus < self.least_cpus.into() { 0 } else { cpus as u32 }
     }
@@ -216,10 +200,10 @@ impl Demand {
         placement.shares.iter().map(of_share).fold(0, u64::saturating_add)
     }
 
-    /// The nodes of its partition that could take it if they were idle.
+    /// The nodes of its area that could take it if they were idle.
     #[inline]
     pub(crate) fn suitable(&self, layout: &Layout, nodes: &mut NodeSet) {
-        nodes.clone_from(&layout.partitions[self.partition].nodes);
+        nodes.clone_from(self.area(layout));
         if self.when_idle.contains(&0) {
             let unsuitable =
                 layout.strips.iter().filter(|strip| self.when_idle[strip.1 as usize] == 0);
@@ -236,6 +220,12 @@ impl Demand {
     }
 }
 
-pub(super) fn is_basic(resource: Resource) -> bool {
-    resource == Resource::CPUS || resource == Resource::MEMORY
+impl Layout {
+    /// Whether it is a resource such as GPUs: one that jobs use up, other than CPUs and memory.
+    pub(super) fn is_special(&self, resource: Resource) -> bool {
+        let is_unconsumed = |own: &Resource| own.of_any_type() == resource.of_any_type();
+        resource != Resource::CPUS
+            && resource != Resource::MEMORY
+            && !self.unconsumed.iter().any(is_unconsumed)
+    }
 }

@@ -1,5 +1,6 @@
 //! A site's description, checked and turned into numbers.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -7,9 +8,10 @@ use predict_core::jobs::{Label, Resource, Seconds};
 use rustc_hash::FxHashMap;
 
 use super::accounts::Accounts;
+use super::closures::Closure;
 use super::node_set::{NodeSet, Word, words};
 use super::placement::Placement;
-use crate::site::{NodeGroup, OutageKind, Partition, Site, SiteError, hostlist, resource_named};
+use crate::site::{NodeGroup, Partition, Reservation, Site, SiteError, hostlist, resource_named};
 
 /// The first two columns of a node's amounts.
 pub(crate) const CPUS: usize = 0;
@@ -20,7 +22,6 @@ const MAX_RESOURCES: usize = 64;
 const MAX_PROCS: u64 = 1 << 30;
 /// The most partitions and outages, times the nodes: each has a bit for every node.
 const MAX_BITS: usize = 1 << 33;
-const EVER: Seconds = Seconds::from_millis(i64::MIN);
 
 /// A [`Site`] that has been checked, to simulate on. Clones share it.
 #[derive(Clone, Debug)]
@@ -36,6 +37,8 @@ pub(crate) struct Layout {
     pub(crate) numbers: FxHashMap<String, u32>,
     /// A typed resource has a column, and so has the sum of its types.
     pub(crate) columns: Vec<(Resource, String)>,
+    /// The resources that jobs may require and do not use up.
+    pub(crate) unconsumed: Vec<Resource>,
     pub(crate) groups: Vec<Group>,
     pub(crate) group_of: Vec<u32>,
     /// The nodes in order, a word of one group at a time, each with its group.
@@ -44,6 +47,10 @@ pub(crate) struct Layout {
     pub(crate) partitions: Vec<Area>,
     /// By the time at which they begin.
     pub(crate) closures: Vec<Closure>,
+    /// The nodes of each reservation.
+    pub(crate) reserved: FxHashMap<Label, NodeSet>,
+    pub(crate) licences: FxHashMap<Label, u64>,
+    pub(crate) has_preemption: bool,
     pub(crate) accounts: Accounts,
 }
 
@@ -52,6 +59,9 @@ pub(crate) struct Group {
     pub(crate) nodes: Range<u32>,
     /// By column.
     pub(crate) capacity: Vec<u64>,
+    /// In the order of the layout's.
+    pub(crate) unconsumed: Vec<u64>,
+    pub(crate) features: Vec<Label>,
     pub(crate) core: u32,
     pub(crate) weight: u32,
     /// How many CPUs the nodes before these have.
@@ -68,14 +78,8 @@ pub(crate) struct Area {
     pub(crate) billing: Vec<(usize, f64)>,
     /// The first partition that shares nodes with it, directly or through others.
     pub(crate) component: usize,
-}
-
-/// An outage, or the time before some nodes were added or after they were removed.
-#[derive(Clone, Debug)]
-pub(crate) struct Closure {
-    pub(crate) nodes: NodeSet,
-    pub(crate) time: Range<Seconds>,
-    pub(crate) kind: OutageKind,
+    /// How many partitions have a lower tier.
+    pub(crate) tier_rank: u16,
 }
 
 impl Machine {
@@ -93,17 +97,28 @@ impl Machine {
             names: Vec::new(),
             numbers: FxHashMap::default(),
             columns: columns(site)?,
+            unconsumed: unconsumed(site)?,
             groups: Vec::new(),
             group_of: Vec::new(),
             strips: Vec::new(),
             partitions: Vec::new(),
             closures: Vec::new(),
+            reserved: FxHashMap::default(),
+            licences: site
+                .licences
+                .iter()
+                .map(|(name, &count)| (Label::new(name), count))
+                .collect(),
+            has_preemption: site.qos.iter().any(|qos| !qos.preempts.is_empty())
+                || site.partitions.iter().any(|partition| partition.preemption.is_some()),
             accounts: Accounts::default(),
         };
         for (index, group) in site.nodes.iter().enumerate() {
             layout.add_group(group).map_err(SiteError::at("nodes", index))?;
         }
-        let sets = site.partitions.len() + site.outages.len() + 2 * site.nodes.len();
+        let held = |one: &Reservation| if one.every.is_some() { Reservation::REPEATS } else { 1 };
+        let reserved: usize = site.reservations.iter().map(|one| 2 * held(one) + 1).sum();
+        let sets = site.partitions.len() + site.outages.len() + 2 * site.nodes.len() + reserved;
         if layout.names.is_empty() {
             return Err(SiteError::of("nodes", "expected at least one node"));
         } else if sets.saturating_mul(layout.names.len()) > MAX_BITS {
@@ -117,6 +132,12 @@ impl Machine {
             if site.partitions.is_empty() { &everything[..] } else { &site.partitions };
         for (index, partition) in partitions.iter().enumerate() {
             layout.add_partition(partition).map_err(SiteError::at("partitions", index))?;
+        }
+        let mut tiers: Vec<u32> = partitions.iter().map(|partition| partition.tier).collect();
+        tiers.sort_unstable();
+        for area in &mut layout.partitions {
+            let lower = tiers.partition_point(|&tier| tier < area.rules.tier);
+            area.tier_rank = lower.try_into().unwrap_or(u16::MAX);
         }
         layout.add_closures(site)?;
         layout.accounts = Accounts::new(site, &layout.columns)?;
@@ -214,6 +235,7 @@ impl Layout {
     /// Whether any free CPU is as good as any other, so that counting them is enough.
     pub(crate) fn is_pool(&self) -> bool {
         self.closures.is_empty()
+            && self.unconsumed.is_empty()
             && self.columns.len() == 2
             && self.groups.iter().all(|group| group.capacity == [1, UNLIMITED])
             && self.partitions.iter().all(|area| area.nodes.len() as usize == self.names.len())
@@ -252,11 +274,21 @@ impl Layout {
             group.stated(resource).map_or(UNLIMITED, |n| group.usable_part(n).min(UNLIMITED - 1))
         };
         let capacity = self.columns.iter().map(|column| amount(column.0)).collect();
+        let provided = |&resource: &Resource| {
+            let own = group.unconsumed.iter().find(|(name, _)| resource_named(name) == resource);
+            // A node that states no memory has enough.
+            own.map_or(if resource == Resource::MEMORY { UNLIMITED } else { 0 }, |(_, &amount)| {
+                amount
+            })
+        };
+        let unconsumed = self.unconsumed.iter().map(provided).collect();
         self.strips.extend(words(nodes.clone()).map(|word| (word, self.groups.len() as u32)));
         self.group_of.resize(nodes.end as usize, self.groups.len() as u32);
         self.groups.push(Group {
             nodes,
             capacity,
+            unconsumed,
+            features: group.features.iter().map(Label::new).collect(),
             core,
             weight: group.weight,
             first_proc: self.procs,
@@ -294,41 +326,14 @@ impl Layout {
         for area in self.partitions.iter_mut().filter(|area| joined.contains(&area.component)) {
             area.component = component;
         }
-        self.partitions.push(Area { rules: partition.clone(), label, nodes, billing, component });
-        Ok(())
-    }
-
-    fn add_closures(&mut self, site: &Site) -> Result<(), SiteError> {
-        for (index, outage) in site.outages.iter().enumerate() {
-            let here = SiteError::at("outages", index);
-            let time = outage.from..outage.until.unwrap_or(Seconds::NEVER);
-            if time.is_empty() {
-                return Err(here("expected `until` to be after `from`".into()));
-            }
-            let nodes = self.node_set(&outage.nodes).map_err(here)?;
-            self.closures.push(Closure { nodes, time, kind: outage.kind });
-        }
-        for (described, group) in site.nodes.iter().zip(&self.groups) {
-            if let Some(share) = described.usable.filter(|_| !described.pool) {
-                let kept = ((group.nodes.len() as f64 * share).round() as u32).max(1);
-                let mut nodes = NodeSet::none(self.names.len());
-                nodes.insert(words(group.nodes.start + kept..group.nodes.end));
-                self.closures.push(Closure {
-                    nodes,
-                    time: EVER..Seconds::NEVER,
-                    kind: OutageKind::Drain,
-                });
-            }
-            let before = described.added.map(|added| (EVER..added, OutageKind::Planned));
-            let after =
-                described.removed.map(|removed| (removed..Seconds::NEVER, OutageKind::Drain));
-            for (time, kind) in before.into_iter().chain(after) {
-                let mut nodes = NodeSet::none(self.names.len());
-                nodes.insert(words(group.nodes.clone()));
-                self.closures.push(Closure { nodes, time, kind });
-            }
-        }
-        self.closures.sort_by_key(|closure| closure.time.start);
+        self.partitions.push(Area {
+            rules: partition.clone(),
+            label,
+            nodes,
+            billing,
+            component,
+            tier_rank: 0,
+        });
         Ok(())
     }
 
@@ -349,18 +354,6 @@ impl Group {
     #[inline]
     pub(crate) fn cpus(&self) -> u32 {
         self.capacity[CPUS] as u32
-    }
-}
-
-impl Closure {
-    /// Whether, as far as a scheduler can know at `now`, it keeps a job off its nodes during `time`.
-    /// Nobody knows when an unannounced one will begin or end.
-    #[inline]
-    pub(crate) fn bars(&self, now: Seconds, time: &Range<Seconds>) -> bool {
-        match self.kind {
-            OutageKind::Planned => self.time.start < time.end && time.start < self.time.end,
-            OutageKind::Drain | OutageKind::Failure => self.time.contains(&now),
-        }
     }
 }
 
@@ -385,6 +378,15 @@ fn columns(site: &Site) -> Result<Vec<(Resource, String)>, SiteError> {
         }
     }
     Ok(columns)
+}
+
+fn unconsumed(site: &Site) -> Result<Vec<Resource>, SiteError> {
+    let names = site.nodes.iter().flat_map(|group| group.unconsumed.keys());
+    let resources: BTreeSet<Resource> = names.map(|name| resource_named(name)).collect();
+    if resources.len() > MAX_RESOURCES {
+        return Err(SiteError::of("nodes", "expected at most 64 unconsumed resources"));
+    }
+    Ok(resources.into_iter().collect())
 }
 
 fn check_periods(site: &Site) -> Result<(), SiteError> {

@@ -2,6 +2,7 @@
 
 mod accounts;
 mod calendar;
+mod closures;
 mod demand;
 mod layout;
 mod ledger;
@@ -10,19 +11,23 @@ mod nodes;
 mod occupancy;
 mod placement;
 mod pools;
+mod rejection;
 mod requests;
 mod selection;
+mod terms;
 
 pub(crate) use accounts::{Accounts, Charge};
 pub(crate) use calendar::Calendar;
+pub(crate) use closures::Closure;
 pub(crate) use demand::Demand;
-pub use demand::Rejection;
 pub use layout::Machine;
-pub(crate) use layout::{CPUS, Closure, Layout, MEMORY};
+pub(crate) use layout::{CPUS, Layout, MEMORY};
 pub(crate) use ledger::Ledger;
 pub(crate) use node_set::{NodeSet, Word};
 pub(crate) use nodes::{Class, Nodes, Prospect};
 pub(crate) use occupancy::Occupancy;
 pub use placement::Placement;
+pub use rejection::Rejection;
 pub(crate) use requests::held;
 pub use requests::infer_requests;
+pub(crate) use terms::TokenKind;

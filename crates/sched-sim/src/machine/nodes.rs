@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use predict_core::jobs::{Job, Label, Resources, Seconds, Submission};
+use predict_core::jobs::{Job, Label, Seconds, Submission};
 use rustc_hash::FxHashMap;
 
+use super::closures::ClosedTo;
+use super::terms::{Constrained, Request};
 use super::{Accounts, Charge, Closure, Demand, Layout, Ledger, NodeSet, Occupancy};
 use crate::active::end_of;
 use crate::site::OutageKind;
@@ -63,10 +65,12 @@ pub(crate) struct Nodes {
     pub(crate) charges: Vec<Charge>,
     /// By slot.
     pub(crate) seats: Vec<Seat>,
+    /// By slot: the classes of a job that could run in several.
+    choices: FxHashMap<usize, Vec<Class>>,
     pub(crate) tenures: Vec<Tenure>,
     /// Whether the policy keeps to the limits, so that they can be why a job waited.
     pub(crate) limits_hold: bool,
-    shape_of: FxHashMap<(usize, Resources, bool), Result<u32, Rejection>>,
+    shape_of: FxHashMap<Request, Result<u32, Rejection>>,
     charge_of: FxHashMap<Payer, u32>,
     /// The nodes that have not been removed for good.
     lasting: NodeSet,
@@ -108,6 +112,7 @@ impl Nodes {
             shapes: Vec::new(),
             charges: Vec::new(),
             seats: Vec::new(),
+            choices: FxHashMap::default(),
             tenures: Vec::new(),
             limits_hold: false,
             shape_of: FxHashMap::default(),
@@ -135,7 +140,14 @@ impl Nodes {
         self.closures.iter().map(|&index| &self.all_closures[index])
     }
 
-    /// The same, each with its place among all the closures.
+    /// Those of them that are closed to a job of this class.
+    #[inline]
+    pub(crate) fn closures_to(&self, class: Class) -> impl Iterator<Item = &Closure> {
+        let reservation = self.demand(class).reservation();
+        self.closures().filter(move |closure| closure.concerns(reservation))
+    }
+
+    /// The closures that have not ended, each with its place among all the closures.
     #[inline]
     pub(crate) fn numbered_closures(&self) -> impl Iterator<Item = (usize, &Closure)> {
         self.closures.iter().copied().zip(self.closures())
@@ -158,6 +170,7 @@ impl Nodes {
             .closures
             .iter()
             .filter(|closure| closure.time.start <= now && closure.time.end == Seconds::NEVER)
+            .filter(|closure| closure.to == ClosedTo::All)
         {
             self.lasting.subtract(closure.nodes.bits());
         }
@@ -165,7 +178,7 @@ impl Nodes {
         if has_shrunk {
             self.shape_of.clear();
             for index in 0..self.shapes.len() {
-                let among = self.lasting_of(self.shapes[index].demand.partition);
+                let among = self.lasting_of(&self.shapes[index].demand);
                 let Shape { demand, alone } = &mut self.shapes[index];
                 if let Some(placement) = self.idle_machine.place(&self.machine.0, demand, &among) {
                     *alone = placement;
@@ -181,8 +194,7 @@ impl Nodes {
         if nodes.len() > 0 {
             let begun = self.closures().take_while(|closure| closure.time.start <= now).count();
             self.closures.insert(begun, self.all_closures.len());
-            let (time, kind) = (now..Seconds::NEVER, OutageKind::Drain);
-            self.all_closures.push(Closure { nodes, time, kind });
+            self.all_closures.push(Closure::new(nodes, now..Seconds::NEVER, OutageKind::Drain));
         }
     }
 
@@ -210,17 +222,20 @@ impl Nodes {
 
     /// Whether an outage that kills has some nodes of the job in `slot`.
     pub(crate) fn is_struck(&self, slot: usize, now: Seconds) -> bool {
-        let mut deadly = self
-            .closures()
-            .filter(|closure| closure.time.start == now && closure.kind != OutageKind::Drain);
+        let concerning = self.closures_to(self.seats[slot].class);
+        let mut deadly = concerning.filter(|closure| closure.time.start == now && closure.kills());
         deadly.any(|closure| self.seats[slot].placement.meets(&closure.nodes))
     }
 
     /// Why the job in `slot` can no longer run on the nodes that are left, if it cannot.
     pub(crate) fn stranded(&self, slot: usize) -> Option<Rejection> {
-        let class = self.seats[slot].class;
+        let reasons = self.choices(slot).iter().map(|&class| self.stranded_in(class));
+        reasons.reduce(|first, next| next.and(first))?
+    }
+
+    fn stranded_in(&self, class: Class) -> Option<Rejection> {
         let (layout, Shape { demand, alone }) = (self.layout(), &self.shapes[class.shape as usize]);
-        if !self.idle_machine.fits(layout, demand, &self.lasting_of(demand.partition)) {
+        if !self.idle_machine.fits(layout, demand, &self.lasting_of(demand)) {
             return Some(Rejection::Outage);
         }
         let is_allowed =
@@ -228,24 +243,78 @@ impl Nodes {
         (!is_allowed).then_some(Rejection::OverLimit)
     }
 
-    /// The class of a job, or why it can never run.
+    /// The class of a job, or why it can never run. Of several, it is the first of its [`classes`](Self::classes).
+    #[inline]
     pub(crate) fn classify(&mut self, job: &Submission) -> Result<Class, Rejection> {
-        let layout = &*self.machine.0;
-        let partition = layout.partition(job.queue).ok_or(Rejection::UnknownPartition)?;
-        let request = if layout.has_pools {
-            (partition, layout.pooled(partition, &job.resources(), job.earliest_start()), false)
-        } else {
-            (partition, job.resources(), job.is_exclusive())
+        if job.is_constrained() {
+            return Ok(self.classes(job)?[0]);
+        }
+        let partition = self.layout().partition(job.queue).ok_or(Rejection::UnknownPartition)?;
+        self.classify_in(partition, None, job)
+    }
+
+    /// The ways in which a constrained job could run: in each of its partitions, the highest tier
+    /// first, and with each of the features that its nodes may share. The error is that of the first.
+    fn classes(&mut self, job: &Submission) -> Result<Vec<Class>, Rejection> {
+        let (layout, constraints) = (Arc::clone(&self.machine.0), job.constraints());
+        let names =
+            [job.queue].into_iter().chain(constraints.other_partitions.iter().copied().map(Some));
+        let mut partitions: Vec<usize> = names.filter_map(|name| layout.partition(name)).collect();
+        partitions
+            .sort_by_key(|&partition| std::cmp::Reverse(layout.partitions[partition].rules.tier));
+        let shared_features = match constraints.features.one_of() {
+            [] => vec![None],
+            features => features.iter().copied().map(Some).collect(),
         };
+        let array =
+            job.array().filter(|_| constraints.array_limit.is_some()).map(|task| task.array);
+        let (mut classes, mut rejection) = (Vec::new(), None);
+        for partition in partitions {
+            for &shared_feature in &shared_features {
+                let constrained =
+                    Constrained { constraints: constraints.clone(), shared_feature, array };
+                match self.classify_in(partition, Some(Box::new(constrained)), job) {
+                    Ok(class) if !classes.contains(&class) => classes.push(class),
+                    Ok(_) => {}
+                    Err(reason) => _ = rejection.get_or_insert(reason),
+                }
+            }
+        }
+        if classes.is_empty() {
+            Err(rejection.unwrap_or(Rejection::UnknownPartition))
+        } else {
+            Ok(classes)
+        }
+    }
+
+    #[inline]
+    fn classify_in(
+        &mut self,
+        partition: usize,
+        constrained: Option<Box<Constrained>>,
+        job: &Submission,
+    ) -> Result<Class, Rejection> {
+        let layout = &*self.machine.0;
+        let mut request = Request {
+            partition,
+            resources: job.resources(),
+            is_exclusive: job.is_exclusive(),
+            constrained,
+        };
+        if layout.has_pools {
+            request.resources = layout.pooled(partition, &request.resources, job.earliest_start());
+            request.is_exclusive = false;
+            if let Some(constrained) = &mut request.constrained {
+                constrained.constraints.may_spread = false;
+            }
+        }
         let shape = match self.shape_of.get(&request) {
             Some(&known) => known,
             None => {
-                let among = self.lasting_of(partition);
-                let resolve = |among| {
-                    self.idle_machine.resolve(layout, partition, &request.1, request.2, among)
-                };
-                let resolved = resolve(&among).map_err(|_| {
-                    resolve(&layout.partitions[partition].nodes).err().unwrap_or(Rejection::Outage)
+                let resolve =
+                    |usable: &NodeSet| self.idle_machine.resolve(layout, &request, usable);
+                let resolved = resolve(&self.lasting).map_err(|_| {
+                    resolve(&NodeSet::all(layout.names.len())).err().unwrap_or(Rejection::Outage)
                 });
                 let shape = resolved.map(|(demand, alone)| {
                     self.shapes.push(Shape { demand, alone });
@@ -290,8 +359,8 @@ impl Nodes {
         time: Range<Seconds>,
         among: &mut NodeSet,
     ) {
-        among.clone_from(&self.layout().partitions[self.demand(class).partition].nodes);
-        let begun = self.closures().take_while(|closure| closure.time.start <= time.end);
+        among.clone_from(self.demand(class).area(self.layout()));
+        let begun = self.closures_to(class).take_while(|closure| closure.time.start <= time.end);
         begun
             .filter(|closure| closure.bars(now, &time))
             .for_each(|closure| among.subtract(closure.nodes.bits()));
@@ -355,7 +424,8 @@ impl Nodes {
                 let placement = occupancy.place(layout, demand, &among)?;
                 return Some(Prospect { start, placement, among, occupancy });
             }
-            let planned = self.closures().filter(|closure| closure.kind == OutageKind::Planned);
+            let planned =
+                self.closures_to(class).filter(|closure| closure.kind == OutageKind::Planned);
             let reopenings = planned
                 .map(|closure| closure.time.end)
                 .filter(|&end| start < end && end < Seconds::NEVER);
@@ -364,9 +434,43 @@ impl Nodes {
     }
 
     /// Gives a slot to a job that has joined the queue.
-    pub(crate) fn seat(&mut self, slot: usize, class: Class) {
+    #[inline]
+    pub(crate) fn seat(&mut self, slot: usize, class: Class, job: &Submission) {
+        if !self.choices.is_empty() {
+            self.choices.remove(&slot);
+        }
+        if job.is_constrained()
+            && let Ok(classes) = self.classes(job)
+            && classes.len() > 1
+        {
+            self.choices.insert(slot, classes);
+        }
         self.seats.resize_with(self.seats.len().max(slot + 1), Seat::default);
         self.seats[slot].class = class;
+    }
+
+    /// The classes in which the job in `slot` could run. Only the site's policy looks past the first.
+    #[inline]
+    pub(crate) fn choices(&self, slot: usize) -> &[Class] {
+        self.choices.get(&slot).map_or(std::slice::from_ref(&self.seats[slot].class), Vec::as_slice)
+    }
+
+    /// Why a job cannot start on the idle machine, in any way that the policy would try.
+    pub(crate) fn why_stranded(&self, job: &ActiveJob<'_>, now: Seconds) -> Option<Rejection> {
+        let why = |&class: &Class| match self
+            .place(class, &self.allowed_now(class, now, job.time_left()))
+        {
+            None => Some(Rejection::Outage),
+            Some(placement) => (self.limits_hold
+                && !self.is_within_limits(class, Some(&placement)))
+            .then_some(Rejection::OverLimit),
+        };
+        let tried = if self.limits_hold {
+            self.choices(job.slot)
+        } else {
+            std::slice::from_ref(&self.seats[job.slot].class)
+        };
+        tried.iter().map(why).reduce(|first, next| next.and(first))?
     }
 
     pub(crate) fn occupy(&mut self, slot: usize, placement: Placement) {
@@ -391,9 +495,7 @@ impl Nodes {
         }
     }
 
-    fn lasting_of(&self, partition: usize) -> NodeSet {
-        let mut nodes = self.layout().partitions[partition].nodes.clone();
-        nodes.intersect(&self.lasting);
-        nodes
+    fn lasting_of(&self, demand: &Demand) -> NodeSet {
+        demand.area(self.layout()).and(&self.lasting)
     }
 }

@@ -1,12 +1,16 @@
 //! What is free on each node at one moment.
 
-use predict_core::jobs::Resources;
+use std::ops::RangeInclusive;
 
-use super::demand::{Demand, Rejection, is_basic};
+use rustc_hash::FxHashMap;
+
+use super::Rejection;
+use super::demand::Demand;
 use super::layout::{CPUS, Layout, MEMORY};
 use super::node_set::{NodeSet, Word};
 use super::placement::{Placement, Share};
 use super::selection::{Offer, Offers, select, suffice};
+use super::terms::{Request, Terms, Token, TokenKind};
 
 /// A node is idle, shared with a CPU to spare, or full. A job that has whole nodes only clears
 /// their bits, so a machine of such jobs is scheduled a word of nodes at a time.
@@ -17,6 +21,7 @@ pub(crate) struct Occupancy {
     /// A row of columns for each node, less what the jobs that share it hold.
     free: Vec<u64>,
     width: usize,
+    tokens_held: FxHashMap<TokenKind, u64>,
 }
 
 impl Occupancy {
@@ -29,6 +34,7 @@ impl Occupancy {
             shared: NodeSet::none(nodes),
             free: rows.collect(),
             width: layout.columns.len(),
+            tokens_held: FxHashMap::default(),
         }
     }
 
@@ -43,6 +49,7 @@ impl Occupancy {
 
     #[inline]
     pub(crate) fn occupy(&mut self, layout: &Layout, demand: &Demand, placement: &Placement) {
+        self.count_tokens(demand, u64::saturating_add);
         for &share in &placement.shares {
             if share.is_whole {
                 self.idle.remove([share.nodes]);
@@ -54,6 +61,7 @@ impl Occupancy {
 
     #[inline]
     pub(crate) fn release(&mut self, layout: &Layout, demand: &Demand, placement: &Placement) {
+        self.count_tokens(demand, u64::saturating_sub);
         for &share in &placement.shares {
             if share.is_whole {
                 self.idle.insert([share.nodes]);
@@ -66,8 +74,12 @@ impl Occupancy {
     /// Whether [`place`](Self::place) would find a placement.
     #[inline]
     pub(crate) fn fits(&self, layout: &Layout, demand: &Demand, among: &NodeSet) -> bool {
+        if demand.named().is_some() {
+            return self.place(layout, demand, among).is_some();
+        }
         let is_even = || demand.nodes.is_none_or(|nodes| nodes * demand.least_cpus >= demand.cpus);
         self.shortfall(layout, demand, among) == 0
+            && self.missing_token(demand).is_none()
             && (is_even() || suffice(demand, &mut self.offers(layout, demand, among)))
     }
 
@@ -107,6 +119,7 @@ impl Occupancy {
         waiting: &Demand,
         among: &NodeSet,
     ) -> u32 {
+        self.count_tokens(demand, u64::saturating_sub);
         let mut gained = 0;
         for &share in &placement.shares {
             let of_use =
@@ -130,7 +143,31 @@ impl Occupancy {
         demand: &Demand,
         among: &NodeSet,
     ) -> Option<Placement> {
+        if self.missing_token(demand).is_some() {
+            return None;
+        }
         select(layout, demand, &mut self.offers(layout, demand, among))
+    }
+
+    /// A licence, or a place in its array, of which too few are free.
+    #[inline]
+    pub(crate) fn missing_token(&self, demand: &Demand) -> Option<TokenKind> {
+        let is_short = |token: &&Token| {
+            self.tokens_held.get(&token.kind).unwrap_or(&0).saturating_add(token.amount)
+                > token.most
+        };
+        Some(demand.tokens().iter().find(is_short)?.kind)
+    }
+
+    #[inline]
+    fn count_tokens(&mut self, demand: &Demand, change: fn(u64, u64) -> u64) {
+        for token in demand.tokens() {
+            let held = self.tokens_held.entry(token.kind).or_default();
+            *held = change(*held, token.amount);
+            if *held == 0 {
+                self.tokens_held.remove(&token.kind);
+            }
+        }
     }
 
     /// Whether a placement gives `demand` all that it needs, and is free.
@@ -153,11 +190,14 @@ impl Occupancy {
             let most = if demand.is_exclusive {
                 group.cpus()..=group.cpus()
             } else {
-                demand.least_cpus..=offer
+                demand.least_cpus..=offer.next_multiple_of(group.core)
             };
             offer > 0 && most.contains(&cpus)
         });
+        let has = |node| placement.nodes().any(|(own, _)| own == node);
         is_free
+            && self.missing_token(demand).is_none()
+            && demand.named().is_none_or(|named| named.iter().all(has))
             && usable >= demand.cpus
             && demand.nodes.is_none_or(|nodes| nodes == placement.node_count())
             && placement.shares.iter().all(|share| {
@@ -170,36 +210,41 @@ impl Occupancy {
 
     /// The demand of a request and where it would go on this machine, or why it fits nowhere. A
     /// request for GPUs or the like that leaves its nodes open gets as few as will do.
-    pub(crate) fn resolve(
+    pub(super) fn resolve(
         &self,
         layout: &Layout,
-        partition: usize,
-        request: &Resources,
-        is_exclusive: bool,
-        among: &NodeSet,
+        request: &Request,
+        usable: &NodeSet,
     ) -> Result<(Demand, Placement), Rejection> {
-        let on = |nodes| Demand::new(layout, partition, request, nodes, is_exclusive);
-        let fits = |demand: &Demand| self.fits(layout, demand, among);
-        let most =
-            layout.partitions[partition].rules.max_nodes.unwrap_or(u32::MAX).min(among.len());
-        let special = request.iter().filter(|&(resource, _)| !is_basic(resource));
-        let demand = match (request.nodes(), special.map(|(_, amount)| amount).max()) {
+        let terms = Terms::of(layout, request)?;
+        let on = |nodes| Demand::new(layout, request, terms.as_ref(), nodes);
+        let place = |demand: &Demand| self.place(layout, demand, &demand.area(layout).and(usable));
+        let partition = &layout.partitions[request.partition];
+        let count = terms.as_ref().map_or(&partition.nodes, |terms| &terms.nodes).and(usable).len();
+        let most = partition.rules.max_nodes.unwrap_or(u32::MAX).min(count);
+        let fewest_within = |counts: RangeInclusive<u32>| {
+            let least = *counts.start();
+            let mut demands = counts.filter_map(|nodes| on(Some(nodes)).ok());
+            demands.find(|demand| place(demand).is_some()).map_or_else(|| on(Some(least)), Ok)
+        };
+        let is_shared_out =
+            |resource| layout.is_special(resource) && request.on_each_node(resource).is_none();
+        let shared_out = request.resources.iter().filter(|&(resource, _)| is_shared_out(resource));
+        let named = terms.as_ref().and_then(|terms| terms.named.as_ref());
+        let demand = match (request.nodes(), shared_out.map(|(_, amount)| amount).max()) {
             (Some(nodes), _) if nodes > most => return Err(Rejection::TooLarge),
-            (None, Some(units)) => {
-                let counts = 1..=u64::from(most).min(units) as u32;
-                let mut demands = counts.filter_map(|nodes| on(Some(nodes)).ok());
-                demands.find(fits).map_or_else(|| on(Some(1)), Ok)?
-            }
-            (None, None) if most < among.len().min(request.procs()) => {
+            (None, _) if let Some(named) = named => fewest_within(named.len()..=most)?,
+            (None, Some(units)) => fewest_within(1..=u64::from(most).min(units) as u32)?,
+            (None, None) if most < count.min(request.resources.procs()) => {
                 // Spreading might pass the partition's limit, so it keeps to the nodes that it needs.
-                on(self.place(layout, &on(None)?, among).map(|placement| placement.node_count()))?
+                on(place(&on(None)?).map(|placement| placement.node_count()))?
             }
             (nodes, _) => on(nodes)?,
         };
-        match self.place(layout, &demand, among) {
+        match place(&demand) {
             Some(placement) if placement.node_count() <= most => Ok((demand, placement)),
             Some(_) => Err(Rejection::TooLarge),
-            None => Err(match self.lacking(layout, &demand, among) {
+            None => Err(match self.lacking(layout, &demand, &demand.area(layout).and(usable)) {
                 CPUS => Rejection::TooLarge,
                 column => Rejection::Lacks(layout.columns[column].0),
             }),

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::demand::Demand;
 use super::layout::Layout;
+use super::node_set::NodeSet;
 use super::placement::Placement;
 
 /// Consecutive nodes of one group that can each give a job the same number of CPUs.
@@ -43,7 +44,9 @@ pub(super) fn suffice(demand: &Demand, offers: &mut [Offer]) -> bool {
 
 /// A placement among `offers`, which are in the order of the nodes, if they are enough.
 pub(super) fn select(layout: &Layout, demand: &Demand, offers: &mut Offers) -> Option<Placement> {
-    if let Some(placement) = best_fit(layout, demand, offers) {
+    if let Some(named) = demand.named() {
+        return beginning_with(named, layout, demand, offers);
+    } else if let Some(placement) = best_fit(layout, demand, offers) {
         return Some(placement);
     }
     // So many nodes had too few CPUs between them, so try without the smallest.
@@ -57,6 +60,26 @@ pub(super) fn select(layout: &Layout, demand: &Demand, offers: &mut Offers) -> O
             return Some(placement);
         }
     }
+}
+
+/// For a job that names some of its nodes. The rest are those that offer most.
+fn beginning_with(
+    named: &NodeSet,
+    layout: &Layout,
+    demand: &Demand,
+    offers: &Offers,
+) -> Option<Placement> {
+    let singly = |&Offer { first, count, cpus }: &Offer| {
+        (first..first + count).map(move |first| Offer { first, count: 1, cpus })
+    };
+    let mut offers: Vec<Offer> = offers.iter().flat_map(singly).collect();
+    if offers.iter().filter(|offer| named.contains(offer.first)).count() < named.len() as usize {
+        return None;
+    }
+    offers.sort_by_key(|offer| (!named.contains(offer.first), std::cmp::Reverse(offer.cpus)));
+    let mut taking = Taking::new(demand);
+    offers.into_iter().for_each(|offer| taking.take(layout, offer));
+    taking.finish()
 }
 
 /// For a job that needs the largest nodes and some of the next size too.

@@ -4,7 +4,7 @@ use predict_core::jobs::{Resource, Seconds};
 
 use crate::active::end_of;
 use crate::machine::{Class, Nodes};
-use crate::machine::{Ledger, Occupancy};
+use crate::machine::{Ledger, Occupancy, TokenKind};
 use crate::{Run, Schedule};
 
 /// At how many evenly spaced moments a wait is looked at.
@@ -16,12 +16,14 @@ const SAMPLES: usize = 5;
 pub enum Cause {
     /// Too little of this was free on its nodes.
     Lack(Resource),
-    /// It would have passed a limit of its QOS, user or account.
+    /// It would have passed a limit of its QOS, user, account or array.
     Limit,
-    /// There was room only on nodes that were down, or soon would be.
+    /// There was room only on nodes that were down or reserved, or soon would be.
     Outage,
     /// There was room, but the policy kept it for other jobs or had not yet made a pass.
     Priority,
+    /// Too few of a licence were free.
+    Licence,
 }
 
 /// Within an instant, as the simulation had them.
@@ -33,7 +35,7 @@ enum Step {
 }
 
 impl Schedule<'_> {
-    /// What a cause is called: a resource's name on this machine, `limit`, `outage` or `priority`.
+    /// What a cause is called: a resource's name on this machine, `limit`, `licence`, `outage` or `priority`.
     pub fn cause_name(&self, cause: Cause) -> &str {
         match (cause, self.machine()) {
             (Cause::Lack(_), None) => "cpu",
@@ -41,6 +43,7 @@ impl Schedule<'_> {
                 machine.resource_name(resource).unwrap_or("resources")
             }
             (Cause::Limit, _) => "limit",
+            (Cause::Licence, _) => "licence",
             (Cause::Outage, _) => "outage",
             (Cause::Priority, _) => "priority",
         }
@@ -128,7 +131,12 @@ impl<'a> Playback<'a> {
     fn cause(&self, class: Class, run: &Run<'_>, now: Seconds) -> Cause {
         let (nodes, layout) = (self.nodes, self.nodes.layout());
         let shape = &nodes.shapes[class.shape as usize];
-        let mut among = layout.partitions[shape.demand.partition].nodes.clone();
+        let mut among = shape.demand.area(layout).clone();
+        match self.occupancy.missing_token(&shape.demand) {
+            Some(TokenKind::Licence(_)) => return Cause::Licence,
+            Some(TokenKind::TaskOf(_)) => return Cause::Limit,
+            None => {}
+        }
         if nodes.limits_hold
             && !self.ledger.allows(
                 layout,
@@ -148,7 +156,9 @@ impl<'a> Playback<'a> {
         nodes
             .all_closures
             .iter()
-            .filter(|closure| closure.bars(now, &time))
+            .filter(|closure| {
+                closure.concerns(shape.demand.reservation()) && closure.bars(now, &time)
+            })
             .for_each(|closure| among.subtract(closure.nodes.bits()));
         if self.occupancy.fits(layout, &shape.demand, &among) {
             Cause::Priority

@@ -35,6 +35,8 @@ pub struct Metrics {
     pub killed_at_forecast: usize,
     /// The jobs killed by an outage.
     pub killed_by_outage: usize,
+    /// The jobs killed to make room for others.
+    pub killed_by_preemption: usize,
     /// The jobs that could never run.
     pub rejected: usize,
 }
@@ -119,6 +121,7 @@ impl Schedule<'_> {
             metrics.killed_at_forecast += usize::from(run.fate == Fate::KilledAtForecast);
             (first, last) = (first.min(run.queued), last.max(Some(run.end)));
             metrics.killed_by_outage += usize::from(run.fate == Fate::KilledByOutage);
+            metrics.killed_by_preemption += usize::from(run.fate == Fate::Preempted);
             let own = run.runtime.as_f64() * f64::from(run.procs);
             work += own;
             if run.start < self.start() {

@@ -80,12 +80,18 @@ impl Conservative {
             (cluster.uneven_nodes()?, self.reservations[index]);
         let (layout, job) = (nodes.layout(), cluster.job(ticket).ok()?);
         self.placements.resize_with(self.placements.len().max(job.slot + 1), Placement::default);
-        let (demand, placement) =
-            (nodes.demand(nodes.seats[job.slot].class), &mut self.placements[job.slot]);
+        let class = nodes.seats[job.slot].class;
+        let (demand, placement) = (nodes.demand(class), &mut self.placements[job.slot]);
         self.calendar.give_back(layout, demand, placement, start..end_of(start, length));
         if let Some(sooner) = self
             .calendar
-            .earliest(layout, &nodes.closures().collect::<Vec<_>>(), demand, length, job.limit)
+            .earliest(
+                layout,
+                &nodes.closures_to(class).collect::<Vec<_>>(),
+                demand,
+                length,
+                job.limit,
+            )
             .filter(|found| found.0 < start)
         {
             (start, *placement) = sooner;

@@ -2,13 +2,15 @@ use std::collections::BTreeMap;
 
 use predict_core::jobs::Seconds;
 
+use super::Preemption;
+
 /// Amounts of [named](super::resource_named) resources, with memory in bytes.
 pub type Amounts = BTreeMap<String, u64>;
 
 /// What running jobs may hold. Beside resources, an amount may be of `jobs`, `node` or `billing`.
 ///
-/// Where several say the same thing of a job, the first counts: its partition's QOS, its own QOS, its
-/// user, and then its account and those above. Only the totals of a user and its accounts all count.
+/// The first of these levels that sets a limit applies: a job's partition's QOS, its own QOS, its user,
+/// and then its account and those above. Totals apply at the user and at every account above it.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(default, deny_unknown_fields))]
@@ -53,6 +55,16 @@ pub struct Qos {
     /// Whether its jobs may be longer than their partition allows: Slurm's `PartitionTimeLimit`.
     #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "super::is_default"))]
     pub overrides_partition_time: bool,
+    /// The QOS whose jobs must make room for its own.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "super::is_default"))]
+    pub preempts: Vec<String>,
+    /// What happens to its jobs when they must make room. With none they are cancelled.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "super::is_default"))]
+    pub preemption: Option<Preemption>,
+    /// How long its jobs go on once they are cancelled for another.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "super::is_default"))]
+    #[cfg_attr(feature = "serde", serde(with = "super::units::some_length"))]
+    pub grace: Option<Seconds>,
     /// What its jobs may hold.
     #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "super::is_default"))]
     pub limits: Limits,
@@ -115,6 +127,9 @@ impl Qos {
             priority: 0,
             usage_factor: None,
             overrides_partition_time: false,
+            preempts: Vec::new(),
+            preemption: None,
+            grace: None,
             limits: Limits::default(),
         }
     }

@@ -4,6 +4,7 @@ use predict_core::jobs::{Resource, Seconds};
 
 use super::accounting::{Account, Amounts, Qos, User};
 use super::scheduler::{Scheduler, Weights};
+use super::{Preemption, Reservation};
 
 /// A cluster.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -14,6 +15,9 @@ pub struct Site {
     /// The settings of the real site that affect its schedule, and that the simulator ignores.
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "super::is_default"))]
     pub not_modelled: Vec<String>,
+    /// How many of each licence it has. With none listed, jobs never wait for one.
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "super::is_default"))]
+    pub licences: BTreeMap<String, u64>,
     /// Its nodes, in the order in which jobs are placed on them.
     pub nodes: Vec<NodeGroup>,
     /// With none, every job may use every node.
@@ -22,6 +26,9 @@ pub struct Site {
     /// The times at which some nodes take no jobs.
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "super::is_default"))]
     pub outages: Vec<Outage>,
+    /// The times at which some nodes take only the jobs that name a reservation.
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "super::is_default"))]
+    pub reservations: Vec<Reservation>,
     /// When the site's own policy makes its passes.
     pub scheduler: Scheduler,
     /// How that policy orders the queue.
@@ -68,6 +75,13 @@ pub struct NodeGroup {
     #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "super::is_default"))]
     #[cfg_attr(feature = "serde", serde(with = "super::units::amounts"))]
     pub resources: Amounts,
+    /// What each has that jobs may require and do not use up, such as memory that is not counted.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "super::is_default"))]
+    #[cfg_attr(feature = "serde", serde(with = "super::units::amounts"))]
+    pub unconsumed: Amounts,
+    /// What jobs may ask for by name. If no node has any, what jobs ask for is ignored.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "super::is_default"))]
+    pub features: Vec<String>,
     /// Jobs go to the nodes of the lowest weight first.
     #[cfg_attr(feature = "serde", serde(default = "super::one"))]
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "super::is_one"))]
@@ -124,6 +138,13 @@ pub struct Partition {
     /// A QOS whose limits hold for all its jobs, ahead of those of their own.
     #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "super::is_default"))]
     pub qos: Option<String>,
+    /// What happens to its jobs when those of a higher tier need their nodes. With none they stay.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "super::is_default"))]
+    pub preemption: Option<Preemption>,
+    /// How long its jobs go on once they are cancelled for another.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "super::is_default"))]
+    #[cfg_attr(feature = "serde", serde(with = "super::units::some_length"))]
+    pub grace: Option<Seconds>,
     /// What a unit of each resource costs in fair share, memory by the GiB. With none, a CPU costs 1.
     #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "super::is_default"))]
     pub billing: BTreeMap<String, f64>,
@@ -187,6 +208,13 @@ impl Site {
         self
     }
 
+    /// Adds a reservation.
+    #[must_use]
+    pub fn with_reservation(mut self, reservation: Reservation) -> Self {
+        self.reservations.push(reservation);
+        self
+    }
+
     /// Adds an outage.
     #[must_use]
     pub fn with_outage(mut self, outage: Outage) -> Self {
@@ -206,6 +234,8 @@ impl NodeGroup {
             threads_per_core: 1,
             memory: None,
             resources: Amounts::new(),
+            unconsumed: Amounts::new(),
+            features: Vec::new(),
             weight: 1,
             added: None,
             removed: None,
@@ -221,6 +251,13 @@ impl NodeGroup {
     #[must_use]
     pub fn with_memory(self, bytes: u64) -> Self {
         Self { memory: Some(bytes), ..self }
+    }
+
+    /// Gives each node these features.
+    #[must_use]
+    pub fn with_features(mut self, features: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.features.extend(features.into_iter().map(Into::into));
+        self
     }
 
     /// Gives each node some of a [named](resource_named) resource.
@@ -246,6 +283,8 @@ impl Partition {
             tier: 1,
             priority: 1,
             qos: None,
+            preemption: None,
+            grace: None,
             billing: BTreeMap::new(),
         }
     }

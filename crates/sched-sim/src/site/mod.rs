@@ -21,14 +21,18 @@ mod coverage;
 mod description;
 mod error;
 pub mod hostlist;
+mod preemption;
+mod reservation;
 mod scheduler;
 #[cfg(feature = "serde")]
 mod units;
 
-pub use self::coverage::Assumptions;
 pub use accounting::{Account, Amounts, Limits, Qos, User};
+pub use coverage::Assumptions;
 pub use description::{NodeGroup, Outage, OutageKind, Partition, Site, resource_named};
 pub use error::SiteError;
+pub use preemption::Preemption;
+pub use reservation::Reservation;
 pub use scheduler::{Scheduler, Weights};
 
 #[cfg(feature = "serde")]

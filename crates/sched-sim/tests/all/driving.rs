@@ -150,7 +150,7 @@ fn machines() -> impl Strategy<Value = Settings> {
     let even = Site::default()
         .with_nodes(NodeGroup::new("s[1-10]", 1))
         .with_nodes(NodeGroup::new("b[1-2]", 1));
-    prop_oneof![3 => sites(2).prop_map(|site| on(&site)), 1 => Just(on(&even)), 1 => Just(Settings::new(12))]
+    prop_oneof![3 => sites(2).prop_map(|site| on(&site)), 2 => rich_sites(1).prop_map(|site| on(&site)), 1 => Just(on(&even)), 1 => Just(Settings::new(12))]
 }
 
 proptest! {
@@ -159,7 +159,7 @@ proptest! {
     #[test]
     fn a_simulation_that_is_fed_job_by_job_gives_the_schedule_of_the_whole_log(
         settings in machines(),
-        jobs in prop_oneof![node_jobs(0), linked_jobs(0)],
+        jobs in prop_oneof![node_jobs(0), linked_jobs(0), constrained_jobs(linked_jobs(0))],
         name in select(&ON_NODES[..]),
         notice in select(vec![0, 0, 1, 10 * UNIT]),
     ) {
@@ -177,7 +177,7 @@ proptest! {
     #[test]
     fn any_actions_leave_a_possible_schedule_and_refused_ones_leave_no_trace(
         settings in machines(),
-        jobs in linked_jobs(0),
+        jobs in prop_oneof![linked_jobs(0), constrained_jobs(linked_jobs(0))],
         name in select(&ON_NODES[..]),
         actions in actions(),
     ) {

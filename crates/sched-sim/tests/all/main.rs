@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod cases;
+mod constraints;
 mod driving;
 mod engine;
 mod fit;

@@ -1,9 +1,13 @@
 //! Random sites and jobs for them.
 
-use predict_core::jobs::{ArrayTask, Dependency, Job, JobId, Label, Resource, Seconds, Status};
+use predict_core::jobs::{
+    ArrayTask, Constraints, Dependency, Job, JobId, Label, Resource, Seconds, Status,
+};
 use proptest::prelude::*;
 use proptest::sample::select;
-use sched_sim::site::{Account, NodeGroup, Outage, OutageKind, Partition, Qos, Site, User};
+use sched_sim::site::{
+    Account, NodeGroup, Outage, OutageKind, Partition, Preemption, Qos, Reservation, Site, User,
+};
 use sched_sim::{Machine, Settings};
 
 use crate::support::jobs;
@@ -133,6 +137,68 @@ pub(crate) fn linked_jobs(least_request: i64) -> impl Strategy<Value = Vec<Job>>
                     if needs_success { Dependency::after_success } else { Dependency::after_end };
                 *submission = submission.clone().with_dependency(after(parent));
             }
+        }
+        jobs
+    })
+}
+
+/// The same sites with features, licences, a reservation that may repeat, and often preemption.
+pub(crate) fn rich_sites(most_outages: usize) -> impl Strategy<Value = Site> {
+    let modes = [Preemption::Cancel, Preemption::Requeue, Preemption::Suspend].map(Some);
+    let modes = || select([&modes[..], &[None; 3]].concat());
+    let reservation = (select(vec!["s[1-2]", "b1,a2"]), 0..40_i64, 1..20_i64, any::<bool>());
+    (sites(most_outages), 1..4_u64, reservation, modes(), modes(), 0..3_i64).prop_map(
+        |(mut site, licences, (nodes, from, length, repeats), by_qos, by_tier, grace)| {
+            for (group, features) in site.nodes.iter_mut().zip(["x", "x,y", "y", ""]) {
+                group.features = features.split_terminator(',').map(String::from).collect();
+            }
+            site.licences.insert("solver".into(), licences);
+            let time = Seconds::new(from * UNIT)..Seconds::new((from + length) * UNIT);
+            let mut course = Reservation::new("course", nodes, time);
+            course.every = repeats.then_some(Seconds::new(40 * UNIT));
+            let mut normal = Qos::new("normal");
+            (normal.preemption, normal.grace) = (by_qos, Some(Seconds::new(grace * UNIT)));
+            site.qos[0].preempts.extend(by_qos.map(|_| "normal".into()));
+            site.qos.push(normal);
+            site.partitions[0].preemption = by_tier.filter(|_| by_qos.is_none());
+            site.with_reservation(course)
+        },
+    )
+}
+
+/// Jobs of which most have a constraint or two. The tasks of an array have the same.
+pub(crate) fn constrained_jobs(
+    jobs: impl Strategy<Value = Vec<Job>>,
+) -> impl Strategy<Value = Vec<Job>> {
+    (jobs, prop::collection::vec(any::<[u8; 3]>(), 160)).prop_map(|(mut jobs, draws)| {
+        for Job { submission, .. } in &mut jobs {
+            let [first, second, choice] =
+                draws[submission.array().map_or(submission.id.0, |task| task.array) as usize];
+            let pick = |among: &[&'static str]| among[usize::from(choice) % among.len()];
+            let mut constraints = Constraints::default();
+            for kind in [first % 10, second % 20] {
+                match kind {
+                    0 => {
+                        constraints.features =
+                            pick(&["x", "x&y", "x|y", "[x|y]", "z"]).parse().unwrap()
+                    }
+                    1 => constraints.named_nodes = pick(&["s1", "b[1-2]", "a1", "s3,b1"]).into(),
+                    2 => constraints.excluded_nodes = pick(&["s[1-3]", "b1,zz", "a[1-2]"]).into(),
+                    3 => constraints.other_partitions = vec![Label::new(pick(&PARTITIONS))],
+                    4 => {
+                        constraints.licences =
+                            vec![(Label::new("solver"), 1 + u64::from(choice % 2))]
+                    }
+                    5 => constraints.reservation = Some(Label::new("course")),
+                    6 => constraints.array_limit = Some(1 + u32::from(choice % 2)),
+                    7 => {
+                        constraints.cpus_per_task = Some(1 + u32::from(choice % 3));
+                        constraints.may_spread = choice % 2 == 0;
+                    }
+                    _ => {}
+                }
+            }
+            *submission = submission.clone().with_constraints(constraints);
         }
         jobs
     })

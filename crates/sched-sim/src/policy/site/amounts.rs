@@ -152,6 +152,7 @@ impl Plan for ByAmount {
                 nodes.numbered_closures().take_while(|c| c.1.time.start < horizon)
             {
                 let (start, end) = match closure.kind {
+                    _ if !closure.concerns(None) => continue,
                     OutageKind::Planned => {
                         let start = last_multiple(closure.time.start.max(now), self.resolution);
                         (start, round_up(closure.time.end, self.resolution))

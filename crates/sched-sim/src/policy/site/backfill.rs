@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use super::plan::Plan;
 use super::queue::Queue;
 use super::running::{Answer, RunningJobs, is_surely_over_limit, try_now};
+use super::together;
 use crate::site::Scheduler;
 use crate::{Cluster, Error};
 
@@ -49,19 +50,21 @@ impl Backfill {
             let component = machine.0.partitions[queue.entries[index].partition].component;
             let (hopeful, left) =
                 (&mut self.hopeful[component], &mut self.reservations_left[component]);
-            let entry = &mut queue.entries[index];
-            while let Some(&ticket) = entry
-                .tickets
-                .front()
-                .filter(|_| entry.cpus <= cluster.free() && !hopeful.is_empty())
+            if let Some(with) = queue.entries[index].starts_with {
+                together::start_all(with, cluster, queue, running, plan)?;
+            }
+            while let entry = &queue.entries[index]
+                && !entry.tickets.is_empty()
+                && entry.starts_with.is_none()
+                && entry.cpus <= cluster.free()
+                && !hopeful.is_empty()
                 && let Some(among) = plan.room_now(cluster.described()?, entry)
                 && let Answer::Fits(placement) = try_now(cluster.described()?, entry.class, among)
             {
-                entry.tickets.pop_front();
-                running.start(cluster, ticket, placement)?;
-                plan.started(cluster.described()?, entry);
+                running.start(cluster, queue, index, placement)?;
+                plan.started(cluster.described()?, &queue.entries[index]);
             }
-            for _ in 0..most.min(entry.tickets.len() as u32).min(*left) {
+            for _ in 0..most.min(queue.entries[index].tickets.len() as u32).min(*left) {
                 let (nodes, entry) = (cluster.described()?, &queue.entries[index]);
                 while hopeful
                     .pop_if(|last| {
@@ -69,7 +72,9 @@ impl Backfill {
                     })
                     .is_some()
                 {}
-                let may_reserve = !hopeful.is_empty() && nodes.is_within_limits(entry.class, None);
+                let may_reserve = !hopeful.is_empty()
+                    && nodes.is_within_limits(entry.class, None)
+                    && nodes.occupancy.missing_token(nodes.demand(entry.class)).is_none();
                 if !may_reserve || plan.reserve(cluster, entry, running, rules).is_none() {
                     break;
                 }
@@ -104,7 +109,10 @@ impl Backfill {
         for (index, entry) in queue.entries.iter().enumerate() {
             if left == 0 {
                 return Ok(false);
-            } else if is_surely_over_limit(nodes, entry.class) {
+            } else if is_surely_over_limit(nodes, entry.class)
+                || nodes.demand(entry.class).reservation().is_some()
+            {
+                // The main scheduler alone starts the jobs of a reservation.
                 continue;
             }
             let most = if entry.is_array() { rules.backfill_array_depth.max(1) } else { 1 };

@@ -1,5 +1,6 @@
 //! Slurm's main scheduler: strictly by priority, within each set of partitions that share nodes.
 
+use super::preemption::make_room;
 use super::queue::Queue;
 use super::running::{Answer, RunningJobs, try_now};
 use crate::active::end_of;
@@ -20,10 +21,12 @@ pub(super) fn run(
         queue.in_partition.iter().map(|&entries| entries == 0).collect();
     let mut kept = NodeSet::none(layout.names.len());
     let (mut index, mut tried) = (0, 0);
-    while let Some(entry) =
-        queue.entries.get_mut(index).filter(|_| is_blocked.contains(&false) && cluster.free() > 0)
+    while let Some(entry) = queue
+        .entries
+        .get(index)
+        .filter(|_| is_blocked.contains(&false) && (cluster.free() > 0 || layout.has_preemption))
     {
-        if is_blocked[entry.partition] {
+        if is_blocked[entry.partition] || entry.tickets.is_empty() || entry.starts_with.is_some() {
             index += 1;
             continue;
         } else if tried == depth {
@@ -37,12 +40,21 @@ pub(super) fn run(
         among.subtract(kept.bits());
         match try_now(nodes, entry.class, &among) {
             Answer::Fits(placement) => {
-                if let Some(ticket) = entry.tickets.pop_front() {
-                    running.start(cluster, ticket, placement)?;
-                }
+                running.start(cluster, queue, index, placement)?;
                 queue.drop_if_empty(index);
             }
             Answer::NoRoom if !is_kept_off_by_outage => {
+                if layout.has_preemption && make_room(cluster, running, entry.class, &among)? {
+                    tried -= 1;
+                    continue;
+                }
+                // A job that waits in a reservation, or for nodes that it names, holds up only those.
+                let demand = cluster.described()?.demand(entry.class);
+                if demand.terms.as_ref().is_some_and(|terms| terms.is_confined) {
+                    kept.insert(demand.area(layout).words());
+                    index += 1;
+                    continue;
+                }
                 is_blocked[entry.partition] = true;
                 kept.insert(layout.partitions[entry.partition].nodes.words());
                 if layout.has_pools {

@@ -8,9 +8,11 @@ mod factor;
 mod fair_tree;
 mod main_pass;
 mod plan;
+mod preemption;
 mod queue;
 mod reservations;
 mod running;
+mod together;
 mod updates;
 
 use std::sync::Arc;
@@ -148,6 +150,7 @@ impl Policy for SitePolicy {
             if main_pass::run(cluster, &mut self.queue, &mut self.running, depth)? {
                 self.whole_queue_due = None;
             }
+            self.queue.drop_empty_entries();
         }
         if is_due(&mut self.backfill_due) {
             let (queue, running) = (&mut self.queue, &mut self.running);
@@ -155,6 +158,12 @@ impl Policy for SitePolicy {
                 Some(_) => self.backfill.run(cluster, queue, running, &mut self.by_node)?,
                 None => self.backfill.run(cluster, queue, running, &mut self.by_amount)?,
             };
+            self.queue.drop_empty_entries();
+        }
+
+        if !self.running.preempted.is_empty() {
+            self.arrivals.append(&mut self.running.preempted);
+            cluster.wake_at(noticed);
         }
 
         if cluster.queue_length() == 0 {
@@ -191,8 +200,7 @@ impl Policy for SitePolicy {
     }
 
     fn on_end(&mut self, job: &ActiveJob<'_>) {
-        self.running.releases.remove(job);
-        self.running.fair_tree.end(job.slot);
+        self.running.remove(job);
         self.has_more_room = true;
     }
 

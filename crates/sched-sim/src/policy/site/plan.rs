@@ -54,7 +54,7 @@ impl Plan for ByNode {
         self.ends.forget();
         self.no_sooner.clear();
         self.reservations.reset(now, nodes.layout().names.len());
-        for closure in nodes.closures() {
+        for closure in nodes.closures().filter(|closure| closure.concerns(None)) {
             // A job may end just as an outage begins, though not as a reservation does.
             let start = if closure.time.start <= now { now } else { closure.time.start + TICK };
             match closure.kind {
@@ -71,7 +71,7 @@ impl Plan for ByNode {
 
     #[inline]
     fn room_now<'a>(&'a mut self, nodes: &'a Nodes, entry: &Entry) -> Option<&'a NodeSet> {
-        self.among.clone_from(&nodes.layout().partitions[entry.partition].nodes);
+        self.among.clone_from(nodes.demand(entry.class).area(nodes.layout()));
         self.reservations.keep_free(self.reservations.now(), entry.limit, &mut self.among);
         nodes.fits(entry.class, &self.among).then_some(&self.among)
     }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use predict_core::jobs::{Forecast, Label, Seconds};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::factor::{SiteFactor, WaitingJob};
 use super::fair_tree::FairTree;
@@ -45,8 +46,10 @@ pub(super) struct Queue {
     pub(super) addition: Addition,
     /// The latest forecast of any task of an array, which then stands for all that are like it.
     refreshed: Refreshed,
-    /// The rank of the entry that was made last, which the next task of an array joins.
-    newest: Option<Rank>,
+    /// Whether starting a job has emptied other entries than its own.
+    pub(super) has_empty_entries: bool,
+    /// The ranks of the last job's entries, which the next task of an array joins.
+    newest: SmallVec<[Rank; 1]>,
     /// The highest priority of a partition, of a QOS and of an association.
     highest: Option<[f64; 3]>,
 }
@@ -61,6 +64,9 @@ pub(super) struct Entry {
     pub(super) partition: usize,
     pub(super) limit: Seconds,
     pub(super) user: Option<Label>,
+    /// Whether its jobs have other entries too, one for each partition that they may run in.
+    pub(super) has_twins: bool,
+    pub(super) starts_with: Option<u64>,
     array: Option<u64>,
     queued: Seconds,
     association: usize,
@@ -72,7 +78,7 @@ pub(super) struct Entry {
 /// By array, CPUs asked for and limit.
 type Refreshed = FxHashMap<(u64, u32, Seconds), Forecast>;
 
-/// By tier, then by priority, then in submit order.
+/// By [`precedence`], then by priority, then in submit order.
 type Rank = (Reverse<u32>, Reverse<u32>, Ticket);
 
 impl Queue {
@@ -100,43 +106,60 @@ impl Queue {
         ranked: Seconds,
     ) -> Result<(), Error> {
         let (job, nodes) = (cluster.job(ticket)?, cluster.described()?);
+        // With no backfill scheduler to start them together, the parts of a job start apart.
+        let starts_with = job
+            .submission
+            .constraints()
+            .starts_with
+            .filter(|_| nodes.layout().site.scheduler.backfill);
+        let classes = nodes.choices(job.slot);
+        let classes = if starts_with.is_some() { &classes[..1] } else { classes };
         if self.entries.is_empty() {
             self.refreshed.clear();
         }
-        let (class, array) =
-            (nodes.seats[job.slot].class, job.submission.array().map(|task| task.array));
-        let newest = self.newest.filter(|_| array.is_some());
-        let newest = newest
-            .and_then(|rank| self.entries.binary_search_by_key(&rank, |entry| entry.rank).ok());
-        if let Some(entry) = newest.map(|index| &mut self.entries[index])
-            && (entry.array, entry.class, entry.limit, entry.queued)
-                == (array, class, job.limit, job.queued)
-        {
-            entry.tickets.push_back(ticket);
-            return Ok(());
+        let array = job.submission.array().map(|task| task.array);
+        let (newest, has_twins) = (std::mem::take(&mut self.newest), classes.len() > 1);
+        for (place, &class) in classes.iter().enumerate() {
+            let is_alike = |entry: &&mut Entry| {
+                (entry.array, entry.class, entry.limit, entry.queued)
+                    == (array, class, job.time_left(), job.queued)
+            };
+            if let Some(&rank) =
+                newest.get(place).filter(|_| array.is_some() && starts_with.is_none())
+            {
+                let first = self.entries.partition_point(|entry| entry.rank < rank);
+                let mut equals =
+                    self.entries.range_mut(first..).take_while(|entry| entry.rank == rank);
+                if let Some(entry) = equals.find(is_alike) {
+                    entry.tickets.push_back(ticket);
+                    self.newest.push(rank);
+                    continue;
+                }
+            }
+            let demand = nodes.demand(class);
+            let mut entry = Entry {
+                tickets: [ticket].into(),
+                class,
+                cpus: demand.cpus,
+                partition: demand.partition,
+                limit: job.time_left(),
+                user: job.submission.user,
+                has_twins,
+                starts_with,
+                array,
+                queued: job.queued,
+                association: nodes.charges[class.charge as usize].association,
+                fixed: self.fixed_priority(nodes, class),
+                rank: (Reverse(precedence(nodes, class)), Reverse(0), ticket),
+            };
+            Ranking::new(cluster, nodes, running, &self.addition, &self.refreshed, ranked)
+                .apply(&mut entry);
+            self.newest.push(entry.rank);
+            self.in_partition.resize(nodes.layout().partitions.len(), 0);
+            self.in_partition[entry.partition] += 1;
+            self.entries
+                .insert(self.entries.partition_point(|other| other.rank <= entry.rank), entry);
         }
-
-        let demand = nodes.demand(class);
-        let tier = nodes.layout().partitions[demand.partition].rules.tier;
-        let mut entry = Entry {
-            tickets: [ticket].into(),
-            class,
-            cpus: demand.cpus,
-            partition: demand.partition,
-            limit: job.limit,
-            user: job.submission.user,
-            array,
-            queued: job.queued,
-            association: nodes.charges[class.charge as usize].association,
-            fixed: self.fixed_priority(nodes, class),
-            rank: (Reverse(tier), Reverse(0), ticket),
-        };
-        Ranking::new(cluster, nodes, running, &self.addition, &self.refreshed, ranked)
-            .apply(&mut entry);
-        self.newest = Some(entry.rank);
-        self.in_partition.resize(nodes.layout().partitions.len(), 0);
-        self.in_partition[entry.partition] += 1;
-        self.entries.insert(self.entries.partition_point(|other| other.rank < entry.rank), entry);
         Ok(())
     }
 
@@ -158,12 +181,30 @@ impl Queue {
     }
 
     pub(super) fn withdraw(&mut self, ticket: Ticket) {
-        let place = |(index, entry): (usize, &Entry)| {
-            Some((index, entry.tickets.iter().position(|&own| own == ticket)?))
-        };
-        if let Some((index, task)) = self.entries.iter().enumerate().find_map(place) {
-            self.entries[index].tickets.remove(task);
-            self.drop_if_empty(index);
+        self.remove_from_all(ticket);
+        self.drop_empty_entries();
+    }
+
+    /// Takes a job out of its entries, and leaves them in their places.
+    pub(super) fn remove_from_all(&mut self, ticket: Ticket) {
+        for entry in &mut self.entries {
+            if let Some(task) = entry.tickets.iter().position(|&own| own == ticket) {
+                entry.tickets.remove(task);
+                self.has_empty_entries |= entry.tickets.is_empty();
+                if !entry.has_twins {
+                    break;
+                }
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn drop_empty_entries(&mut self) {
+        if std::mem::take(&mut self.has_empty_entries) {
+            self.entries.retain(|entry| {
+                self.in_partition[entry.partition] -= u32::from(entry.tickets.is_empty());
+                !entry.tickets.is_empty()
+            });
         }
     }
 
@@ -203,6 +244,15 @@ impl Queue {
         shares.sum::<f64>()
             + f64::from(weights.size) * if weights.favour_small { 1.0 - size } else { size }
     }
+}
+
+/// Jobs in reservations go first, then those that may preempt by their QOS, and then it goes by tier.
+fn precedence(nodes: &Nodes, class: Class) -> u32 {
+    let (demand, service) = (nodes.demand(class), nodes.charges[class.charge as usize].service);
+    let depth = service.map_or(0, |service| nodes.accounts.services[service].depth);
+    u32::from(demand.reservation().is_some()) << 31
+        | depth.min(0x7fff) << 16
+        | u32::from(nodes.layout().partitions[demand.partition].tier_rank)
 }
 
 impl Entry {

@@ -3,6 +3,7 @@
 use predict_core::jobs::Seconds;
 
 use super::fair_tree::FairTree;
+use super::queue::Queue;
 use crate::machine::NodeSet;
 use crate::machine::{Class, Nodes};
 use crate::policy::index::Releases;
@@ -15,6 +16,8 @@ pub(super) struct RunningJobs {
     pub(super) fair_tree: FairTree,
     /// Of all the jobs that have started.
     pub(super) longest_wait: Option<Seconds>,
+    /// The jobs that the last pass put back in the queue.
+    pub(super) preempted: Vec<Ticket>,
 }
 
 /// Whether a job can start now.
@@ -37,22 +40,39 @@ pub(super) fn try_now(nodes: &Nodes, class: Class, among: &NodeSet) -> Answer {
     }
 }
 
-/// Whether it would pass a limit wherever it went. A limit on nodes depends on which it gets.
+/// Whether it would lack a licence or pass a limit wherever it went. A limit on nodes depends on
+/// which it gets.
 #[inline]
 pub(super) fn is_surely_over_limit(nodes: &Nodes, class: Class) -> bool {
-    !nodes.is_within_limits(class, None) && !nodes.charges[class.charge as usize].counts_nodes()
+    nodes.occupancy.missing_token(nodes.demand(class)).is_some()
+        || (!nodes.is_within_limits(class, None)
+            && !nodes.charges[class.charge as usize].counts_nodes())
 }
 
 impl RunningJobs {
+    /// Starts the first job of the queue's entry at `index`.
+    #[inline]
     pub(super) fn start(
         &mut self,
         cluster: &mut Cluster<'_>,
-        ticket: Ticket,
+        queue: &mut Queue,
+        index: usize,
         placement: Placement,
     ) -> Result<(), Error> {
+        let entry = &mut queue.entries[index];
+        let Some(ticket) = entry.tickets.pop_front() else { return Ok(()) };
+        if entry.has_twins {
+            cluster.reseat(ticket, entry.class);
+            queue.remove_from_all(ticket);
+        }
         let job = *cluster.start_checked(ticket, placement)?;
         self.add(cluster, &job);
         Ok(())
+    }
+
+    pub(super) fn remove(&mut self, job: &ActiveJob<'_>) {
+        self.releases.remove(job);
+        self.fair_tree.end(job.slot);
     }
 
     pub(super) fn add(&mut self, cluster: &Cluster<'_>, job: &ActiveJob<'_>) {

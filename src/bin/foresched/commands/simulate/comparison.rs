@@ -103,7 +103,8 @@ impl Display for Compared {
                 count(
                     metrics.killed_at_request
                         + metrics.killed_at_forecast
-                        + metrics.killed_by_outage,
+                        + metrics.killed_by_outage
+                        + metrics.killed_by_preemption,
                 ),
                 count(metrics.killed_at_forecast),
             ];

@@ -1,9 +1,12 @@
+#[cfg(feature = "serde")]
+mod stored;
+
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::fmt;
 
 use super::resources::{Amounts, saturated};
-use super::{Attribute, Label, Resource, Resources, Seconds};
+use super::{Attribute, Constraints, Label, Resource, Resources, Seconds};
 
 #[cfg(feature = "serde")]
 use stored::StoredSubmission;
@@ -137,6 +140,7 @@ struct Details {
     attributes: Vec<(Label, Attribute)>,
     dependencies: Vec<Dependency>,
     is_exclusive: bool,
+    constraints: Option<Box<Constraints>>,
 }
 
 static NO_DETAILS: Details = Details {
@@ -146,7 +150,9 @@ static NO_DETAILS: Details = Details {
     attributes: Vec::new(),
     dependencies: Vec::new(),
     is_exclusive: false,
+    constraints: None,
 };
+static NO_CONSTRAINTS: Constraints = Constraints::NONE;
 
 impl Submission {
     /// A job with only the required fields. Its local time is taken to be `time`.
@@ -258,6 +264,16 @@ impl Submission {
         self.with_details(|details| details.is_exclusive = is_exclusive)
     }
 
+    /// Sets where and when it may run.
+    #[must_use]
+    pub fn with_constraints(self, constraints: Constraints) -> Self {
+        if constraints == *self.constraints() {
+            return self;
+        }
+        let constraints = (constraints != NO_CONSTRAINTS).then(|| Box::new(constraints));
+        self.with_details(|details| details.constraints = constraints)
+    }
+
     /// Adds a job that it waits for.
     #[must_use]
     pub fn with_dependency(self, dependency: Dependency) -> Self {
@@ -346,6 +362,18 @@ impl Submission {
         self.details().is_exclusive
     }
 
+    /// Where and when it may run.
+    #[inline]
+    pub fn constraints(&self) -> &Constraints {
+        self.details().constraints.as_deref().unwrap_or(&NO_CONSTRAINTS)
+    }
+
+    /// Whether it has any [`constraints`](Self::constraints).
+    #[inline]
+    pub fn is_constrained(&self) -> bool {
+        self.details().constraints.is_some()
+    }
+
     /// The jobs that it waits for.
     #[inline]
     pub fn dependencies(&self) -> &[Dependency] {
@@ -364,7 +392,7 @@ impl Submission {
     }
 
     /// Whether `other` asks for just the same, as the tasks of an array do: the two may differ only
-    /// in their ids, times, array indices and dependencies.
+    /// in their ids, times, array indices, dependencies and constraints.
     pub fn is_same_request(&self, other: &Self) -> bool {
         let request = |job: &Self| {
             let Details { cluster, array, is_exclusive, .. } = *job.details();
@@ -403,104 +431,5 @@ impl Submission {
         // Empty details are dropped, so that equal jobs compare equal.
         self.details = (*details != NO_DETAILS).then_some(details);
         self
-    }
-}
-
-/// The form that serde sees, which does not follow the private layout.
-#[cfg(feature = "serde")]
-mod stored {
-    use super::*;
-
-    #[derive(serde::Serialize, serde::Deserialize)]
-    #[serde(rename = "Submission")]
-    pub(super) struct StoredSubmission {
-        id: JobId,
-        time: Seconds,
-        local_time: Seconds,
-        procs: u32,
-        gpus: u32,
-        requested_time: Option<Seconds>,
-        requested_memory: Option<f32>,
-        user: Option<Label>,
-        group: Option<Label>,
-        executable: Option<Label>,
-        family: Option<Label>,
-        queue: Option<Label>,
-        qos: Option<Label>,
-        origin: Option<Label>,
-        /// Where it is given, it stands for `procs`, `gpus` and `requested_memory`.
-        #[serde(default)]
-        resources: Option<Resources>,
-        #[serde(default)]
-        eligible: Option<Seconds>,
-        #[serde(default)]
-        cluster: Option<Label>,
-        #[serde(default)]
-        array: Option<ArrayTask>,
-        #[serde(default)]
-        attributes: Vec<(Label, Attribute)>,
-        #[serde(default)]
-        dependencies: Vec<Dependency>,
-        #[serde(default)]
-        exclusive: bool,
-    }
-
-    impl From<Submission> for StoredSubmission {
-        fn from(job: Submission) -> Self {
-            Self {
-                id: job.id,
-                time: job.time,
-                local_time: job.local_time,
-                procs: job.procs,
-                gpus: job.gpus(),
-                requested_time: job.requested_time,
-                requested_memory: job.kilobytes_per_proc(),
-                user: job.user,
-                group: job.group,
-                executable: job.executable,
-                family: job.family,
-                queue: job.queue,
-                qos: job.qos,
-                origin: job.origin,
-                resources: Some(job.resources()),
-                eligible: job.eligible,
-                cluster: job.cluster(),
-                array: job.array(),
-                attributes: job.attributes().collect(),
-                dependencies: job.dependencies().into(),
-                exclusive: job.is_exclusive(),
-            }
-        }
-    }
-
-    impl From<StoredSubmission> for Submission {
-        fn from(stored: StoredSubmission) -> Self {
-            let job = Self {
-                local_time: stored.local_time,
-                eligible: stored.eligible,
-                requested_time: stored.requested_time,
-                user: stored.user,
-                group: stored.group,
-                executable: stored.executable,
-                family: stored.family,
-                queue: stored.queue,
-                qos: stored.qos,
-                origin: stored.origin,
-                ..Self::new(stored.id, stored.time, stored.procs)
-            };
-            let job = match stored.resources {
-                Some(resources) => job.with_resources(resources),
-                None => job
-                    .with_amount(Resource::GPUS, stored.gpus.into())
-                    .with_kilobytes_per_proc(stored.requested_memory.unwrap_or(0.0).into()),
-            };
-            let job = job.with_details(|details| {
-                (details.cluster, details.array) = (stored.cluster, stored.array);
-                (details.dependencies, details.is_exclusive) =
-                    (stored.dependencies, stored.exclusive);
-            });
-            let attributes = stored.attributes.into_iter();
-            attributes.fold(job, |job, (name, value)| job.with_attribute(name, value))
-        }
     }
 }
