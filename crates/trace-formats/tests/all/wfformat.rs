@@ -62,8 +62,10 @@ fn mistakes_are_named() {
 #[ignore = "needs FORESCHED_DATA"]
 fn real_runs_take_at_least_their_longest_path() {
     let data = PathBuf::from(std::env::var_os("FORESCHED_DATA").expect("FORESCHED_DATA is set"));
-    for entry in std::fs::read_dir(data.join("workflows")).unwrap() {
-        let path = entry.unwrap().path();
+    let entries = std::fs::read_dir(data.join("workflows")).unwrap();
+    let runs = Vec::from_iter(entries.map(|entry| entry.unwrap().path()).filter(|it| it.is_file()));
+    assert!(!runs.is_empty());
+    for path in runs {
         let (longest, makespan) = longest_path(&read(&std::fs::read_to_string(&path).unwrap()));
         assert!(longest > 0.0 && longest <= makespan, "{path:?}");
     }
