@@ -45,7 +45,8 @@ use bayes_net::spans::Spans;
 
 use crate::Error;
 
-/// What can be wrong with a file of spans. It travels inside [`ErrorKind::Format`].
+/// What can be wrong with a file of spans. It travels inside
+/// [`ErrorKind::Format`](crate::ErrorKind::Format).
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Problem {
