@@ -22,6 +22,8 @@ const KEY_NAMES: [&str; 10] = [
     "user_shape",
     "array",
 ];
+const IDENTICAL: usize = 0;
+const USER_NAME: usize = 2;
 /// The keys from here on are of what many logs lack.
 pub(super) const COMMON_KEYS: usize = 8;
 pub(super) const CATEGORY_KEYS: usize = KEY_NAMES.len();
@@ -288,10 +290,16 @@ impl View<'_> {
         self.0.iter().flatten().find_map(|summary| Some(summary.outcomes.as_ref()?.fast_mean))
     }
 
+    /// The outcomes of its user's jobs of its name, if some job has had its request too.
+    pub(super) fn namesakes(&self) -> Option<&Outcomes> {
+        let outcomes = |key: usize| self.0[key]?.outcomes.as_ref();
+        outcomes(IDENTICAL).and(outcomes(USER_NAME))
+    }
+
     /// The log of the mean seconds of the jobs that were submitted just as this one is. Long ones
     /// end last, so the work of those still running counts too.
     pub(super) fn mean_of_identical(&self, now: Seconds, limit: Option<Seconds>) -> Option<f32> {
-        let Summary { outcomes, activity } = self.0[0]?;
+        let Summary { outcomes, activity } = self.0[IDENTICAL]?;
         let ended = outcomes.as_ref()?.plain_mean;
         // Far past their limit, they are more likely ends that went unreported.
         let is_lost = activity

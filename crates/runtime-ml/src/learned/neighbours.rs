@@ -6,6 +6,7 @@ use predict_core::jobs::{Label, Seconds, Submission};
 
 use super::attributes::{Attributes, Values};
 use super::finished::Finished;
+use super::history::Outcomes;
 use super::slopes::{Point, Slopes};
 use super::tuning::neighbours::*;
 use super::votes::{Ballot, Memory, Votes};
@@ -68,6 +69,14 @@ impl Traits {
         self.request == request || (self.request - request).abs() < 1e-4
     }
 
+    /// Whether the two have one user, one name and one request.
+    fn is_twin_of(&self, other: &Self) -> bool {
+        self.executable != 0
+            && (self.executable, self.user, self.procs)
+                == (other.executable, other.user, other.procs)
+            && self.has_request(other.request)
+    }
+
     /// 1 for an identical job, and less for each difference.
     fn likeness(&self, other: &Self) -> f32 {
         let unless = |same: bool, factor: f32| if same { 1.0 } else { factor };
@@ -96,10 +105,16 @@ impl Past {
         }
     }
 
-    fn ballot(&self, job: &Submission, request: f32, likeness: f32, effect: f32) -> Ballot {
+    fn ballot(&self, job: &Submission, new: &Traits, likeness: f32, effect: f32) -> Ballot {
         let (runtime, age) =
-            (self.vote(request, effect), (job.time - self.submitted).as_f64() as f32);
-        Ballot { runtime, likeness, age, censored: self.censored }
+            (self.vote(new.request, effect), (job.time - self.submitted).as_f64() as f32);
+        Ballot {
+            runtime,
+            likeness,
+            age,
+            censored: self.censored,
+            is_twin: self.traits.is_twin_of(new),
+        }
     }
 }
 
@@ -127,26 +142,32 @@ impl Neighbours {
         }
     }
 
+    /// `namesakes` sums up its user's jobs of its name. It votes for them once all have left the list.
     pub(super) fn votes(
         &self,
         job: &Submission,
         values: Option<&Values>,
         attributes: &Attributes,
+        namesakes: Option<&Outcomes>,
     ) -> Option<Votes> {
-        if let Some(values) = values {
-            return Some(
-                vote_by_attributes(
-                    self.best_for(job, values, attributes)?,
-                    job,
-                    values,
-                    attributes,
-                )
-                .0,
-            );
-        }
         let new = Traits::of(job);
-        let ballot = |past: &Past| past.ballot(job, new.request, past.traits.likeness(&new), 0.0);
-        Some(Votes::count(self.by_user.get(&job.user)?.iter().map(ballot)))
+        let kept = match values {
+            Some(values) => self.best_for(job, values, attributes)?,
+            None => self.by_user.get(&job.user)?,
+        };
+        let recalled = namesakes
+            .filter(|_| kept.iter().all(|past| past.traits.executable != new.executable))
+            .into_iter()
+            .flat_map(|namesakes| recalled(namesakes, job, new.request));
+        Some(match values {
+            Some(values) => {
+                Votes::count(recalled.chain(by_attributes(kept, job, values, attributes).0))
+            }
+            None => {
+                let ballot = |past: &Past| past.ballot(job, &new, past.traits.likeness(&new), 0.0);
+                Votes::count(recalled.chain(kept.iter().map(ballot)))
+            }
+        })
     }
 
     /// The jobs of its user or of one of its categories, whichever kind has lately voted best.
@@ -167,7 +188,7 @@ impl Neighbours {
 
     fn judge(&self, job: &Submission, values: &Values, runtime: f32, attributes: &mut Attributes) {
         let error = |kept: Option<&Vec<Past>>, attributes: &Attributes| {
-            let (votes, _) = vote_by_attributes(kept?, job, values, attributes);
+            let votes = Votes::count(by_attributes(kept?, job, values, attributes).0);
             Some((votes.quantile(Memory::Short, 0.5) - runtime).abs())
         };
         for (at, category) in values.categories.iter().enumerate() {
@@ -181,7 +202,7 @@ impl Neighbours {
             attributes.error_by_user.add(error);
         }
         if let Some(kept) = self.best_for(job, values, attributes) {
-            let slopes = vote_by_attributes(kept, job, values, attributes).1.slopes;
+            let slopes = by_attributes(kept, job, values, attributes).1.slopes;
             for (slot, slope) in attributes.numbers.iter_mut().zip(slopes) {
                 slot.iter_mut().for_each(|slot| slot.known.slope.add(slope));
             }
@@ -189,13 +210,27 @@ impl Neighbours {
     }
 }
 
-/// The votes of `kept`, each moved to the job's own numbers, and the slopes that moved them.
-fn vote_by_attributes(
+/// The ballots of the last two of a job's namesakes.
+fn recalled(namesakes: &Outcomes, job: &Submission, request: f32) -> impl Iterator<Item = Ballot> {
+    let age = (job.time - namesakes.last_end).as_f64() as f32;
+    [namesakes.last, namesakes.last_but_one].into_iter().filter(|runtime| !runtime.is_nan()).map(
+        move |runtime| Ballot {
+            runtime: runtime.min(request),
+            likeness: 1.0,
+            age,
+            censored: false,
+            is_twin: true,
+        },
+    )
+}
+
+/// The ballots of `kept`, each moved to the job's own numbers, and the slopes that moved them.
+fn by_attributes(
     kept: &[Past],
     job: &Submission,
     values: &Values,
     attributes: &Attributes,
-) -> (Votes, Slopes) {
+) -> (impl Iterator<Item = Ballot>, Slopes) {
     let (new, usual) = (Traits::of(job), Slopes::usual(attributes));
     let mut points = [Point::default(); KEPT];
     for (point, past) in points.iter_mut().zip(kept) {
@@ -207,8 +242,8 @@ fn vote_by_attributes(
         *point = Point { offset, runtime: past.runtime, weight };
     }
     let slopes = usual.among(&points[..kept.len().min(KEPT)]);
-    let ballots = kept.iter().zip(&points).map(|(past, point)| {
-        past.ballot(job, new.request, point.weight, slopes.effect(&point.offset))
+    let ballots = kept.iter().zip(points).map(move |(past, point)| {
+        past.ballot(job, &new, point.weight, slopes.effect(&point.offset))
     });
-    (Votes::count(ballots), slopes)
+    (ballots, slopes)
 }

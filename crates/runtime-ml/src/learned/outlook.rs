@@ -29,6 +29,7 @@ pub(super) struct Evidence<'a> {
     /// The plain mean of the jobs that are just like it.
     pub(super) mean_of_identical: Option<f32>,
     pub(super) trees: Option<&'a QuantileTrees>,
+    pub(super) are_trees_young: bool,
     /// What calibration adds to the bound.
     pub(super) margin: f32,
 }
@@ -64,6 +65,9 @@ impl Evidence<'_> {
         // A request limits a forecast, unless this user's like jobs are seen to pass it.
         let limit = row.request().map_or(f32::INFINITY, |request| request.max(row.anchor()));
         let ceiling = limit.max(voted(Memory::Long, HIGH_VOTE));
+        if let Some(votes) = self.votes.filter(|_| self.are_trees_young) {
+            quantiles[MEDIAN] = votes.near_twins(quantiles[MEDIAN]);
+        }
         for lane in MEDIAN - 1..BOUND - 1 {
             quantiles[lane] =
                 self.votes.map_or(quantiles[lane], |v| v.sharpen(quantiles[lane], levels[lane]));

@@ -119,7 +119,7 @@ impl Learned {
         keys: &Keys,
     ) -> Option<Study> {
         let history = self.history.view(keys);
-        let votes = self.neighbours.votes(job, values, &self.attributes);
+        let votes = self.neighbours.votes(job, values, &self.attributes, history.namesakes());
         let row = features(job, now, values, &history, votes.as_ref())?;
         // Jobs with other attributes are identical in all else, so only the votes know its like.
         let mean_of_identical = match (values, &votes) {
@@ -141,6 +141,7 @@ impl Learned {
             votes: study.votes.as_ref(),
             mean_of_identical: study.mean_of_identical,
             trees: self.learner.trees(),
+            are_trees_young: self.learner.window.len() < YOUNG_EXAMPLES,
             margin: self.calibration.margin(job.user, CALIBRATION),
         };
         evidence.outlook()
@@ -275,8 +276,10 @@ impl RuntimePredictor for Learned {
             levels(self.params.bound_level()),
         );
         // The table knows all users' jobs. Where this user's own got as far, they know better.
+        let values = self.attributes.values(job);
+        let history = self.history.view(&keys_of(job, values.as_ref()));
         let votes =
-            self.neighbours.votes(job, self.attributes.values(job).as_ref(), &self.attributes);
+            self.neighbours.votes(job, values.as_ref(), &self.attributes, history.namesakes());
         if let Some(median) = votes.and_then(|votes| votes.quantile_beyond(log_time(age), 0.5)) {
             revised.quantiles[MEDIAN] = median.min(limit);
         }

@@ -17,6 +17,11 @@ pub(super) mod neighbours {
     pub(crate) const BATCH_SECONDS: f32 = 30.0;
     /// However unlike a later job is, it ages a vote as one of this likeness would.
     pub(crate) const LEAST_AGEING: f32 = 0.1;
+    /// If a job has *twins*, earlier jobs of its name and request, the votes of all others together
+    /// weigh at most this share of theirs.
+    pub(crate) const BESIDE_TWINS: f32 = 0.9;
+    /// While the trees are young, the median lies no farther than this outside its twins' log times.
+    pub(crate) const PAST_TWINS: f32 = 0.1;
     /// The factor on two jobs' likeness if their time limits differ.
     pub(crate) const OTHER_REQUEST: f32 = 0.08;
     /// The same if their processor counts differ.
@@ -77,6 +82,8 @@ pub(super) mod refit {
 
     /// Trees fitted to fewer jobs than this do worse than the history alone.
     pub(crate) const MIN_EXAMPLES: usize = 250;
+    /// With fewer than this they are *young*: one odd example can still throw a forecast.
+    pub(crate) const YOUNG_EXAMPLES: usize = 5_000;
     /// A refit is due when one in this many of the window's examples is new.
     pub(crate) const RENEWAL: usize = 6;
     /// The jobs of a burst tend to end alike, so each weighs as its size to minus this power.

@@ -41,13 +41,15 @@ pub(super) enum Memory {
 }
 
 /// One neighbour's say.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Ballot {
     pub(super) runtime: f32,
     pub(super) likeness: f32,
     /// How many seconds before the job it was submitted.
     pub(super) age: f32,
     pub(super) censored: bool,
+    /// Whether it had the job's name and request.
+    pub(super) is_twin: bool,
 }
 
 /// Log times, ascending, each with a weight for each [`Memory`].
@@ -58,6 +60,8 @@ pub(super) struct Votes {
     censored: [f32; MEMORIES],
     /// The weightiest vote's runtime, likeness and age.
     nearest: [f32; 3],
+    /// The shortest and the longest of its twins.
+    twins: Option<[f32; 2]>,
 }
 
 impl Votes {
@@ -69,26 +73,42 @@ impl Votes {
             totals: [0.0; _],
             censored: [0.0; _],
             nearest: [0.0; _],
+            twins: None,
         };
-        let (mut recency, mut weightiest) = ([1.0_f32; 2], 0.0);
-        for (vote, Ballot { runtime, likeness, age, censored }) in
-            votes.votes.iter_mut().zip(ballots)
-        {
-            let closeness = recency[1] / (age.abs() + BATCH_SECONDS);
-            let weights = [recency[0], recency[1], closeness].map(|recency| recency * likeness);
-            *vote = (runtime, weights);
-            votes.count += 1;
-            if weights[Memory::Long as usize] > weightiest {
-                weightiest = weights[Memory::Long as usize];
-                votes.nearest = [runtime, likeness, age];
+        let mut cast = [Ballot::default(); KEPT];
+        let (mut recency, mut of_twins, mut of_others) =
+            ([1.0_f32; 2], [0.0; MEMORIES], [0.0; MEMORIES]);
+        for (at, ballot) in ballots.take(KEPT).enumerate() {
+            let closeness = recency[1] / (ballot.age.abs() + BATCH_SECONDS);
+            let weights =
+                [recency[0], recency[1], closeness].map(|recency| recency * ballot.likeness);
+            (votes.votes[at], cast[at], votes.count) = ((ballot.runtime, weights), ballot, at + 1);
+            if ballot.is_twin {
+                let [least, most] = votes.twins.unwrap_or([ballot.runtime; 2]);
+                votes.twins = Some([least.min(ballot.runtime), most.max(ballot.runtime)]);
             }
-            for (memory, weight) in weights.into_iter().enumerate() {
-                votes.totals[memory] += weight;
-                votes.censored[memory] += weight * f32::from(censored);
-            }
+            let side = if ballot.is_twin { &mut of_twins } else { &mut of_others };
+            side.iter_mut().zip(weights).for_each(|(total, weight)| *total += weight);
             for (recency, decay) in recency.iter_mut().zip(DECAY) {
                 // Only like jobs age a vote, so a burst of others does not drown an old match.
-                *recency *= 1.0 - (1.0 - decay) * likeness.max(LEAST_AGEING);
+                *recency *= 1.0 - (1.0 - decay) * ballot.likeness.max(LEAST_AGEING);
+            }
+        }
+        // However many tasks of other names ended since, they must not outvote its own last runs.
+        let raised: [f32; MEMORIES] = std::array::from_fn(|memory| {
+            let raised = of_others[memory] / (BESIDE_TWINS * of_twins[memory]);
+            if raised.is_finite() { raised.max(1.0) } else { 1.0 }
+        });
+        let mut weightiest = 0.0;
+        for ((_, weights), ballot) in votes.votes[..votes.count].iter_mut().zip(cast) {
+            for (memory, weight) in weights.iter_mut().enumerate() {
+                *weight *= if ballot.is_twin { raised[memory] } else { 1.0 };
+                votes.totals[memory] += *weight;
+                votes.censored[memory] += *weight * f32::from(ballot.censored);
+            }
+            if weights[Memory::Long as usize] > weightiest {
+                weightiest = weights[Memory::Long as usize];
+                votes.nearest = [ballot.runtime, ballot.likeness, ballot.age];
             }
         }
         votes.votes[..votes.count].sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -138,6 +158,13 @@ impl Votes {
             left <= 0.0
         });
         reached.map_or(forecast, |(runtime, _)| runtime)
+    }
+
+    /// `forecast`, but not far outside what its twins took.
+    pub(super) fn near_twins(&self, forecast: f32) -> f32 {
+        self.twins.map_or(forecast, |[least, most]| {
+            forecast.max(least - PAST_TWINS).min(most + PAST_TWINS)
+        })
     }
 
     /// The quantile of the votes above `age`, if they weigh enough to go by.

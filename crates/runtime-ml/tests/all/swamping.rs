@@ -63,3 +63,43 @@ fn one_absurd_runtime_is_not_learned_but_a_habit_of_them_is() {
         "with no request either"
     );
 }
+
+#[test]
+fn a_fan_out_of_any_width_leaves_the_long_task_its_own_runtime() {
+    type Names = fn(u64) -> [String; 2];
+    let plain: Names = |_| ["compile".into(), "link".into()];
+    let numbered: Names = |task| [format!("step{}", task + 1), "step0".into()];
+    let cases = [
+        (30, plain, None),
+        (300, numbered, None),
+        (300, plain, Some(Seconds::HOUR)),
+        (3_000, plain, None),
+    ];
+    for (width, names, limit) in cases {
+        let (mut predictor, mut ids) = (RefitAtOnce::default(), 0..);
+        for build in 0..6 {
+            let mut task = |name: &str, after: i64, runtime| {
+                let mut task = job(ids.next().unwrap(), "ci", 3_600 * build + after, runtime);
+                task.submission = task.submission.with_name(name);
+                (task.submission.requested_time, task.outcome.wait) = (limit, None);
+                task
+            };
+            let short = Vec::from_iter((0..width).map(|k| task(&names(k)[0], 0, 2)));
+            let link = task(&names(0)[1], 2, 600);
+            let next = predictor.forecast(&short[0].submission).map(|it| it.median());
+            assert!(build == 0 || next.is_some_and(|median| median < 3.0), "{width}: {next:?}");
+            replay(&short, &mut predictor, &mut Unwatched).unwrap();
+
+            let waited = link.submission.time + Seconds::new(5);
+            let forecasts =
+                [predictor.forecast(&link.submission), predictor.refresh(&link.submission, waited)];
+            for median in forecasts.map(|forecast| forecast.unwrap().median()) {
+                assert!(
+                    build == 0 || (540.0..=665.0).contains(&median),
+                    "{width}, {build}: {median}"
+                );
+            }
+            replay(&[link], &mut predictor, &mut Unwatched).unwrap();
+        }
+    }
+}
