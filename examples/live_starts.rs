@@ -53,6 +53,6 @@ fn main() -> Result<(), Box<dyn Error>> {
     let forecast = starts.if_submitted(&new, &mut Unwatched);
     println!("a new job of 64 CPUs would start in {}", in_hours(forecast.start()));
     println!("and it would end in                 {}", in_hours(forecast.end()));
-    assert!(forecast.is_simulated);
+    assert_eq!(forecast.not_simulated, None);
     Ok(())
 }

@@ -1,4 +1,4 @@
-"""A throwaway Slurm of one node. It must run as root, in a network namespace of its own."""
+"""A throwaway Slurm. It must run as root, in a network namespace of its own."""
 
 import os
 import pwd
@@ -17,9 +17,9 @@ SlurmUser=slurm
 AuthInfo=socket={folder}/munge/socket
 CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
 StateSaveLocation={folder}/state
-SlurmdSpoolDir={folder}/spool
+SlurmdSpoolDir={folder}/spool/%n
 SlurmctldPidFile={folder}/state/slurmctld.pid
-SlurmdPidFile={folder}/spool/slurmd.pid
+SlurmdPidFile={folder}/spool/%n.pid
 SlurmdParameters=config_overrides
 ProctrackType=proctrack/pgid
 TaskPlugin=task/none
@@ -29,16 +29,7 @@ AccountingStorageType=accounting_storage/slurmdbd
 AccountingStorageHost=127.0.0.1
 AccountingStoragePass={folder}/munge/socket
 AccountingStorageEnforce=associations
-PrivateData=jobs
-SelectType=select/cons_tres
-SelectTypeParameters=CR_CPU
-SchedulerType=sched/builtin
-SchedulerParameters=sched_interval=1,batch_sched_delay=0
-PriorityType=priority/multifactor
-PriorityWeightAge=100000
-NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 CPUs=4
-PartitionName=batch Nodes=n1 Default=YES
-PartitionName=short Nodes=n1 MaxTime=60
+NodeName=DEFAULT NodeHostname=localhost NodeAddr=127.0.0.1
 """
 
 SLURMDBD_CONF = """
@@ -115,11 +106,12 @@ class Cluster:
     def log(self, name: str) -> str:
         return (self.folder / f"{name}.log").read_text(errors="replace")
 
-    def up(self) -> None:
-        self.configure()
+    def up(self, site: str, nodes: list[str]) -> None:
+        """`site` is the part of slurm.conf with the scheduling, nodes and partitions."""
+        self.configure(site)
         run("ip", "link", "set", "lo", "up")
         # Names are not resolved while 127.0.0.1 is the only address.
-        run("ip", "address", "add", "127.0.0.2/8", "dev", "lo")
+        run("ip", "address", "replace", "127.0.0.2/8", "dev", "lo")
         run("hostname", "localhost")
         files = {"key-file": "key", "socket": "socket", "pid-file": "pid", "seed-file": "seed"}
         paths = [f"--{option}={self.folder}/munge/{name}" for option, name in files.items()]
@@ -131,14 +123,15 @@ class Cluster:
         run("sacctmgr", "-i", "add", "user", "daemon,bin", "account=lab")
         self.start("slurmctld", "slurmctld", "-D")
         wait_until("slurmctld is up", lambda: run("sinfo"))
-        self.start("slurmd", "slurmd", "-D", "-N", "n1")
-        wait_until("the node is idle", lambda: "idle" in run("sinfo", "-h", "-o", "%T").split())
+        for node in nodes:
+            self.start(f"slurmd-{node}", "slurmd", "-D", "-N", node)
+        wait_until("the nodes are idle", lambda: run("sinfo", "-ah", "-o", "%T").split() == ["idle"])
 
-    def configure(self) -> None:
+    def configure(self, site: str) -> None:
         self.folder.chmod(0o755)
         for name in ("state", "spool", "munge", "database"):
             (self.folder / name).mkdir()
-        (self.folder / "slurm.conf").write_text(SLURM_CONF.format(folder=self.folder))
+        (self.folder / "slurm.conf").write_text(SLURM_CONF.format(folder=self.folder) + site)
         (self.folder / "slurmdbd.conf").write_text(SLURMDBD_CONF.format(folder=self.folder))
         (self.folder / "munge/key").write_bytes(os.urandom(128))
         for name in ("slurmdbd.conf", "munge/key"):
@@ -158,11 +151,13 @@ class Cluster:
         wait_until("MariaDB is up", lambda: run("mariadb", socket, "-e", grant) == "")
 
     def down(self) -> None:
+        nodes = [name for name in self.processes if name.startswith("slurmd-")]
         try:
-            if {"slurmctld", "slurmd"} <= self.processes.keys():
-                run("scancel", "--partition=batch")
-                wait_until("the jobs have ended", lambda: not run("squeue", "-h"))
+            if nodes and "slurmctld" in self.processes:
+                for user in ("daemon", "bin"):
+                    run("scancel", f"--user={user}")
+                wait_until("the jobs have ended", lambda: not run("squeue", "-ah"))
         finally:
-            order = ["watch", "slurmd", "slurmctld", "slurmdbd", "mariadbd", "munged"]
+            order = ["watch", *nodes, "slurmctld", "slurmdbd", "mariadbd", "munged"]
             for name in [name for name in order if name in self.processes]:
                 self.stop(name)

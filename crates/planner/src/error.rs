@@ -18,12 +18,19 @@ pub enum Error {
     /// A list of nodes cannot be read.
     #[error(transparent)]
     HostList(#[from] HostListError),
-    /// A request has a value that `sbatch` would not take.
-    #[cfg(feature = "slurm")]
-    #[error(transparent)]
-    Request(#[from] trace_formats::Error),
-    /// Sites or contenders were to be compared, and too few were given.
-    #[error("a comparison of sites needs a contender and two sites at least")]
+    /// A list of nodes names one that the site lacks.
+    #[error("the site has no node {0:?}")]
+    UnknownNode(String),
+    /// The dependency of a new job cannot be followed.
+    #[error("--dependency: expected {expected}, found {text:?}")]
+    Dependency {
+        /// The start of it.
+        text: String,
+        /// What it lacks.
+        expected: &'static str,
+    },
+    /// Too few jobs, contenders or sites were given.
+    #[error("a comparison needs a job and a contender, and one of sites needs two sites")]
     NothingToCompare,
     /// Each job is rejected by one of the sites that were to be compared.
     #[error("no job can run on all of these sites; simulate each alone to see why")]

@@ -30,7 +30,8 @@ fn replay(site: &Path, run: &str) -> (Vec<Job>, [f64; 2]) {
         Err(_) => text = std::fs::read(site.join(run).join("sacct.psv")).unwrap(),
     }
     folder.write("log", &text);
-    folder.write("conf", std::fs::read(site.join("site.conf")).unwrap());
+    let reservations = std::fs::read(site.join(run).join("reservations.txt")).unwrap_or_default();
+    folder.write("conf", [std::fs::read(site.join("site.conf")).unwrap(), reservations].concat());
     for name in ["associations", "qos"] {
         folder.write(name, std::fs::read(site.join(run).join(format!("{name}.psv"))).unwrap());
     }
@@ -65,7 +66,7 @@ fn compare(site: &Path, slack: f64) {
 
 #[test]
 fn simulated_waits_are_near_slurms() {
-    for site in ["limits", "mixed", "basic"] {
+    for site in ["limits", "mixed", "basic", "features"] {
         compare(
             &Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/slurm").join(site),
             0.15,

@@ -14,7 +14,7 @@ fn described() -> (Folder, serde_json::Value) {
     let partitions = "PartitionName=cpu Nodes=c[1-2] Default=YES\nPartitionName=gpu Nodes=g1\n";
     folder.write(
         "slurm.conf",
-        format!("SelectType=select/cons_tres\nLicenses=x:1\nInclude nodes.conf\n{partitions}"),
+        format!("SelectType=select/cons_tres\nTopologyPlugin=topology/tree\nInclude nodes.conf\n{partitions}"),
     );
     let summary = folder.json("site log.psv --slurm-conf slurm.conf --out site.toml");
     (folder, summary)
@@ -25,7 +25,7 @@ fn a_site_is_described_and_its_jobs_are_explained() {
     let (folder, summary) = described();
     assert_eq!(
         (&summary["procs"], &summary["not_modelled"][0]),
-        (&48.into(), &"Licenses=x:1".into())
+        (&48.into(), &"TopologyPlugin=topology/tree".into())
     );
     assert_eq!(summary["rejected"]["too few of its nodes have the GPUs that it needs"], 1);
 
@@ -118,4 +118,39 @@ fn a_site_gains_nothing_by_rejecting_jobs_and_gpus_without_cpus_are_noted() {
 fn unknown_waits_are_not_called_short() {
     let (folder, _) = described();
     assert!(folder.output("site log.psv --out fitted.toml").contains("when its jobs started"));
+}
+
+#[test]
+fn settings_in_their_other_spellings_give_the_waits_that_slurm_would() {
+    let cases = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/sites");
+    let expected: Vec<serde_json::Value> =
+        serde_json::from_slice(&std::fs::read(cases.join("expected.json")).unwrap()).unwrap();
+    for case in expected {
+        let folder = Folder::new();
+        for key in ["log", "conf", "qos"] {
+            if let Some(name) = case[key].as_str() {
+                folder.write(key, std::fs::read(cases.join(name)).unwrap());
+            }
+        }
+        let qos = if case["qos"].is_string() { "--qos qos" } else { "" };
+        folder.output(&format!("site log --slurm-conf conf {qos} --out site.toml"));
+        let result = &folder.json("simulate log --site site.toml --policy site")["results"][0];
+        let error = result["wait"]["mean"].as_f64().unwrap() - case["mean_wait"].as_f64().unwrap();
+        assert!(result["rejected"] == 0 && error.abs() <= 60.0, "{case}: {result}");
+    }
+}
+
+#[test]
+fn a_logs_jobs_keep_to_the_features_nodes_and_licences_that_they_asked_for() {
+    let folder = Folder::new();
+    let nodes = "NodeName=a CPUs=8 Features=amd\nNodeName=b,c CPUs=8";
+    folder.write("conf", format!("SelectType=select/cons_tres\nLicenses=x:1\n{nodes}\nPartitionName=all Nodes=ALL\n"));
+    let jobs = [(8, "amd", ""), (1, "amd", ""), (1, "", "-L x -w c"), (1, "", "--licenses=x -x a,c")];
+    let row = |(id, (cpus, features, options))| format!("{id}|1700000000|00:10:00|00:20:00|{cpus}|{features}|sbatch {options} job.sh\n");
+    let rows: String = (1..).zip(jobs).map(row).collect();
+    folder.write("log", format!("JobID|Submit|Elapsed|Timelimit|ReqCPUS|Constraints|SubmitLine\n{rows}"));
+    folder.output("site log --slurm-conf conf --out site.toml");
+    folder.output("simulate log --site site.toml --policy easy --explain why.csv");
+    let expected = "job_id,wait,waited_for,nodes,rejected\n1,0,,a,\n2,600,cpus,a,\n3,0,,c,\n4,600,licence,b,\n";
+    assert_eq!(folder.read("why.csv"), expected);
 }

@@ -12,7 +12,7 @@ fn changed(round: &Value) -> Vec<u64> {
 }
 
 #[test]
-fn by_default_it_says_what_it_would_do_in_four_queries_and_changes_nothing() {
+fn by_default_it_says_what_it_would_do_in_five_queries_and_changes_nothing() {
     let slurm = Slurm::new();
     let round = slurm.round("");
     assert_eq!([&round["waiting"], &round["finished"]], [7, 40]);
@@ -22,9 +22,9 @@ fn by_default_it_says_what_it_would_do_in_four_queries_and_changes_nothing() {
     slurm.folder.write("calls", "");
     let text = slurm.run("slurm watch --rounds 2 --every 1");
     assert!(String::from_utf8_lossy(&text.stdout).contains("Would set 2 of 2 factors"), "{text:?}");
-    let calls =
-        ["show config", "squeue", "sacct ", "sprio", "update"].map(|call| slurm.calls(call));
-    assert_eq!(calls, [3 + 2, 2, 2, 2, 0], "three of those come before the first round");
+    let calls = ["show config", "squeue", "sacct ", "sprio", "show jobs", "update"]
+        .map(|call| slurm.calls(call));
+    assert_eq!(calls, [3 + 2, 2, 2, 2, 2, 0], "three of those come before the first round");
 }
 
 #[test]
@@ -65,12 +65,12 @@ fn the_updates_of_a_round_are_bounded() {
 #[test]
 fn a_factor_that_someone_else_set_is_left_alone_before_and_after_ours() {
     let slurm = Slurm::new();
-    slurm.set_factors([0, 0, 0, 7, 0]);
+    slurm.set_factors([0, 0, 0, 70, 0]);
     let watch = slurm.watch("--apply");
-    assert!(slurm.factors()[3] == 7 && slurm.factors()[4] > 7);
-    slurm.set_factors([0, 0, 0, 7, 8]);
+    assert!(slurm.factors()[3] == 70 && (1..70).contains(&slurm.factors()[4]), "it stays ahead");
+    slurm.set_factors([0, 0, 0, 70, 80]);
     assert!(watch.stop());
-    assert_eq!(slurm.factors(), [0, 0, 0, 7, 8]);
+    assert_eq!(slurm.factors(), [0, 0, 0, 70, 80]);
 }
 
 #[test]
@@ -85,6 +85,27 @@ fn factors_are_taken_back_at_the_next_start_after_a_crash_or_a_failed_stop() {
     slurm.folder.write("scontrol.error", "Unable to contact slurm controller");
     assert!(!watch.stop());
     fs::remove_file(slurm.folder.path("scontrol.error")).unwrap();
+    slurm.round("");
+    assert_eq!(slurm.factors(), [0; 5]);
+}
+
+#[test]
+fn a_job_that_slurm_will_not_update_stops_nothing() {
+    let slurm = Slurm::new();
+    slurm.folder.write("failing", "JobId=4");
+    let output =
+        slurm.run("slurm watch --apply --history 1 --rounds 2 --every 1 --metrics metrics");
+    assert!(output.status.success() && said(&output).matches("job 4").count() == 1, "{output:?}");
+    assert_eq!([slurm.calls("JobId=4"), slurm.calls("JobId=5 ")], [1, 2]);
+    assert!(slurm.folder.read("metrics").contains("refused_factors{cluster=\"lab\"} 1"));
+
+    fs::remove_file(slurm.folder.path("failing")).unwrap();
+    let watch = slurm.watch("--apply");
+    slurm.folder.write("failing", "JobId=4");
+    assert!(watch.stop());
+    assert!(slurm.factors()[3] > 0 && slurm.factors()[4] == 0);
+    slurm.round("");
+    fs::remove_file(slurm.folder.path("failing")).unwrap();
     slurm.round("");
     assert_eq!(slurm.factors(), [0; 5]);
 }

@@ -3,7 +3,7 @@ use std::io::{Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::process::Command;
+use std::process::{Command, Output};
 
 use serde_json::{Value, json};
 
@@ -151,12 +151,73 @@ fn nodes_that_are_down_or_drained_start_no_jobs() {
 }
 
 #[test]
-fn a_job_that_slurm_keeps_back_beside_idle_nodes_gets_the_learned_wait() {
+fn a_job_that_slurm_keeps_back_beside_idle_nodes_gets_no_times() {
     let slurm = Slurm::new();
     let fresh = slurm.waiting(1, "N/A", "slow");
     let old = fresh.replace(&(slurm.now - 30).to_string(), &(slurm.now - 3_000).to_string());
-    let waits = [fresh, old].map(|queue| likely_wait(&slurm, &queue));
-    assert!(waits[0] <= 1 && waits[1] > 10, "{waits:?}");
+    assert!(likely_wait(&slurm, &fresh) <= 1);
+    slurm.folder.write("queue", old);
+    let job = &slurm.json("slurm when")["jobs"][0];
+    assert!(job["median"].is_null() && job["held"] == false, "{job}");
+    let table = String::from_utf8(slurm.run("slurm when").stdout).unwrap();
+    assert!(table.contains("No times for 1: the scheduler keeps jobs back"), "{table}");
+}
+
+#[test]
+fn a_job_that_waits_for_another_starts_as_that_ends() {
+    let slurm = Slurm::new();
+    let child = |id, parents: &str| {
+        slurm
+            .waiting(id, "N/A", "quick")
+            .replace("Priority|(null)", &format!("Dependency|{parents}"))
+    };
+    let children = child(2, "afterok:1(unfulfilled)") + &child(3, "afternotok:1(unfulfilled)");
+    slurm.folder.write("queue", slurm.waiting(1, "N/A", "slow") + &children);
+    let jobs = &slurm.json("slurm when")["jobs"];
+    let end = jobs[0]["end_median"].as_u64().unwrap();
+    assert!(jobs[1]["median"].as_u64().unwrap().abs_diff(end) < 900, "{jobs}");
+    assert!(jobs[2]["median"].is_null() && jobs[2]["why"].as_str().unwrap().contains("afternotok"));
+
+    let new = &slurm.json("slurm when -u ada -p batch -t 5 -d afterok:1")["partitions"][0];
+    assert!(new["median"].as_u64().unwrap().abs_diff(end) < 900, "{new}");
+    slurm.assert_refused("slurm when -t 5 -d afterok:9", "jobs that are in the queue");
+    slurm.assert_refused("slurm when -t 5 -d singleton", "afterok or afterany");
+}
+
+#[test]
+fn a_new_job_takes_features_nodes_and_licences() {
+    let slurm = Slurm::new();
+    slurm.folder.write("nodes", NODES.replace("Gres=(null)", "AvailableFeatures=intel,ib"));
+    slurm
+        .folder
+        .write("licenses", "LicenseName=solver\n    Total=2 Used=0 Free=2 Reserved=0 Remote=no\n");
+    for (options, can_run) in [
+        ("-C intel&ib", true),
+        ("-C amd|ib", true),
+        ("-C amd", false),
+        ("-w n1", true),
+        ("-w g1", false),
+        ("-x n1", false),
+        ("-L solver:2", true),
+        ("-L solver:3", false),
+    ] {
+        let place =
+            &slurm.json(&format!("slurm when -u ada -t 5 -p batch {options}"))["partitions"][0];
+        assert_eq!(
+            [place["refused"].is_null(), place["median"].is_u64()],
+            [can_run; 2],
+            "{options}: {place}"
+        );
+    }
+    slurm.assert_refused("slurm when -t 5 -C intel*2", "--constraint");
+}
+
+#[test]
+fn a_record_that_cannot_be_read_is_named_and_costs_only_its_job() {
+    let slurm = Slurm::new();
+    slurm.folder.write("queue", slurm.folder.read("queue").replacen("2|2|", "x|2|", 1));
+    assert!(said(&slurm.run("slurm when")).contains("squeue: line 2: JobID"));
+    assert_eq!(ids(&slurm.json("slurm when")), ["1", "3", "4", "5_1", "5_2", "6"]);
 }
 
 #[test]
@@ -203,23 +264,74 @@ fn a_bad_question_is_refused_and_the_next_one_answered() {
     assert!(ask(60_000, 1, 0, 1)["Ok"]["partitions"][0]["median"].is_u64());
 }
 
+/// Runs a command as a user with no rights. Root may ask anything, so it asks as nobody, who may not
+/// reach the build's folder.
+fn as_a_user(slurm: &Slurm, arguments: &str) -> Output {
+    let (program, usual) = (slurm.folder.path("client"), slurm.process(arguments));
+    if !program.exists() {
+        let built = usual.get_program();
+        fs::hard_link(built, &program).or_else(|_| fs::copy(built, &program).map(drop)).unwrap();
+    }
+    fs::set_permissions(slurm.folder.path(""), Permissions::from_mode(0o755)).unwrap();
+    let mut client = Command::new(&program);
+    client.args(usual.get_args()).current_dir(slurm.folder.path(""));
+    client.envs(usual.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    if rustix::process::geteuid().is_root() {
+        client.uid(65_534);
+    }
+    client.output().unwrap()
+}
+
+#[test]
+fn a_user_is_shown_no_more_partitions_than_slurm_would_show() {
+    let slurm = Slurm::new();
+    let others = [
+        "hidden Hidden=YES",
+        "staff AllowGroups=staff-only",
+        "paid AllowAccounts=rich",
+        "shut State=DOWN",
+    ];
+    let others = others.map(|partition| format!("\nPartitionName={partition} Nodes=n1\n"));
+    slurm.folder.write("partitions", PARTITIONS.to_owned() + &others.concat());
+    let unseen = [(7, "|hidden|"), (8, "|staff|")]
+        .map(|(id, to)| slurm.waiting(id, "N/A", "slow").replace("|batch|", to));
+    slurm.folder.write("queue", slurm.waiting(1, "N/A", "slow") + &unseen.concat());
+    let ask = |options: &str| -> Value {
+        serde_json::from_slice(&as_a_user(&slurm, &format!("slurm when --json {options}")).stdout)
+            .unwrap()
+    };
+    let verdicts = |options: &str| {
+        let verdict = |it: &Value| {
+            format!(
+                "{}: {}",
+                it["partition"].as_str().unwrap(),
+                it["refused"].as_str().unwrap_or("yes")
+            )
+        };
+        let mut all =
+            Vec::from_iter(ask(options)["partitions"].as_array().unwrap().iter().map(verdict));
+        all.sort();
+        all
+    };
+    for has_watch in [false, true] {
+        let _watch = has_watch.then(|| slurm.watch(""));
+        assert_eq!([ids(&ask("")), ids(&ask("-j 7"))], [["1"], ["7"]]);
+        assert_eq!(verdicts("-t 5"), ["batch: yes", "gpu: yes", "shut: its state is down"]);
+        let named = [
+            "hidden: yes",
+            "none: there is no such partition",
+            "paid: this user, account or QOS may not use it",
+            "staff: there is no such partition",
+        ];
+        assert_eq!(verdicts("-t 5 -p hidden,none,paid,staff"), named);
+    }
+}
+
 #[test]
 fn another_users_new_job_is_answered_for_that_user_unless_jobs_are_private() {
     let slurm = Slurm::new();
-    // Root may ask anything, so it asks as nobody, who may not reach the build's folder.
-    let program = slurm.folder.path("client");
-    let built = slurm.process("").get_program().to_owned();
-    fs::hard_link(&built, &program).or_else(|_| fs::copy(&built, &program).map(drop)).unwrap();
-    fs::set_permissions(slurm.folder.path(""), Permissions::from_mode(0o755)).unwrap();
     let ask = |user: &str| {
-        let options = &format!("slurm when -u {user} -p batch -t 600 -J quick --json");
-        let (mut client, usual) = (Command::new(&program), slurm.process(options));
-        client.args(usual.get_args()).current_dir(slurm.folder.path(""));
-        client.envs(usual.get_envs().filter_map(|(name, value)| Some((name, value?))));
-        if rustix::process::geteuid().is_root() {
-            client.uid(65_534);
-        }
-        client.output().unwrap()
+        as_a_user(&slurm, &format!("slurm when -u {user} -p batch -t 600 -J quick --json"))
     };
     let watch = slurm.watch("");
     let [ada, bob] = ["ada", "bob"].map(|user| {

@@ -91,7 +91,7 @@ impl Replay {
     /// Runs every contender on `jobs`, which are in submit order.
     ///
     /// # Errors
-    /// Those of a simulation, too few jobs for the paper's model, and a cancellation.
+    /// No jobs or no contenders, those of a simulation, too few jobs for the paper's model, and a cancellation.
     pub fn compare(
         &self,
         jobs: &[Job],
@@ -112,6 +112,9 @@ impl Replay {
         watcher: &dyn Watcher,
         inspect: impl Fn(&Contender, &Schedule<'_>) -> Result<(), E> + Sync,
     ) -> Result<Comparison, E> {
+        if jobs.is_empty() || contenders.is_empty() {
+            return Err(Error::NothingToCompare.into());
+        }
         let runner = Runner::new(self, jobs, contenders, watcher)?;
         let is_scored = |job: &Job| runner.is_scored(job);
         let runs =

@@ -10,13 +10,23 @@ use trace_formats::slurm::Settings;
 use trace_formats::slurm::sprio::Priority;
 use trace_formats::slurm::squeue::Queue;
 
+use super::order::{Placing, keep_order};
+
+/// How long a job is left alone after Slurm has refused to update it.
+const REST_AFTER_REFUSAL: Seconds = Seconds::new(900);
+
 /// The site factors that we have set, by the number of the job or array.
 ///
 /// In each round, [`plan`](Self::plan) the changes, [`record`](Self::record) those to be made, store
 /// the journal, and only then tell Slurm. A crash then leaves no factor that cannot be taken back.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct Journal(BTreeMap<u32, OwnFactor>);
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(transparent))]
+pub struct Journal {
+    own: BTreeMap<u32, OwnFactor>,
+    /// When Slurm last refused to update each job that still waits.
+    #[cfg_attr(feature = "serde", serde(skip))]
+    refused: BTreeMap<u32, Seconds>,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -38,17 +48,20 @@ pub struct FactorPlan {
     pub eligible: usize,
     /// How many of those are left alone, since someone else has set their factor or priority.
     pub left_alone: usize,
+    /// How many more are left alone for now, since Slurm has refused to update them.
+    pub refused: usize,
     owners: HashMap<u32, u32>,
 }
 
 impl Journal {
     /// The jobs and arrays that have a factor of ours.
     pub fn jobs(&self) -> impl ExactSizeIterator<Item = u32> {
-        self.0.keys().copied()
+        self.own.keys().copied()
     }
 
     /// Works out the factor of each job or array in `priorities`, by the function that the policy
-    /// `site-predictive` simulates. `live` has followed `queue`, which is that of `now`.
+    /// `site-predictive` simulates. The order that people have set is kept: a job with a positive nice
+    /// gets no factor, and none passes a job that an administrator has lifted. `live` has followed `queue`, which is that of `now`.
     pub fn plan(
         &mut self,
         live: &Live,
@@ -69,13 +82,13 @@ impl Journal {
         for (record, listing) in queue.jobs().filter(|(record, _)| record.phase == Phase::Waiting) {
             waiting.entry(listing.number).or_insert((record, listing));
         }
-        let mut changes = HashMap::<u32, FactorChange>::new();
-        let (mut foreign, mut owners) = (HashSet::new(), HashMap::new());
-        for &Priority { job, total, site_factor, is_fixed, .. } in priorities {
+        let mut changes = HashMap::<u32, (FactorChange, i64)>::new();
+        let (mut foreign, mut owners) = (HashMap::new(), HashMap::new());
+        for &Priority { job, total, site_factor, is_fixed, nice, .. } in priorities {
             // A job that came after the look at the queue waits for the next look.
             let Some(&(record, listing)) = waiting.get(&job) else { continue };
             if is_fixed || self.is_foreign(listing.whole, listing.user_id, site_factor) {
-                foreign.insert(listing.whole);
+                foreign.insert(listing.whole, is_fixed || site_factor > 0 || nice < 0);
             }
             let wanted = factor.of(&WaitingJob {
                 wait: now - record.submission.earliest_start(),
@@ -86,18 +99,39 @@ impl Journal {
             let (job, priority) = (listing.whole, total - site_factor);
             let change = FactorChange { job, priority, from: site_factor, to: wanted.into() };
             // A job in several partitions, or an array in several parts, goes by its best.
-            let best = changes.entry(job).or_insert(change);
-            if change.priority > best.priority {
-                *best = change;
+            let best = changes.entry(job).or_insert((change, nice));
+            if change.priority > best.0.priority {
+                *best = (change, nice);
             }
             owners.insert(job, listing.user_id);
         }
-        let mut changes: Vec<_> = changes.into_values().collect();
-        for change in changes.iter_mut().filter(|change| foreign.contains(&change.job)) {
-            change.to = change.from;
-        }
+        let present: HashSet<u32> = waiting.values().map(|(_, listing)| listing.whole).collect();
+        self.refused.retain(|job, _| present.contains(job));
+        let is_resting =
+            |job| self.refused.get(job).is_some_and(|&time| now < time + REST_AFTER_REFUSAL);
+        let refused =
+            changes.keys().filter(|job| is_resting(job) && !foreign.contains_key(job)).count();
+        let placed = changes.iter().map(|(job, &(change, nice))| {
+            let placing = match (foreign.get(job), nice) {
+                (Some(&is_lifted), _) => Placing::Fixed { is_lifted },
+                _ if is_resting(job) => Placing::Fixed { is_lifted: nice < 0 },
+                (None, 1..) => Placing::Nice,
+                (None, 0) => Placing::Nothing,
+                (None, _) => Placing::Boosted,
+            };
+            (change, placing)
+        });
+        let mut placed: Vec<_> = placed.collect();
+        keep_order(&mut placed);
+        let changes: Vec<_> = placed.into_iter().map(|(change, _)| change).collect();
         let (eligible, left_alone) = (changes.len(), foreign.len());
-        FactorPlan { reordering: Reordering::of(&changes), eligible, left_alone, owners }
+        FactorPlan { reordering: Reordering::of(&changes), eligible, left_alone, refused, owners }
+    }
+
+    /// Slurm has refused to update this job, so plans leave it alone for a quarter of an hour. Returns
+    /// whether that is the first time.
+    pub fn note_refusal(&mut self, job: u32, now: Seconds) -> bool {
+        self.refused.insert(job, now).is_none()
     }
 
     /// Enters the first `most` changes of a plan as ours, and returns them to be made.
@@ -105,7 +139,7 @@ impl Journal {
         let changes = &plan.reordering.changes[..most.min(plan.reordering.changes.len())];
         for &FactorChange { job, from, to, .. } in changes {
             if let Some(&user_id) = plan.owners.get(&job) {
-                self.0.insert(job, OwnFactor { user_id, before: from, after: to });
+                self.own.insert(job, OwnFactor { user_id, before: from, after: to });
             }
         }
         changes
@@ -119,7 +153,7 @@ impl Journal {
     /// Forgets jobs whose factors have been set back to 0.
     pub fn forget(&mut self, jobs: impl IntoIterator<Item = u32>) {
         for job in jobs {
-            self.0.remove(&job);
+            self.own.remove(&job);
         }
     }
 
@@ -128,14 +162,14 @@ impl Journal {
     /// The factors of running and held jobs cannot be seen. They are taken to be ours still, since
     /// they would count again after a requeue.
     pub fn forget_others(&mut self, queue: &Queue, priorities: &[Priority]) {
-        if self.0.is_empty() {
+        if self.own.is_empty() {
             return;
         }
         let factors: HashMap<u32, i64> =
             priorities.iter().map(|priority| (priority.job, priority.site_factor)).collect();
         let (mut present, mut foreign) = (HashSet::new(), HashSet::new());
         for (_, job) in queue.jobs().filter(|(record, _)| record.end().is_none()) {
-            if self.0.get(&job.whole).is_some_and(|own| own.user_id == job.user_id) {
+            if self.own.get(&job.whole).is_some_and(|own| own.user_id == job.user_id) {
                 present.insert(job.whole);
                 let factor = factors.get(&job.number).copied().unwrap_or(0);
                 if self.is_foreign(job.whole, job.user_id, factor) {
@@ -143,13 +177,25 @@ impl Journal {
                 }
             }
         }
-        self.0.retain(|whole, _| present.contains(whole) && !foreign.contains(whole));
+        self.own.retain(|whole, _| present.contains(whole) && !foreign.contains(whole));
+    }
+
+    /// Forgets the jobs that are seen to have no factor, as after an update that Slurm refused.
+    pub fn forget_unset(&mut self, queue: &Queue, priorities: &[Priority]) {
+        let unset: HashSet<u32> =
+            priorities.iter().filter(|it| it.site_factor == 0).map(|it| it.job).collect();
+        let active = queue.jobs().filter(|(record, _)| record.end().is_none());
+        let may_have_one: HashSet<u32> = active
+            .filter(|(_, job)| !unset.contains(&job.number))
+            .map(|(_, job)| job.whole)
+            .collect();
+        self.own.retain(|whole, _| may_have_one.contains(whole));
     }
 
     /// Whether a job's factor was set by someone else. A factor of 0 is nobody's.
     fn is_foreign(&self, whole: u32, user_id: u32, factor: i64) -> bool {
         let is_ours =
             |own: &OwnFactor| own.user_id == user_id && [own.before, own.after].contains(&factor);
-        factor != 0 && !self.0.get(&whole).is_some_and(is_ours)
+        factor != 0 && !self.own.get(&whole).is_some_and(is_ours)
     }
 }

@@ -1,12 +1,27 @@
 //! What Slurm's reasons for a wait mean for a forecast.
 
-use predict_core::jobs::JobRecord;
-use trace_formats::slurm::squeue::Listing;
+use std::collections::BTreeSet;
 
-use crate::starts::{Queued, WaitsFor};
+use trace_formats::slurm::squeue::Queue;
 
-const TURN: [&str; 3] = ["Priority", "Resources", "None"];
-const LASTING: [&str; 12] = [
+use crate::starts::WaitsFor;
+
+const TURN: [&str; 8] = [
+    "BeginTime",
+    "Cleaning",
+    "None",
+    "Priority",
+    "Prolog",
+    "Resources",
+    "WaitingForScheduling",
+    "SchedDefer",
+];
+const CONDITIONS: [&str; 3] = ["Dependency", "JobArrayTaskLimit", "Licenses"];
+/// The last two go on with the nodes, or with what may be wrong with them.
+const ABOUT_NODES: [&str; 3] = ["Reservation", "ReqNodeNotAvail", "Nodes required"];
+/// Limits that count time, or that are on licences and burst buffers.
+const OTHER_LIMITS: [&str; 4] = ["Minutes", "Wall", "License", "BB"];
+const LASTING: [&str; 13] = [
     "AccountNotAllowed",
     "BadConstraints",
     "DependencyNeverSatisfied",
@@ -19,7 +34,17 @@ const LASTING: [&str; 12] = [
     "PartitionNodeLimit",
     "PartitionTimeLimit",
     "QOSNotAllowed",
+    "ReservationDeleted",
 ];
+
+/// Whether the reasons for waits show that nodes or reservations have changed between two looks.
+pub fn site_has_changed(before: &Queue, after: &Queue) -> bool {
+    fn about_nodes(queue: &Queue) -> BTreeSet<&str> {
+        let reasons = queue.waiting().map(|(_, listing)| &*listing.reason);
+        reasons.filter(|reason| ABOUT_NODES.iter().any(|start| reason.starts_with(start))).collect()
+    }
+    about_nodes(before) != about_nodes(after)
+}
 
 impl WaitsFor {
     /// From the word that `squeue` gives as a job's reason.
@@ -27,20 +52,23 @@ impl WaitsFor {
         // A limit on a user or a group gives way as other jobs end, but one on the job itself does not.
         let is_own_limit = ["QOSMax", "AssocMax"].iter().any(|kind| reason.starts_with(kind))
             && ["PerJob", "PerNode"].iter().any(|scope| reason.contains(scope));
-        if TURN.contains(&reason) {
-            Self::Turn
-        } else if is_own_limit || reason.starts_with("QOSMin") || LASTING.contains(&reason) {
+        let is_limit = ["QOSMax", "QOSGrp", "AssocMax", "AssocGrp", "Max"]
+            .iter()
+            .any(|kind| reason.starts_with(kind));
+        if is_own_limit || reason.starts_with("QOSMin") || LASTING.contains(&reason) {
             Self::Change
+        } else if TURN.contains(&reason)
+            || (is_limit && !OTHER_LIMITS.iter().any(|other| reason.contains(other)))
+        {
+            Self::Turn
+        } else if CONDITIONS
+            .iter()
+            .chain(&ABOUT_NODES)
+            .any(|condition| reason.starts_with(condition))
+        {
+            Self::Condition
         } else {
-            Self::Other
+            Self::Other(reason.into())
         }
-    }
-}
-
-impl<'a> From<(&'a JobRecord, &Listing)> for Queued<'a> {
-    fn from((record, listing): (&'a JobRecord, &Listing)) -> Self {
-        Self::from(record)
-            .with_priority(listing.priority)
-            .waiting_for(WaitsFor::of_slurm(&listing.reason))
     }
 }

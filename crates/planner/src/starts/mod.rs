@@ -37,13 +37,23 @@ mod futures;
 mod machine;
 mod queued;
 
-use predict_core::jobs::{Forecast, JobRecord, Phase, Seconds, Submission, Wait};
-use predict_core::{Progress, RuntimePredictor};
+use predict_core::jobs::{
+    Forecast, Job, JobRecord, Outcome, Phase, Seconds, Status, Submission, Wait,
+};
+use predict_core::{Probability, Progress, RuntimePredictor};
 use runtime_ml::live::Live;
 
-pub use self::forecast::{StartForecast, When};
+use self::forecast::later;
+pub use self::forecast::{NoForecast, NotSimulated, StartForecast, When};
+use self::futures::Simulated;
 pub use self::machine::LiveMachine;
 pub use self::queued::{Queued, WaitsFor};
+
+/// A job that asks for more than is simulated starts before the simulation's bound no more often.
+const EARLY: Probability = match Probability::new(0.1) {
+    Ok(level) => level,
+    Err(_) => unreachable!(),
+};
 
 /// A scheduler's queue at one moment, to ask about. Asking changes nothing.
 #[derive(Clone, Debug)]
@@ -77,63 +87,133 @@ impl<'a> Starts<'a> {
     /// A forecast for each waiting job, in the order of the queue.
     ///
     /// `progress` follows the simulation. If it cancels that, as at a deadline, or if the queue
-    /// cannot be simulated, the learned waits stand alone.
+    /// cannot be simulated, the jobs that wait their turn get their learned waits.
     pub fn waiting(&self, progress: &mut dyn Progress) -> Vec<(&'a JobRecord, StartForecast)> {
-        let simulated = self.simulated_waits(None, progress);
-        let waiting = self.queue.iter().zip(simulated);
-        waiting
-            .filter(|(job, _)| job.record.phase == Phase::Waiting)
-            .map(|(job, simulated)| (job.record, self.forecast(job, simulated)))
-            .collect()
+        let simulated = self.simulate(None, progress);
+        let waiting =
+            self.queue.iter().enumerate().filter(|(_, job)| job.record.phase == Phase::Waiting);
+        let forecast = |(place, job): (usize, &Queued<'a>)| {
+            let learned = match self.live.wait(&job.record.id, self.now) {
+                Ok(Wait::Expected(wait)) => Some(wait),
+                Ok(Wait::Unknown) | Err(_) => None,
+                // The queue of a later time is not known, so today's stands in for it.
+                Ok(_) => self
+                    .live
+                    .wait_if_submitted(&at_once(self.now, &job.record.submission))
+                    .forecast(),
+            };
+            let simulated = simulated.as_ref().map(|all| &all[place]);
+            (
+                job.record,
+                self.forecast(job, learned, simulated, self.live.latest_forecast(&job.record.id)),
+            )
+        };
+        waiting.map(forecast).collect()
     }
 
     /// The forecast for `job` if it were submitted now, behind every waiting job. Its own time of
     /// submission is ignored. `progress` is as for [`waiting`](Self::waiting).
     pub fn if_submitted(&self, job: &Submission, progress: &mut dyn Progress) -> StartForecast {
-        let job = submitted_at(self.now, job);
-        let (learned, runtime) =
-            (self.live.wait_if_submitted(&job), self.live.predictor().forecast(&job));
+        let dependencies = job.dependencies().iter().copied();
+        let mut submission = dependencies.fold(at_once(self.now, job), Submission::with_dependency);
+        (submission.eligible, submission.procs) = (job.eligible, job.procs.max(1));
+        let learned = self.live.wait_if_submitted(&at_once(self.now, &submission)).forecast();
+        let runtime = self.live.predictor().forecast(&submission);
+        let trial = [Job {
+            submission: submission.clone(),
+            outcome: Outcome::new(Seconds::ONE, Status::Unknown),
+        }];
         let simulated =
-            self.simulated_waits(Some((job.clone(), runtime)), progress).pop().flatten();
-        self.combine(&job, learned, simulated, runtime)
+            match self.machine.and_then(|site| site.machine.rejections(&trial).next()?) {
+                Some(reason) => Ok(Some(Err(NoForecast::Never(reason)))),
+                None => self
+                    .simulate(Some((submission.clone(), runtime)), progress)
+                    .map(|mut all| all.pop().flatten()),
+            };
+        let asked = submission.constraints();
+        let has_condition = asked.reservation.is_some()
+            || !asked.licences.is_empty()
+            || !asked.named_nodes.is_empty()
+            || !submission.dependencies().is_empty();
+        let record =
+            JobRecord { id: String::new(), submission, start: None, phase: Phase::Waiting };
+        let job = Queued::from(&record).waiting_for(if has_condition {
+            WaitsFor::Condition
+        } else {
+            WaitsFor::Turn
+        });
+        self.forecast(&job, learned, simulated.as_ref(), runtime)
     }
 
-    fn forecast(&self, job: &Queued<'_>, simulated: Option<Forecast>) -> StartForecast {
-        let JobRecord { id, submission, .. } = job.record;
-        let is_held =
-            submission.eligible == Some(Seconds::NEVER) || job.waits_for == WaitsFor::Change;
-        let learned = if is_held { Ok(Wait::Held) } else { self.live.wait(id, self.now) };
-        let runtime = self.live.latest_forecast(id);
-        self.combine(submission, learned.unwrap_or(Wait::Unknown), simulated, runtime)
+    /// `learned` is counted from when the job may start.
+    fn forecast(
+        &self,
+        job: &Queued<'_>,
+        learned: Option<Forecast>,
+        simulated: Result<&Simulated, &NotSimulated>,
+        runtime: Option<Forecast>,
+    ) -> StartForecast {
+        let (begin, not_simulated) = (job.request.earliest_start(), simulated.err().cloned());
+        let simulated = simulated.ok().cloned().flatten();
+        let lacking = || self.machine?.lacks(&job.request).map(String::from);
+        let wait = match (&job.waits_for, &simulated, &not_simulated) {
+            _ if begin == Seconds::NEVER => Err(NoForecast::Held),
+            (WaitsFor::Change, ..) => Err(NoForecast::NeedsChange),
+            (WaitsFor::Other(reason), ..) => Err(NoForecast::NotModelled(reason.clone())),
+            (WaitsFor::Condition, _, Some(why)) => Err(NoForecast::NotSimulated(why.clone())),
+            _ if let Some(what) = job.not_modelled.clone().or_else(lacking) => {
+                Err(NoForecast::NotModelled(what))
+            }
+            (_, Some(Err(why)), _) => Err(why.clone()),
+            _ => {
+                let simulated = simulated.clone().and_then(Result::ok);
+                learned
+                    .map(|learned| self.combine(&job.request, learned, simulated))
+                    .ok_or(NoForecast::TooLittleHistory)
+            }
+        };
+        let earliest =
+            simulated.and_then(Result::ok).map(|wait| later(self.now, wait.quantile(EARLY)));
+        let bound = earliest
+            .max(Some(begin))
+            .filter(|&time| self.now + Seconds::ONE < time && time < Seconds::NEVER);
+        let not_before = bound.filter(|_| wait.is_err());
+        StartForecast {
+            now: self.now,
+            wait,
+            not_before,
+            runtime,
+            limit: job.request.limit(),
+            not_simulated,
+        }
     }
 
+    /// A simulation has the better median, but foresees no new job that will overtake.
     fn combine(
         &self,
         job: &Submission,
-        learned: Wait,
+        learned: Forecast,
         simulated: Option<Forecast>,
-        runtime: Option<Forecast>,
-    ) -> StartForecast {
-        let (from, wait, is_simulated) = match (learned, simulated) {
-            // The queue of that time is not known, so today's stands in for it.
-            (Wait::NotBefore(time), _) => {
-                let mut at_once = submitted_at(self.now, job);
-                at_once.eligible = None;
-                (time, self.live.wait_if_submitted(&at_once), false)
+    ) -> Forecast {
+        let delay = job.earliest_start() - self.now;
+        let learned = if delay > Seconds::ZERO { learned.after(delay) } else { learned };
+        match simulated {
+            // It joins the queue only then, behind jobs that have not yet been submitted.
+            Some(wait) if !job.dependencies().is_empty() => {
+                wait.with_later_bound(&wait.followed_by(&learned))
             }
-            // A simulation has the better median, but foresees no new job that will overtake.
-            (Wait::Expected(learned), Some(simulated)) => {
-                (self.now, Wait::Expected(simulated.with_later_bound(&learned)), true)
+            Some(wait) if delay <= Seconds::ZERO || wait.median() > learned.median() => {
+                wait.with_later_bound(&learned)
             }
-            _ => (self.now, learned, false),
-        };
-        StartForecast { from, wait, runtime, limit: job.limit(), is_simulated }
+            _ => learned,
+        }
     }
 }
 
-/// The job as it would be if it were submitted at `time`, in the same time zone.
-fn submitted_at(time: Seconds, job: &Submission) -> Submission {
-    let mut moved = job.clone();
-    (moved.time, moved.local_time) = (time, time + (job.local_time - job.time));
+/// The job as it would be if it were submitted at `time` and free to start, in the same time zone.
+fn at_once(time: Seconds, job: &Submission) -> Submission {
+    let mut moved = job.clone().without_dependencies();
+    (moved.time, moved.eligible) = (time, None);
+    moved.local_time = time + (job.local_time - job.time);
     moved
 }

@@ -1,10 +1,13 @@
 //! Starts from a live queue.
 
-use planner::starts::{LiveMachine, Queued, StartForecast, Starts, WaitsFor};
+use planner::starts::{
+    LiveMachine, NoForecast, NotSimulated, Queued, StartForecast, Starts, WaitsFor,
+};
 use planner::{Error, Unwatched};
 use predict_core::Cancelled;
-use predict_core::jobs::{Dependency, JobId, JobRecord, Phase, Seconds, Status, Submission, Wait};
+use predict_core::jobs::{Dependency, JobId, JobRecord, Phase, Seconds, Status, Submission};
 use runtime_ml::live::{Live, Look, Refits};
+use sched_sim::Rejection;
 use sched_sim::site::{NodeGroup, Partition, Site};
 
 const NOW: Seconds = Seconds::new(1_000_000);
@@ -71,14 +74,16 @@ fn a_job_that_cannot_start_has_no_times_and_holds_up_nobody() {
     let mut queue = queue(4);
     queue[1].submission.eligible = Some(Seconds::NEVER);
     let (live, machine) = (following(&queue), LiveMachine::new(&nodes("n1")).unwrap());
-    let reasons =
-        ["None", "Priority", "PartitionDown", "Licenses", "Resources"].map(WaitsFor::of_slurm);
+    let reasons = ["None", "Priority", "PartitionDown", "BurstBufferStageIn", "Resources"]
+        .map(WaitsFor::of_slurm);
     let queued =
         queue.iter().zip(reasons).map(|(job, reason)| Queued::from(job).waiting_for(reason));
     let starts = Starts::new(&live, NOW, queued).on(&machine);
     let forecasts = Vec::from_iter(starts.waiting(&mut Unwatched).into_iter().map(|job| job.1));
-    assert!(forecasts[..2].iter().all(|job| job.wait == Wait::Held && job.end().is_none()));
-    assert!(forecasts[2].start().is_some() && !forecasts[2].is_simulated);
+    let unknown = NoForecast::NotModelled("BurstBufferStageIn".into());
+    for (job, why) in forecasts.iter().zip([NoForecast::Held, NoForecast::NeedsChange, unknown]) {
+        assert_eq!((&job.wait, job.end()), (&Err(why), None));
+    }
     assert_eq!(half_hours(&starts)[3], Some(1));
 }
 
@@ -89,7 +94,7 @@ fn a_job_that_waits_for_another_leaves_room_until_that_has_ended() {
     queue[1].submission =
         queue[1].submission.clone().with_dependency(Dependency::after_end(parent));
     let (live, machine) = (following(&queue), LiveMachine::new(&nodes("n[1-2]")).unwrap());
-    assert_eq!(half_hours(&Starts::new(&live, NOW, &queue).on(&machine))[1], Some(0));
+    assert_eq!(half_hours(&Starts::new(&live, NOW, &queue).on(&machine)), [1, 0].map(Some));
 }
 
 #[test]
@@ -97,19 +102,53 @@ fn nodes_that_are_down_take_no_jobs() {
     let queue = queue(1);
     let live = following(&queue);
     for site in [nodes("n[1-2]"), nodes("n[1-2]").with_partition(Partition::new("all", "ALL"))] {
-        let waits = |down: &[(String, bool)]| {
-            half_hours(
-                &Starts::new(&live, NOW, &queue).on(&LiveMachine::without(&site, down).unwrap()),
-            )
-        };
-        assert_eq!(waits(&[]), [Some(0)]);
-        assert_eq!(waits(&[("n1".into(), false)]), [Some(1)]);
-        assert_eq!(waits(&[("n2".into(), false)]), [Some(1)]);
-        assert!(matches!(
-            LiveMachine::without(&site, &[("n[1".into(), false)]),
-            Err(Error::HostList(_))
-        ));
+        let without = |down| LiveMachine::new(&site).unwrap().without(down);
+        let waits = |down| half_hours(&Starts::new(&live, NOW, &queue).on(&without(down).unwrap()));
+        assert_eq!(
+            ["", "n1", "n2", "n[1-2]"].map(waits),
+            [[Some(0)], [Some(1)], [Some(1)], [None]]
+        );
+        assert!(matches!(without("n[1"), Err(Error::HostList(_))));
+        assert!(matches!(without("n3"), Err(Error::UnknownNode(_))));
     }
+}
+
+#[test]
+fn a_running_job_is_on_the_nodes_that_it_is_said_to_be_on() {
+    let mut queue = queue(1);
+    let mut constraints = queue[1].submission.constraints().clone();
+    constraints.named_nodes = "n2".into();
+    queue[1].submission = queue[1].submission.clone().with_constraints(constraints);
+    let (live, machine) = (following(&queue), LiveMachine::new(&nodes("n[1-2]")).unwrap());
+    let waits = |node| {
+        let jobs = [Queued::from(&queue[0]).on(node, 4), Queued::from(&queue[1])];
+        half_hours(&Starts::new(&live, NOW, jobs).on(&machine))
+    };
+    assert_eq!(["n1", "n2"].map(waits), [[Some(0)], [Some(1)]]);
+}
+
+#[test]
+fn a_job_that_never_fits_gets_no_learned_wait_in_its_place() {
+    let mut queue = queue(1);
+    queue[1].submission.procs = 99;
+    let (live, machine) = (following(&queue), LiveMachine::new(&nodes("n1")).unwrap());
+    let starts = Starts::new(&live, NOW, &queue).on(&machine);
+    let never = Err(NoForecast::Never(Rejection::TooLarge));
+    assert_eq!(starts.waiting(&mut Unwatched)[0].1.wait, never);
+    assert_eq!(starts.if_submitted(&queue[1].submission, &mut Unwatched).wait, never);
+}
+
+#[test]
+fn a_request_that_is_not_modelled_gets_a_bound_and_no_times() {
+    let queue = queue(1);
+    let (live, machine) = (following(&queue), LiveMachine::new(&nodes("n1")).unwrap());
+    let mut jobs = Vec::from_iter(queue.iter().map(Queued::from));
+    jobs[1].not_modelled = Some("Contiguous=1".into());
+    let (_, forecast) =
+        Starts::new(&live, NOW, jobs).on(&machine).waiting(&mut Unwatched).remove(0);
+    assert_eq!(forecast.wait, Err(NoForecast::NotModelled("Contiguous=1".into())));
+    let bound = forecast.not_before.unwrap() - NOW;
+    assert!(Seconds::MINUTE < bound && bound <= Seconds::MINUTE * 31, "{bound:?}");
 }
 
 #[test]
@@ -118,6 +157,8 @@ fn a_cancelled_simulation_leaves_the_learned_waits() {
     let live = following(&queue);
     let learned = Starts::new(&live, NOW, &queue);
     let cancelled = learned.clone().on(&machine).waiting(&mut |_, _| Err(Cancelled));
-    assert_eq!(cancelled, learned.waiting(&mut Unwatched));
-    assert!(cancelled.iter().all(|(_, job)| job.start().is_some() && !job.is_simulated));
+    for ((_, cancelled), (_, learned)) in cancelled.iter().zip(learned.waiting(&mut Unwatched)) {
+        assert_eq!(cancelled.not_simulated, Some(NotSimulated::Cancelled));
+        assert_eq!(cancelled.wait, Ok(learned.wait.unwrap()));
+    }
 }

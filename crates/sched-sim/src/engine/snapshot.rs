@@ -248,6 +248,7 @@ impl<P: Policy, R: RuntimePredictor> Engine<P, R> {
                 None => _ = self.submit_without_queueing(cluster),
             }
         }
+        cluster.nodes.iter_mut().for_each(|nodes| nodes.waives_limits = true);
         for running in &snapshot.running {
             let refused = |fault| Error::Snapshot { job: running.job, fault };
             let (ticket, forecast) = admitted
@@ -260,6 +261,7 @@ impl<P: Policy, R: RuntimePredictor> Engine<P, R> {
             self.put_back(cluster, slot, running, &snapshot.drained)
                 .ok_or(refused("has no room on its nodes"))?;
         }
+        cluster.nodes.iter_mut().for_each(|nodes| nodes.waives_limits = false);
         // Only now, since a job may still be running on nodes that have been removed.
         self.open_machine(cluster, now - Seconds::from_millis(1));
         self.policy.on_resume(cluster, &snapshot.usage);

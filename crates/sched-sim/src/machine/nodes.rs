@@ -70,6 +70,8 @@ pub(crate) struct Nodes {
     pub(crate) tenures: Vec<Tenure>,
     /// Whether the policy keeps to the limits, so that they can be why a job waited.
     pub(crate) limits_hold: bool,
+    /// Set while running jobs are put back. They were let in, whatever the limits are now.
+    pub(crate) waives_limits: bool,
     shape_of: FxHashMap<Request, Result<u32, Rejection>>,
     charge_of: FxHashMap<Payer, u32>,
     /// The nodes that have not been removed for good.
@@ -115,6 +117,7 @@ impl Nodes {
             choices: FxHashMap::default(),
             tenures: Vec::new(),
             limits_hold: false,
+            waives_limits: false,
             shape_of: FxHashMap::default(),
             charge_of: FxHashMap::default(),
             lasting: NodeSet::all(layout.names.len()),
@@ -331,7 +334,9 @@ impl Nodes {
 
         let (class, Shape { demand, alone }) =
             (Class { shape, charge }, &self.shapes[shape as usize]);
-        if job.limit().is_some_and(|limit| limit > self.max_time(class)) {
+        if self.waives_limits {
+            Ok(class)
+        } else if job.limit().is_some_and(|limit| limit > self.max_time(class)) {
             Err(Rejection::TooLong)
         } else if !Ledger::default().allows(layout, &self.charges[charge as usize], demand, alone) {
             Err(Rejection::OverLimit)

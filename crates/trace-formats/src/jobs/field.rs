@@ -102,6 +102,14 @@ fields! {
     Array "array" "arrayjobid, idarrayjob"
     /// Its index in that array.
     ArrayIndex "array_index" "arraytaskid, idarraytask"
+    /// The features that its nodes must have, as Slurm's `--constraint` gives them.
+    Features "features" "constraints"
+    /// The reservation that it ran in.
+    Reservation "reservation" "reservation"
+    /// Slurm's list of licences, such as `solver:2`.
+    Licences "licences" "licenses"
+    /// The command that submitted it to Slurm.
+    SubmitLine "submit_line" "submitline"
 }
 
 impl Field {

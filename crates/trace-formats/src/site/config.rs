@@ -3,8 +3,9 @@ use std::io::Read;
 use sched_sim::Machine;
 use sched_sim::site::{Limits, Site};
 
+use super::scheduling::Preempting;
 use super::statements::{Include, Statement, Statements};
-use super::{hardware, sacctmgr, scheduling};
+use super::{Access, hardware, partitions, reservations, sacctmgr, scheduling};
 use crate::{Error, ErrorKind};
 
 /// Gathers a Slurm site's files, in any order, into a description.
@@ -19,7 +20,8 @@ pub struct SlurmConfig {
 }
 
 impl SlurmConfig {
-    /// Adds a `slurm.conf`, or what `scontrol show` prints for `config`, `nodes` or `partitions`.
+    /// Adds a `slurm.conf`, or what `scontrol show` prints for `config`, `nodes`, `partitions`,
+    /// `reservations` or `licenses`.
     ///
     /// # Errors
     /// A line that is not of keys and values, a file that `include` cannot open, and input past
@@ -57,6 +59,13 @@ impl SlurmConfig {
         hardware::down_nodes(&self.statements)
     }
 
+    /// Who may see and use each partition.
+    pub fn access(&self) -> Vec<Access> {
+        hardware::with_defaults(&self.statements, "PartitionName")
+            .map(|own| Access::of(&own))
+            .collect()
+    }
+
     /// The machine that the files describe.
     ///
     /// # Errors
@@ -66,11 +75,19 @@ impl SlurmConfig {
         let mut site = Site::default();
         let selection = scheduling::selection(&self.statements, &mut site);
         scheduling::describe(&self.statements, &mut site)?;
-        let partitions = hardware::describe(&self.statements, selection, &mut site)?;
+        let preempting = Preempting::of(&self.statements);
+        let sets = hardware::describe_nodes(&self.statements, selection, &mut site)?;
+        let partitions =
+            partitions::describe(&self.statements, selection, preempting, &sets, &mut site)?;
+        reservations::describe_licences(&self.statements, &mut site)?;
+        reservations::describe_reservations(&self.statements, &mut site);
         self.keep_one_cluster()?;
-        sacctmgr::describe_qos(&self.qos, &mut site)?;
+        sacctmgr::describe_qos(&self.qos, preempting, &mut site)?;
         sacctmgr::describe_associations(&self.associations, &mut site)?;
         self.note_what_is_missing(&mut site);
+        if preempting.is_by_qos && self.qos.is_empty() {
+            site.not_modelled.push("PreemptType=preempt/qos, since no QOS were given".into());
+        }
         self.drop_limits_that_are_not_enforced(&mut site);
 
         Machine::new(&site).map_err(|error| match (error.table, error.index) {

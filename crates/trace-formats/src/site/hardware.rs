@@ -1,71 +1,24 @@
-//! Nodes and partitions.
+//! Nodes.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use predict_core::jobs::Seconds;
-use sched_sim::site::{Amounts, NodeGroup, Outage, OutageKind, Partition, Site, hostlist};
+use sched_sim::site::{Amounts, NodeGroup, Outage, OutageKind, Site, hostlist};
 
-use super::statements::{Place, Statement, Statements};
+use super::statements::{Statement, Statements};
 use crate::Error;
-use crate::slurm_values::{MEGABYTE, TIME, entries, gres, scaled, time};
-
-/// Keys of a partition that change its schedule, each with the values that do not.
-const UNMODELLED: [(&str, &[&str]); 12] = [
-    ("MinNodes", &["0", "1"]),
-    ("OverSubscribe", &["no", "exclusive", "force:1", "yes:1"]),
-    ("Shared", &["no", "exclusive"]),
-    ("ExclusiveUser", &["no"]),
-    ("LLN", &["no"]),
-    ("MaxCPUsPerNode", &[]),
-    ("MaxCPUsPerSocket", &[]),
-    ("OverTimeLimit", &["0"]),
-    ("PreemptMode", &["off"]),
-    ("ReqResv", &["no"]),
-    ("SelectTypeParameters", &[]),
-    ("State", &["up"]),
-];
+use crate::slurm_values::{MEGABYTE, entries, gres, scaled};
 
 /// The keys that slurm.conf allows for a node.
 const NODE_KEYS: &str = "NodeName NodeHostname NodeAddr BcastAddr Boards CoreSpecCount CoresPerSocket \
     CpuBind CPUs CpuSpecList Feature Features Gres MemSpecLimit Parameters Port Procs RealMemory Reason \
-    RestrictedCoresPerGPU Sockets SocketsPerBoard State ThreadsPerCore TmpDisk Topology TRESWeights Weight";
+    RestrictedCoresPerGPU Sockets SocketsPerBoard State SuspendTime ThreadsPerCore TmpDisk Topology TRESWeights Weight";
 
 /// What `SelectType` and its parameters say of all nodes.
 #[derive(Clone, Copy)]
 pub(super) struct Selection {
     pub(super) whole_nodes: bool,
     pub(super) counts_memory: bool,
-}
-
-/// Fills in the nodes and the partitions, and returns where each partition was read.
-pub(super) fn describe(
-    statements: &Statements,
-    selection: Selection,
-    site: &mut Site,
-) -> Result<Vec<Place>, Error> {
-    let sets = nodes(statements, selection, site)?;
-    let mut places = Vec::new();
-    for statement in with_defaults(statements, "PartitionName") {
-        let mut partition = partition(statements, &statement, selection, &sets)?;
-        let absent: Vec<_> =
-            partition.billing.extract_if(.., |name, _| !is_on_nodes(name, site)).collect();
-        site.not_modelled.extend(
-            absent.iter().map(|(name, _)| {
-                format!("TRESBillingWeights {name} of partition {}", partition.name)
-            }),
-        );
-        for (key, harmless) in UNMODELLED {
-            let value = statement
-                .get(key)
-                .filter(|value| !harmless.iter().any(|same| value.eq_ignore_ascii_case(same)));
-            site.not_modelled.extend(
-                value.map(|value| format!("{key}={value} of partition {}", partition.name)),
-            );
-        }
-        site.partitions.push(partition);
-        places.push(statement.place);
-    }
-    Ok(places)
 }
 
 /// Whether the site's nodes have a resource of this name.
@@ -76,12 +29,12 @@ pub(super) fn is_on_nodes(name: &str, site: &Site) -> bool {
 }
 
 /// The records of one kind, each after the settings of the `DEFAULT` lines above it.
-fn with_defaults<'a>(
+pub(super) fn with_defaults<'a>(
     statements: &'a Statements,
     key: &'a str,
 ) -> impl Iterator<Item = Statement> + 'a {
     let mut defaults: Vec<(String, String)> = Vec::new();
-    statements.all.iter().filter(move |statement| statement.is(key)).filter_map(move |statement| {
+    statements.records(key).filter_map(move |statement| {
         if statement.pairs[0].1.eq_ignore_ascii_case("default") {
             defaults.retain(|old| {
                 statement.pairs.iter().all(|new| !new.0.eq_ignore_ascii_case(&old.0))
@@ -100,7 +53,7 @@ fn expand(statement: &Statement, key: &str) -> Result<Vec<String>, Error> {
 }
 
 /// Fills in the nodes, and returns the host list of each `NodeSet`.
-fn nodes(
+pub(super) fn describe_nodes(
     statements: &Statements,
     selection: Selection,
     site: &mut Site,
@@ -114,15 +67,26 @@ fn nodes(
         if named.len() > hostlist::MAX_HOSTS {
             return Err(statement.place.fault("expected at most 1,000,000 nodes"));
         }
-        kinds.push(node(statement, selection)?);
-        let features =
-            ["Features", "Feature", "AvailableFeatures"].iter().find_map(|key| statement.get(key));
-        for feature in features.into_iter().flat_map(|features| features.split(',')) {
-            featured.entry(feature.into()).or_default().push(list);
+        let (kind, is_unreadable) = match node(statement, selection) {
+            // What Slurm printed is not the user's to mend, so it costs only that node.
+            Err(error) if statement.get("CPUTot").is_some() => {
+                site.not_modelled
+                    .push(format!("node {list}, which cannot be read and is left out: {error}"));
+                (NodeGroup::new("", 1), true)
+            }
+            kind => (kind?, false),
+        };
+        for feature in &kind.features {
+            featured.entry(feature.clone()).or_default().push(list);
         }
-        if is_down(statement) {
+        kinds.push(kind);
+        if is_down(statement) && !is_unreadable {
             down.extend(expand(statement, "NodeName")?);
-        } else if statement.get("State").is_some_and(|state| state.eq_ignore_ascii_case("future")) {
+        } else if is_unreadable
+            || statement
+                .get("State")
+                .is_some_and(|state| state.to_lowercase().starts_with("future"))
+        {
             site.outages.push(Outage::new(list, Seconds::ZERO..Seconds::NEVER, OutageKind::Drain));
         }
     }
@@ -132,9 +96,6 @@ fn nodes(
             "that {} are down or drained now; add an outage if they were during the log",
             hostlist::compress(&down)
         ));
-    }
-    if !featured.is_empty() {
-        site.not_modelled.push("node features, which jobs ask for with --constraint".into());
     }
 
     // Slurm numbers its nodes by name, and places jobs in that order.
@@ -150,7 +111,7 @@ fn nodes(
         site.nodes.push(group);
     }
 
-    let sets = statements.all.iter().filter(|statement| statement.is("NodeSet")).map(|set| {
+    let sets = statements.records("NodeSet").map(|set| {
         let by_feature = set
             .get("Feature")
             .and_then(|feature| featured.get(feature))
@@ -179,6 +140,8 @@ fn is_down(node: &Statement) -> bool {
     let state = node.get("State").unwrap_or_default().to_lowercase();
     let is_out = |part: &str| ["down", "drain", "fail"].iter().any(|word| part.starts_with(word));
     state.split('+').any(is_out)
+        || state.contains("not_responding")
+        || state.contains("invalid_reg")
 }
 
 /// A name with each run of digits padded, so that `n9` comes before `n10`.
@@ -235,28 +198,55 @@ fn node(statement: &Statement, selection: Selection) -> Result<NodeGroup, Error>
     let memory = |key| statement.parse(key, "megabytes", megabytes);
     let (real, kept) = (memory("RealMemory")?, memory("MemSpecLimit")?.unwrap_or(0));
     // Slurm's default of one megabyte means that nobody stated any.
-    group.memory = real
-        .filter(|&bytes| selection.counts_memory && bytes > MEGABYTE as u64)
-        .map(|bytes| bytes.saturating_sub(kept));
-    group.resources = statement
+    let bytes =
+        real.filter(|&bytes| bytes > MEGABYTE as u64).map(|bytes| bytes.saturating_sub(kept));
+    (group.resources, group.unconsumed) = statement
         .parse("Gres", "a list such as gpu:a100:4", generic_resources)?
         .unwrap_or_default();
-    Ok(group)
-}
-
-/// `gpu:a100:4(S:0-1),fpga`, less those that jobs do not use up.
-fn generic_resources(list: &str) -> Option<Amounts> {
-    let mut amounts = Amounts::new();
-    for (name, count) in gres(list).filter(|(name, _)| !name.contains("no_consume")) {
-        let name = Some(name).filter(|name| !name.is_empty() && name.matches(':').count() < 2)?;
-        let total = amounts.entry(name.into()).or_default();
-        *total = total.saturating_add(count);
+    // Memory that is not counted must still be there.
+    if selection.counts_memory {
+        group.memory = bytes;
+    } else {
+        group.unconsumed.extend(bytes.map(|bytes| ("mem".into(), bytes)));
     }
-    Some(amounts)
+    let features =
+        ["Features", "Feature", "AvailableFeatures"].iter().find_map(|key| statement.get(key));
+    let features: BTreeSet<&str> = features.into_iter().flat_map(|list| list.split(',')).collect();
+    Ok(group.with_features(features))
 }
 
-fn megabytes(text: &str) -> Option<u64> {
-    scaled(text, MEGABYTE).map(|bytes| bytes as u64)
+/// From `gpu:a100:4(S:0-1),vram:no_consume:80`, what jobs use up and what they only require.
+fn generic_resources(list: &str) -> Option<(Amounts, Amounts)> {
+    let (mut consumed, mut unconsumed) = (Amounts::new(), Amounts::new());
+    for (written, count) in gres(list) {
+        let name = written.replace(":no_consume", "");
+        if name.is_empty() || name.matches(':').count() > 1 {
+            return None;
+        }
+        let add = |amounts: &mut Amounts, name: &str| {
+            let total = amounts.entry(name.into()).or_default();
+            *total = total.saturating_add(count);
+        };
+        if name == written {
+            add(&mut consumed, &name);
+        } else {
+            add(&mut unconsumed, &name);
+            if let Some((untyped, _)) = name.split_once(':') {
+                add(&mut unconsumed, untyped);
+            }
+        }
+    }
+    Some((consumed, unconsumed))
+}
+
+/// The bytes in `4000`, `4G` or `4GB`.
+pub(super) fn megabytes(text: &str) -> Option<u64> {
+    scaled(without_b(text), MEGABYTE).map(|bytes| bytes as u64)
+}
+
+/// Slurm reads `G`, `GB` and `GiB` alike.
+pub(super) fn without_b(text: &str) -> &str {
+    text.strip_suffix(['b', 'B']).map_or(text, |rest| rest.trim_end_matches(['i', 'I']))
 }
 
 /// The entries of a list such as `cpu=4,gres/gpu:a100=1`, named as a site names its resources.
@@ -265,58 +255,4 @@ pub(super) fn trackable(list: &str) -> impl Iterator<Item = (String, &str)> {
         Some((kind, own)) if kind.eq_ignore_ascii_case("gres") => (own.into(), amount),
         _ => (name.trim().to_lowercase(), amount),
     })
-}
-
-fn partition(
-    all: &Statements,
-    own: &Statement,
-    selection: Selection,
-    sets: &HashMap<String, String>,
-) -> Result<Partition, Error> {
-    let lists = own
-        .get("Nodes")
-        .unwrap_or_default()
-        .split(',')
-        .map(|part| sets.get(part).map_or(part, String::as_str));
-    let mut partition = Partition::new(&own.pairs[0].1, lists.collect::<Vec<_>>().join(","));
-    partition.default = own.is_yes("Default");
-    let sharing = own.get("OverSubscribe").or(own.get("Shared"));
-    partition.exclusive = selection.whole_nodes
-        || sharing.is_some_and(|sharing| sharing.eq_ignore_ascii_case("exclusive"));
-    partition.max_time = own.parse("MaxTime", TIME, time)?;
-    partition.max_nodes = own.count("MaxNodes")?;
-    let both = own.count("Priority")?.unwrap_or(1);
-    partition.tier = own.count("PriorityTier")?.unwrap_or(both);
-    partition.priority = own.count("PriorityJobFactor")?.unwrap_or(both);
-    partition.qos = own.get("QOS").map(str::to_lowercase);
-    let default_memory = |of: Option<&Statement>, key| {
-        Ok::<_, Error>(
-            of.map(|of| of.parse(key, "megabytes", megabytes))
-                .transpose()?
-                .flatten()
-                .filter(|&bytes| bytes > 0),
-        )
-    };
-    let keys = ["DefMemPerCPU", "DefMemPerNode"];
-    let mut defaults = [default_memory(Some(own), keys[0])?, default_memory(Some(own), keys[1])?];
-    if defaults == [None; 2] {
-        defaults = [
-            default_memory(all.setting(keys[0]), keys[0])?,
-            default_memory(all.setting(keys[1]), keys[1])?,
-        ];
-    }
-    if selection.counts_memory {
-        [partition.memory_per_cpu, partition.memory_per_node] = defaults;
-    }
-    let cost = |(name, value): (String, &str)| {
-        // The suffix is the unit that costs so much, which for memory is otherwise a megabyte.
-        let (number, unit) = value.split_at(value.find(char::is_alphabetic).unwrap_or(value.len()));
-        let (bare, ours) = if name == "mem" { (MEGABYTE, 1024.0 * MEGABYTE) } else { (1.0, 1.0) };
-        Some((name, scaled(number, 1.0)? * ours / scaled(&format!("1{unit}"), bare)?))
-    };
-    let costs = |list: &str| trackable(list).map(cost).collect();
-    partition.billing = own
-        .parse("TRESBillingWeights", "a list such as CPU=1.0,Mem=0.25G", costs)?
-        .unwrap_or_default();
-    Ok(partition)
 }

@@ -15,13 +15,17 @@
 //! # Ok::<(), trace_formats::Error>(())
 //! ```
 
+mod access;
 mod config;
 mod description;
 mod hardware;
+mod partitions;
+mod reservations;
 mod sacctmgr;
 mod scheduling;
 mod statements;
 
+pub use access::{Access, Applicant};
 pub use config::SlurmConfig;
 pub use description::{MAX_DESCRIPTION_BYTES, read, write};
 pub use statements::{Include, MAX_INCLUDES, MAX_STATEMENTS};

@@ -1,12 +1,14 @@
 //! The associations and the QOS of `sacctmgr --parsable2 show`.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::io::Read;
 use std::rc::Rc;
 
-use sched_sim::site::{Account, Amounts, Limits, Qos, Site, User};
+use predict_core::jobs::Seconds;
+use sched_sim::site::{Account, Amounts, Limits, Qos, Site, User, hostlist};
 
-use super::hardware::{is_on_nodes, trackable};
+use super::hardware::{is_on_nodes, trackable, without_b};
+use super::scheduling::Preempting;
 use super::statements::{MAX_STATEMENTS, Place, Statement};
 use crate::slurm_values::{MEGABYTE, TIME, scaled, time};
 use crate::text::Lines;
@@ -14,17 +16,24 @@ use crate::{Error, ErrorKind};
 
 /// Columns that change a schedule, each with the values that do not. Limits on submitting are left
 /// out, since a log has only the jobs that were let in.
-const UNMODELLED: [(&str, &[&str]); 11] = [
-    ("Flags", &["DenyOnLimit", "PartitionTimeLimit"]),
+const UNMODELLED: [(&str, &[&str]); 18] = [
+    ("Flags", &["DenyOnLimit", "PartitionTimeLimit", "Relative"]),
     ("GrpJobsAccrue", &[]),
     ("GrpTRESMins", &[]),
     ("GrpTRESRunMins", &[]),
     ("GrpWall", &[]),
+    ("LimitFactor", &["1", "1.0", "1.000000"]),
     ("MaxJobsAccrue", &[]),
+    ("MaxJobsAccruePA", &[]),
+    ("MaxJobsAccruePU", &[]),
     ("MaxTRESMins", &[]),
+    ("MaxTRESPerNode", &[]),
     ("MaxTRESRunMinsPU", &[]),
     ("MaxTRESRunMinsPA", &[]),
-    ("Preempt", &[]),
+    ("MinPrioThres", &[]),
+    ("MinTRES", &[]),
+    ("PreemptExemptTime", &["00:00:00"]),
+    ("PreemptMode", &["cluster", "off", "cancel", "requeue", "suspend", "gang"]),
     ("UsageThres", &[]),
 ];
 
@@ -64,20 +73,80 @@ pub(super) fn rows(file: &str, input: impl Read, needed: &str) -> Result<Vec<Sta
     if header.is_empty() { Err(ErrorKind::Format(fault.into()).into()) } else { Ok(rows) }
 }
 
-pub(super) fn describe_qos(rows: &[Statement], site: &mut Site) -> Result<(), Error> {
+pub(super) fn describe_qos(
+    rows: &[Statement],
+    preempting: Preempting,
+    site: &mut Site,
+) -> Result<(), Error> {
     for row in rows {
         let mut qos = Qos::new(row.get("Name").unwrap_or("none"));
         qos.priority = row.count("Priority")?.unwrap_or(0);
         qos.usage_factor = row
             .parse("UsageFactor", "a number", |text| scaled(text, 1.0))?
             .filter(|&factor| factor != 1.0);
-        qos.overrides_partition_time = row
-            .get("Flags")
-            .is_some_and(|flags| flags.split(',').any(|flag| flag == "PartitionTimeLimit"));
+        qos.overrides_partition_time = has_flag(row, "PartitionTimeLimit");
         qos.limits = limits(row, &format!("QOS {}", qos.name), site)?;
+        if has_flag(row, "Relative") {
+            make_absolute(&mut qos, site);
+        }
+        if preempting.is_by_qos {
+            let is_listed = |name: &&str| rows.iter().any(|other| other.get("Name") == Some(name));
+            let others = row.get("Preempt").into_iter().flat_map(|list| list.split(','));
+            qos.preempts = others
+                .filter(|name| *name != qos.name)
+                .filter(is_listed)
+                .map(String::from)
+                .collect();
+            qos.preemption = preempting.mode(row.get("PreemptMode"));
+            qos.grace = row.parse("GraceTime", TIME, time)?.filter(|&grace| grace > Seconds::ZERO);
+        }
         site.qos.push(qos);
     }
     Ok(())
+}
+
+fn has_flag(row: &Statement, flag: &str) -> bool {
+    row.get("Flags").is_some_and(|flags| flags.split(',').any(|own| own.eq_ignore_ascii_case(flag)))
+}
+
+/// Turns limits in percent into amounts: of the partition whose QOS it is, or else of the cluster.
+fn make_absolute(qos: &mut Qos, site: &mut Site) {
+    let partition =
+        site.partitions.iter().find(|partition| partition.qos.as_ref() == Some(&qos.name));
+    let listed = partition
+        .map(|partition| &partition.nodes)
+        .filter(|nodes| !nodes.eq_ignore_ascii_case("all"));
+    let chosen: Option<HashSet<String>> =
+        listed.map(|nodes| hostlist::expand(nodes).into_iter().flatten().collect());
+    let mut totals = BTreeMap::<&str, f64>::new();
+    for group in &site.nodes {
+        let names = hostlist::expand(&group.names).unwrap_or_default();
+        let count = names
+            .iter()
+            .filter(|name| chosen.as_ref().is_none_or(|chosen| chosen.contains(*name)))
+            .count();
+        let mut add = |name, each: f64| *totals.entry(name).or_default() += each * count as f64;
+        add("node", 1.0);
+        add("cpu", group.cpus.into());
+        // A percentage of memory has been read as so many megabytes.
+        let memory = group.memory.or(group.unconsumed.get("mem").copied());
+        add("mem", memory.unwrap_or(0) as f64 / MEGABYTE);
+        for (name, &amount) in &group.resources {
+            add(name, amount as f64);
+            if let Some((untyped, _)) = name.split_once(':') {
+                add(untyped, amount as f64);
+            }
+        }
+    }
+    let Limits { total, per_user, per_account, per_job, .. } = &mut qos.limits;
+    for amounts in [total, per_user, per_account, per_job] {
+        if let Some(percent) = amounts.remove("billing") {
+            site.not_modelled.push(format!("billing={percent}% of QOS {}", qos.name));
+        }
+        for (name, amount) in amounts.iter_mut().filter(|(name, _)| *name != "jobs") {
+            *amount = (totals.get(&**name).unwrap_or(&0.0) * *amount as f64 / 100.0) as u64;
+        }
+    }
 }
 
 pub(super) fn describe_associations(rows: &[Statement], site: &mut Site) -> Result<(), Error> {
@@ -195,13 +264,13 @@ impl Tree<'_> {
 /// A row's limits. Those that cannot be modelled are listed in `site`, whose nodes are known.
 fn limits(row: &Statement, owner: &str, site: &mut Site) -> Result<Limits, Error> {
     for (key, harmless) in UNMODELLED {
-        let value =
-            row.get(key).filter(|value| !value.split(',').all(|part| harmless.contains(&part)));
-        site.not_modelled.extend(value.map(|value| format!("{key}={value} of {owner}")));
+        site.not_modelled.extend(
+            row.unless_harmless(key, harmless).map(|setting| format!("{setting} of {owner}")),
+        );
     }
     let mut amounts = |resources: &str, jobs: &[&str]| {
         let amount = |(name, value): (String, &str)| {
-            let amount = scaled(value, if name == "mem" { MEGABYTE } else { 1.0 })?;
+            let amount = scaled(without_b(value), if name == "mem" { MEGABYTE } else { 1.0 })?;
             Some((name, amount as u64))
         };
         let read = |list: &str| trackable(list).map(amount).collect::<Option<Amounts>>();

@@ -1,7 +1,7 @@
 //! The settings of a whole cluster: selection, the schedulers and priority.
 
 use predict_core::jobs::Seconds;
-use sched_sim::site::Site;
+use sched_sim::site::{Preemption, Site};
 
 use super::hardware::Selection;
 use super::statements::Statements;
@@ -9,20 +9,27 @@ use crate::Error;
 use crate::slurm_values::{TIME, time};
 
 /// Keys that change a schedule, each with the values that do not.
-const UNMODELLED: [(&str, &[&str]); 15] = [
+const UNMODELLED: [(&str, &[&str]); 22] = [
     ("BurstBufferType", &[]),
     ("CompleteWait", &["0"]),
+    ("DefCpuPerGPU", &["0"]),
+    ("DefMemPerGPU", &["0"]),
     ("DownNodes", &[]),
     ("JobSubmitPlugins", &[]),
-    ("Licenses", &[]),
+    ("MaxMemPerCPU", &["0"]),
+    ("MaxMemPerNode", &["0"]),
     ("MCSPlugin", &["mcs/none"]),
+    ("NodeFeaturesPlugins", &[]),
     ("OverTimeLimit", &["0"]),
-    ("PreemptMode", &["off"]),
-    ("PreemptType", &["preempt/none"]),
+    ("PreemptExemptTime", &["0", "00:00:00"]),
+    ("PreemptMode", &["off", "cancel", "requeue"]),
+    ("PreemptParameters", &[]),
+    ("PreemptType", &["preempt/none", "preempt/qos", "preempt/partition_prio"]),
     ("PriorityFlags", &["fair_tree"]),
     ("PrioritySiteFactorPlugin", &["site_factor/none"]),
     ("PriorityUsageResetPeriod", &[]),
     ("PriorityWeightTRES", &[]),
+    ("ResvOverRun", &["0"]),
     ("SuspendProgram", &[]),
     ("TopologyPlugin", &["topology/none", "topology/default", "topology/flat"]),
 ];
@@ -56,12 +63,46 @@ pub(super) fn selection(statements: &Statements, site: &mut Site) -> Selection {
     }
 }
 
+/// What `PreemptType` and `PreemptMode` say of the whole cluster.
+#[derive(Clone, Copy)]
+pub(super) struct Preempting {
+    pub(super) is_by_partition: bool,
+    pub(super) is_by_qos: bool,
+    usual: Option<Preemption>,
+    may_requeue: bool,
+}
+
+impl Preempting {
+    pub(super) fn of(statements: &Statements) -> Self {
+        let kind = statements.value("PreemptType").unwrap_or_default().to_lowercase();
+        let unset = Self {
+            is_by_partition: kind.ends_with("partition_prio"),
+            is_by_qos: kind.ends_with("qos"),
+            usual: None,
+            may_requeue: statements.value("JobRequeue") != Some("0"),
+        };
+        Self { usual: unset.mode(statements.value("PreemptMode")), ..unset }
+    }
+
+    /// What happens to the jobs of a partition or a QOS that has this `PreemptMode`, or none.
+    pub(super) fn mode(self, own: Option<&str>) -> Option<Preemption> {
+        let own = own.unwrap_or("cluster").to_lowercase();
+        let mode = own.split(',').find_map(|mode| match mode {
+            "requeue" if self.may_requeue => Some(Some(Preemption::Requeue)),
+            "cancel" | "requeue" => Some(Some(Preemption::Cancel)),
+            "suspend" => Some(Some(Preemption::Suspend)),
+            "off" => Some(None),
+            _ => None,
+        });
+        mode.unwrap_or(self.usual)
+    }
+}
+
 pub(super) fn describe(statements: &Statements, site: &mut Site) -> Result<(), Error> {
     for (key, harmless) in UNMODELLED {
-        let value = statements
-            .value(key)
-            .filter(|value| !harmless.iter().any(|same| value.eq_ignore_ascii_case(same)));
-        site.not_modelled.extend(value.map(|value| format!("{key}={value}")));
+        site.not_modelled.extend(
+            statements.setting(key).and_then(|setting| setting.unless_harmless(key, harmless)),
+        );
     }
     site.scheduler.backfill = statements
         .value("SchedulerType")

@@ -3,6 +3,7 @@
 use std::io::{self, Read};
 use std::rc::Rc;
 
+use crate::slurm_values::scaled;
 use crate::text::Lines;
 use crate::{Error, ErrorKind};
 
@@ -42,11 +43,33 @@ impl Statement {
 
     /// The value of a key, unless it is one of Slurm's words for none.
     pub(super) fn get(&self, key: &str) -> Option<&str> {
-        let value = &self.pairs.iter().rfind(|pair| pair.0.eq_ignore_ascii_case(key))?.1;
-        let is_none = ["", "(null)", "n/a", "none", "unlimited", "infinite"]
-            .iter()
-            .any(|none| value.eq_ignore_ascii_case(none));
-        (!is_none).then_some(value)
+        // The last three are how Slurm stores no limit, and no value.
+        let nones = [
+            "",
+            "(null)",
+            "n/a",
+            "none",
+            "unlimited",
+            "infinite",
+            "-1",
+            "4294967295",
+            "4294967294",
+        ];
+        self.text(key).filter(|value| !nones.iter().any(|none| value.eq_ignore_ascii_case(none)))
+    }
+
+    fn text(&self, key: &str) -> Option<&str> {
+        Some(&self.pairs.iter().rfind(|pair| pair.0.eq_ignore_ascii_case(key))?.1)
+    }
+
+    /// `KEY=VALUE`, unless the key has none of its own or one of the `harmless` ones.
+    pub(super) fn unless_harmless(&self, key: &str, harmless: &[&str]) -> Option<String> {
+        // For this key alone, no limit is not the default.
+        let is_unlimited =
+            |value: &&str| key == "OverTimeLimit" && value.eq_ignore_ascii_case("unlimited");
+        let value = self.get(key).or(self.text(key).filter(is_unlimited))?;
+        let is_harmless = |part: &str| harmless.iter().any(|same| part.eq_ignore_ascii_case(same));
+        (!value.split(',').all(is_harmless)).then(|| format!("{key}={value}"))
     }
 
     /// The value of a key as `parse` reads it, or an error that says what was `expected`.
@@ -63,7 +86,10 @@ impl Statement {
     }
 
     pub(super) fn count(&self, key: &str) -> Result<Option<u32>, Error> {
-        self.parse(key, "a whole number", |value| value.parse().ok())
+        self.parse(key, "a whole number", |value| {
+            let count = scaled(value, 1.0)?;
+            Some(count as u32).filter(|&whole| f64::from(whole) == count)
+        })
     }
 
     pub(super) fn is_yes(&self, key: &str) -> bool {
@@ -85,6 +111,11 @@ impl Statements {
         self.all.iter().rfind(|statement| statement.is(key))
     }
 
+    /// The records of one kind.
+    pub(super) fn records<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a Statement> {
+        self.all.iter().filter(move |statement| statement.is(key))
+    }
+
     pub(super) fn value(&self, key: &str) -> Option<&str> {
         self.setting(key)?.get(key)
     }
@@ -96,35 +127,56 @@ impl Statements {
         include: &mut Include<'_>,
     ) -> Result<(), Error> {
         let (file, mut lines) = (Rc::<str>::from(file), Lines::new(input));
-        // `scontrol show config` has headings, and its records go on in indented lines.
-        let (mut has_headings, mut is_in_record) = (false, false);
+        // `scontrol show config` has headings, and the other records go on in indented lines.
+        let (mut has_headings, mut is_in_record, mut is_in_text) = (false, false, false);
         while lines.advance()? {
             let place = Place { file: Rc::clone(&file), line: lines.number() };
             let mut line = without_comment(lines.current());
-            while line.ends_with('\\') && line.len() < 1 << 20 && lines.advance()? {
+            while line.ends_with('\\')
+                && !is_in_record
+                && line.len() < 1 << 20
+                && lines.advance()?
+            {
                 line.pop();
                 line.push_str(&without_comment(lines.current()));
             }
             let (first, rest) =
                 line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), ""));
+            let is_indented = line.starts_with(' ');
+            let begins_record = |key: &&str| {
+                first.split('=').next().is_some_and(|own| own.eq_ignore_ascii_case(key))
+            };
+            let begins_record = RECORDS.iter().any(begins_record);
+            if line.is_empty() || NO_RECORDS.iter().any(|none| line.starts_with(none)) {
+                is_in_text = false;
+                continue;
+            } else if is_in_text && !is_indented && !begins_record {
+                continue;
+            }
             has_headings |= line.starts_with("Configuration data as of");
-            is_in_record = line.starts_with(' ')
-                && (is_in_record
-                    || first.starts_with("CPUAlloc=")
-                    || first.starts_with("AllowGroups=")
-                    || first.starts_with("DenyGroups="));
-            let (pairs, stray) = pairs(&line);
-            if first.eq_ignore_ascii_case("include") {
+            is_in_record = is_indented
+                && (is_in_record || SECOND_LINES.iter().any(|key| first.starts_with(key)));
+            // A record on one line has keys after its kernel's name too.
+            let is_whole_node = !is_indented && line.contains("CPUTot=");
+            let keys = if is_whole_node { &FREE_TEXT[..3] } else { &FREE_TEXT[..] };
+            let text = keys
+                .iter()
+                .filter_map(|key| line.find(key))
+                .min()
+                .filter(|_| is_in_record || is_whole_node);
+            is_in_text = text.is_some();
+            let (pairs, stray) = pairs(&line[..text.unwrap_or(line.len())]);
+            if first.eq_ignore_ascii_case("include") && !is_in_record {
                 self.include(rest.trim(), &place, include)?;
             } else if let Some(record) = self.all.last_mut().filter(|_| is_in_record) {
                 record.pairs.extend(pairs);
-            } else if let Some(word) = stray.filter(|_| !has_headings && !line.contains("CPUTot="))
-            {
+            } else if let Some(word) = stray.filter(|_| {
+                !has_headings && !is_whole_node && !first.starts_with("ReservationName=")
+            }) {
                 return Err(place.fault(format_args!("expected KEY=VALUE, found {word:.60?}")));
-            } else if pairs
-                .first()
-                .is_some_and(|pair| RECORDS.iter().any(|key| pair.0.eq_ignore_ascii_case(key)))
-            {
+            } else if begins_record && !pairs.is_empty() {
+                is_in_record =
+                    ["ReservationName=", "LicenseName="].iter().any(|key| first.starts_with(key));
                 self.all.push(Statement { place, pairs });
             } else {
                 self.all.extend(
@@ -164,7 +216,21 @@ impl Statements {
 }
 
 /// The keys that begin a line whose other keys belong to it.
-const RECORDS: [&str; 5] = ["NodeName", "PartitionName", "NodeSet", "DownNodes", "FrontendName"];
+const RECORDS: [&str; 7] = [
+    "NodeName",
+    "PartitionName",
+    "NodeSet",
+    "DownNodes",
+    "FrontendName",
+    "ReservationName",
+    "LicenseName",
+];
+/// The keys that begin the second line of a record of `scontrol show`.
+const SECOND_LINES: [&str; 3] = ["CPUAlloc=", "AllowGroups=", "DenyGroups="];
+/// In `scontrol show`, the rest of the line after one of these is free text, and may go on below.
+const FREE_TEXT: [&str; 4] = [" Reason=", " Comment=", " Extra=", " OS="];
+/// What it prints in place of no records.
+const NO_RECORDS: [&str; 2] = ["No reservations in the system", "No licenses configured"];
 
 fn without_comment(line: &[u8]) -> String {
     let line = String::from_utf8_lossy(line);

@@ -29,30 +29,43 @@ pub fn arguments(from: Seconds, until: Option<Seconds>, delimiter: Delimiter) ->
     options.split(' ').chain([FORMAT]).map(String::from).chain(varying).collect()
 }
 
-/// Reads what it printed. Submissions get their local time from `zone`.
+/// Reads what it printed: the jobs, and why each record that is left out could not be read.
+/// Submissions get their local time from `zone`.
 ///
 /// # Errors
-/// A record that is cut short, or whose id or time of submission is not a number.
+/// Output that is cut short.
 pub fn read(
     text: &str,
     delimiter: Delimiter,
     zone: Option<&Zone>,
-) -> Result<Vec<JobRecord>, Error> {
-    delimiter.records(text, "sacct's output", |fields: [&str; 15]| {
-        let [id, raw_id, state, user, account, partitions, qos, submit, rest @ ..] = fields;
-        let [eligible, start, end, elapsed, limit, resources, name] = rest;
-        // Tasks that never left their array's own record never ran.
-        if id.contains('[') {
-            return Ok(None);
-        }
-        let request =
-            Request { submit, eligible, limit, resources, user, account, partitions, qos, name };
-        let submission = request.submission(zone)?;
-        let (id, submission) = match array_task(id) {
-            Some(task) => (id.into(), submission.with_array(task)),
-            None => (number::<u32>("JobIDRaw", raw_id)?.to_string(), submission),
-        };
-        let (start, phase) = progress(state, [start, end].map(instant), length(elapsed));
-        Ok(Some(JobRecord { id, submission, start, phase }))
-    })
+) -> Result<(Vec<JobRecord>, Vec<Error>), Error> {
+    let mut faults = Vec::new();
+    let records =
+        delimiter.records(text, "sacct's output", &mut faults, |fields: [&str; 15]| {
+            let [id, raw_id, state, user, account, partitions, qos, submit, rest @ ..] = fields;
+            let [eligible, start, end, elapsed, limit, resources, name] = rest;
+            // Tasks that never left their array's own record never ran.
+            if id.contains('[') {
+                return Ok(None);
+            }
+            let request = Request {
+                submit,
+                eligible,
+                limit,
+                resources,
+                user,
+                account,
+                partitions,
+                qos,
+                name,
+            };
+            let submission = request.submission(zone)?;
+            let (id, submission) = match array_task(id) {
+                Some(task) => (id.into(), submission.with_array(task)),
+                None => (number::<u32>("JobIDRaw", raw_id)?.to_string(), submission),
+            };
+            let (start, phase) = progress(state, [start, end].map(instant), length(elapsed));
+            Ok(Some(JobRecord { id, submission, start, phase }))
+        })?;
+    Ok((records, faults))
 }

@@ -24,11 +24,13 @@ impl Display for Delimiter {
 }
 
 impl Delimiter {
-    /// Converts each record of `N` fields. An error's line is the number of its record.
+    /// Converts each record of `N` fields. One that cannot be converted is left out, and added to
+    /// `faults`. An error's line is the number of its record.
     pub(super) fn records<const N: usize, T>(
         self,
         text: &str,
         format: &'static str,
+        faults: &mut Vec<Error>,
         mut convert: impl FnMut([&str; N]) -> Result<Option<T>, ErrorKind>,
     ) -> Result<Vec<T>, Error> {
         let delimiter = self.to_string();
@@ -38,7 +40,10 @@ impl Delimiter {
             fields[found] = text[from..at].trim_ascii();
             (from, found) = (at + delimiter.len(), found + 1);
             if found == N {
-                records.extend(convert(fields).map_err(|fault| fault.at(number))?);
+                match convert(fields) {
+                    Ok(record) => records.extend(record),
+                    Err(fault) => faults.push(fault.at(number)),
+                }
                 (found, number) = (0, number + 1);
             }
         }

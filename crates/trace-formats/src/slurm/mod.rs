@@ -14,6 +14,7 @@
 pub mod accounting;
 mod fields;
 pub mod sbatch;
+pub mod scontrol;
 mod settings;
 pub mod sprio;
 pub mod squeue;

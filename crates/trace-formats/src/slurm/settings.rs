@@ -21,6 +21,8 @@ pub struct Settings {
     pub size_weight: u32,
     /// Whether `sacct` has anything to read.
     pub has_accounting: bool,
+    /// Whether a user needs an association to submit a job.
+    pub enforces_associations: bool,
     /// Whether `PrivateData` hides jobs from other users.
     pub jobs_are_private: bool,
     /// The number of `SlurmUser`, who like root may see and change every job.
@@ -28,6 +30,16 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// Whether a partition that allows or denies an account does the same for those below it, as
+    /// from release 23.02.
+    pub fn accounts_inherit_access(&self) -> bool {
+        self.version
+            .split('.')
+            .next()
+            .and_then(|year| year.parse::<u32>().ok())
+            .is_none_or(|year| year >= 23)
+    }
+
     /// The arguments of `scontrol`.
     pub const ARGUMENTS: [&str; 3] = ["--local", "show", "config"];
 
@@ -55,6 +67,8 @@ impl Settings {
             fair_share_weight: weight("PriorityWeightFairShare")?,
             size_weight: weight("PriorityWeightJobSize")?,
             has_accounting: plugin("AccountingStorageType").is_some(),
+            enforces_associations: value("AccountingStorageEnforce")
+                .is_some_and(|kinds| kinds.contains("associations")),
             jobs_are_private: needed("PrivateData")?.split(',').any(|kind| kind.trim() == "jobs"),
             slurm_user_id: value("SlurmUser").and_then(user_id),
         })

@@ -20,6 +20,8 @@ pub struct Priority {
     pub site_factor: i64,
     /// Whether an administrator has set the whole, so that no factor counts.
     pub is_fixed: bool,
+    /// What has been taken off it. An administrator's boost is negative.
+    pub nice: i64,
 }
 
 /// Reads what it printed.
@@ -33,9 +35,10 @@ pub fn read(text: &str) -> Result<Vec<Priority>, Error> {
         let job = number("the job", job)?;
         let total = number::<u32>("the priority", total)?.into();
         let site_factor = number::<i32>("the site factor", site_factor)?.into();
+        let nice = words.clone().nth(6).map_or(Ok(0), |nice| number("nice", nice))?;
         // No priority is below 1, even where every factor is 0.
         let is_fixed = total > 1 && site_factor == 0 && words.all(|factor| factor == "0");
-        Ok(Priority { job, total, site_factor, is_fixed })
+        Ok(Priority { job, total, site_factor, is_fixed, nice })
     };
     let lines = text.lines().zip(1..).filter(|(line, _)| !line.trim_ascii().is_empty());
     lines.map(|(line, at)| priority(line).map_err(|fault| fault.at(at))).collect()

@@ -42,6 +42,8 @@ pub struct Queue {
     pub records: Vec<JobRecord>,
     /// The rest, in the same order.
     pub listings: Vec<Listing>,
+    /// Why each record that is left out could not be read, with its number.
+    pub faults: Vec<String>,
 }
 
 /// What the queue says of a job that a predictor has no use for.
@@ -64,6 +66,10 @@ pub struct Listing {
     pub name: String,
     /// Slurm's word for why it waits, or the jobs that it waits for.
     pub reason: String,
+    /// The jobs that it still waits for, as Slurm writes them.
+    pub dependency: Option<String>,
+    /// Whether it has started, and is now suspended.
+    pub is_suspended: bool,
 }
 
 impl Queue {
@@ -88,15 +94,15 @@ pub fn arguments(delimiter: Delimiter) -> Vec<String> {
 /// Reads what it printed. Submissions get their local time from `zone`.
 ///
 /// # Errors
-/// A record that is cut short, or whose ids or time of submission are not numbers.
+/// Output that is cut short.
 pub fn read(text: &str, delimiter: Delimiter, zone: Option<&Zone>) -> Result<Queue, Error> {
-    let mut listings = Vec::new();
-    let records = delimiter.records(text, "squeue's output", |fields| {
+    let (mut listings, mut faults) = (Vec::new(), Vec::new());
+    let records = delimiter.records(text, "squeue's output", &mut faults, |fields| {
         let (record, listing) = job(fields, zone)?;
         listings.push(listing);
         Ok(Some(record))
     })?;
-    Ok(Queue { records, listings })
+    Ok(Queue { records, listings, faults: faults.iter().map(Error::to_string).collect() })
 }
 
 fn job(fields: [&str; 21], zone: Option<&Zone>) -> Result<(JobRecord, Listing), ErrorKind> {
@@ -146,6 +152,8 @@ fn job(fields: [&str; 21], zone: Option<&Zone>) -> Result<(JobRecord, Listing), 
         partitions: partitions.into(),
         name: job_name.into(),
         reason: reason.into(),
+        dependency: dependency.map(String::from),
+        is_suspended: state == "SUSPENDED",
     };
     Ok((JobRecord { id, submission, start, phase }, listing))
 }

@@ -83,7 +83,8 @@ pub(crate) fn tres<'a>(entries: impl Iterator<Item = (&'a str, &'a str)>) -> Res
             // These measure the use of GPUs, and are not held.
             "gres/gpumem" | "gres/gpuutil" => {}
             _ if let Some(gres) = name.strip_prefix("gres/") => {
-                resources.set(resource(gres), number().into());
+                resources
+                    .set(resource(gres), scaled(amount, 1.0).map_or(0, |amount| amount as u64));
             }
             _ => {}
         }
@@ -103,8 +104,23 @@ pub(crate) fn gres(list: &str) -> impl Iterator<Item = (&str, u64)> {
 
 /// The GPUs in such a list, by type.
 pub(crate) fn gres_gpus(list: &str) -> impl Iterator<Item = (Resource, u64)> {
-    let resources = gres(list).map(|(name, count)| (resource(name), count));
-    resources.filter(|(found, _)| found.of_any_type() == Resource::GPUS)
+    gres_resources(list).filter(|(found, _)| found.of_any_type() == Resource::GPUS)
+}
+
+/// All the resources in such a list.
+pub(crate) fn gres_resources(list: &str) -> impl Iterator<Item = (Resource, u64)> {
+    gres(list).map(|(name, count)| (resource(name), count))
+}
+
+/// The names and counts in a list such as `solver:2,other@server`. `None` for a choice, such as `a|b`.
+pub(crate) fn licences(list: &str) -> Option<Vec<(&str, u64)>> {
+    let entries = list.split([',', ';']).filter(|entry| !entry.is_empty());
+    let counted = entries.map(|entry| match entry.split_once([':', '*', '=']) {
+        _ if entry.contains('|') => None,
+        Some((name, count)) => Some((name, scaled(count, 1.0)? as u64)),
+        None => Some((entry, 1)),
+    });
+    counted.collect()
 }
 
 fn resource(name: &str) -> Resource {

@@ -7,6 +7,7 @@ mod bif;
 #[cfg(feature = "job-logs")]
 mod job_logs;
 #[cfg(feature = "series")]
+mod scontrol;
 mod series;
 #[cfg(feature = "series")]
 mod series_each;

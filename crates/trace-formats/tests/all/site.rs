@@ -236,3 +236,17 @@ fn a_description_takes_what_people_type_and_a_fault_gives_its_line() {
         assert!(error.line() == Some(line) && error.to_string().contains(expected), "{error}");
     }
 }
+
+#[test]
+fn reservations_are_read_and_what_is_not_modelled_of_them_is_listed() {
+    let conf = "NodeName=n[1-4] CPUs=4\nPartitionName=all Nodes=ALL\n\
+        ReservationName=upkeep StartTime=1000 EndTime=2000 Duration=00:16:40\n   Nodes=n[1-2] Flags=MAINT,WEEKLY\n\n\
+        ReservationName=flexible StartTime=1000 EndTime=2000\n   Nodes=n3 Flags=FLEX\n\n\
+        ReservationName=broken StartTime=soon EndTime=2000\n   Nodes=n4\n";
+    let site = configure(conf, "Account\n", "Name\n").unwrap();
+    let found = Vec::from_iter(site.reservations.iter().map(|it| (&*it.name, it.from.whole(), it.every)));
+    assert_eq!(found, [("upkeep", 1_000, Some(Seconds::DAY * 7)), ("flexible", 1_000, None)]);
+    let listed = site.not_modelled.join("\n");
+    assert!(listed.contains("FLEX of reservation flexible") && listed.contains("reservation broken"), "{listed}");
+    assert_eq!(site::read(toml(&site).as_bytes()).unwrap().site(), &site);
+}

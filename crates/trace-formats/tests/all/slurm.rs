@@ -70,8 +70,13 @@ fn output_that_is_cut_anywhere_is_whole_records_or_an_error() {
         let is_between = text[..cut].ends_with('\n') || text[cut..].starts_with('\n');
         assert_eq!(squeue::read(&text[..cut], DELIMITER, None).is_ok(), is_between, "{cut}");
     }
-    let error = squeue::read(&text.replace("217", "x"), DELIMITER, None).unwrap_err();
-    assert_eq!(error.to_string(), "line 2: JobID: expected a whole number, found \"x\"");
+}
+
+#[test]
+fn a_record_that_cannot_be_read_costs_only_its_job() {
+    let queue = squeue::read(&delimited(QUEUE).replace("217", "x"), DELIMITER, None).unwrap();
+    assert_eq!(queue.faults, ["line 2: JobID: expected a whole number, found \"x\""]);
+    assert_eq!((queue.records.len(), queue.listings.len()), (8, 8));
 }
 
 #[test]
@@ -79,7 +84,7 @@ fn the_accounting_gives_the_queues_ids_and_the_requests_that_a_log_gives() {
     let row = "CANCELLED by 0|ada|lab|gpu|normal|221|230|240|381|00:02:21|10:00:00|cpu=2,gres/gpu:a100=2,gres/gpu=2,mem=1G,node=1|fit_7";
     let requeued = row.replace("CANCELLED by 0", "REQUEUED");
     let text = format!("2_1|12|{row}|\n9+1|10|{requeued}|\n8_[1-3]|8|{row}|\n");
-    let jobs = accounting::read(&delimited(&text), DELIMITER, None).unwrap();
+    let (jobs, _) = accounting::read(&delimited(&text), DELIMITER, None).unwrap();
     assert_eq!(jobs.iter().map(|job| &*job.id).collect::<Vec<_>>(), ["2_1", "10"]);
     assert_eq!(jobs[1].phase, Phase::Withdrawn { end: Seconds::new(381) });
     assert_eq!(jobs[0].submission.array(), Some(ArrayTask::new(2, 1)));
@@ -101,6 +106,7 @@ fn a_priority_with_no_factors_was_set_by_an_administrator() {
     let found: Vec<_> =
         sprio::read(text).unwrap().iter().map(|it| (it.site_factor, it.is_fixed)).collect();
     assert_eq!(found, [(-4, false), (0, false), (0, false), (0, true)]);
+    assert_eq!(sprio::read(text).unwrap()[2].nice, -50);
     assert_eq!(sprio::read("8 220 0\nno jobs\n").unwrap_err().line(), Some(2));
 }
 

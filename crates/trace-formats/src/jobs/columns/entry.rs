@@ -297,6 +297,13 @@ impl<'a> Cells<'a> {
             Some(name) => submission = submission.with_name(name),
             None => {}
         }
+        let has_constraints =
+            [Field::Features, Field::Reservation, Field::Licences, Field::SubmitLine]
+                .into_iter()
+                .any(|field| self.header.column(field).is_some());
+        if has_constraints || queue.is_some_and(|list| list.contains(',')) {
+            submission = self.with_constraints(submission);
+        }
         if let Some(cluster) = self.label(Field::Cluster) {
             submission = submission.with_cluster(cluster);
         }

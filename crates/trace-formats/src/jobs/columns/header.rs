@@ -66,7 +66,8 @@ pub(super) struct Column {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Header {
     pub(super) format: Format,
-    columns: [Option<Column>; Field::ALL.len()],
+    /// By field.
+    columns: Vec<Option<Column>>,
     /// Whether the columns are those of the job table in Slurm's database.
     pub(super) is_database: bool,
     /// Whether they are those of a Nextflow trace.
@@ -103,7 +104,8 @@ impl<'a> HeaderNames<'a> {
     pub(super) fn new(row: &'a Row, options: &'a Options) -> Self {
         let names: Vec<_> = row.cells().take(MAX_COLUMNS + 1).map(Name::new).collect();
         let is_nextflow = options.format == Some(Format::Nextflow) || nextflow::is_trace(&names);
-        let mut this = Self { row, names, options, is_nextflow, found: Default::default() };
+        let found = std::array::from_fn(|_| Vec::new());
+        let mut this = Self { row, names, options, is_nextflow, found };
         for (&field, name) in options.column_for.iter().filter(|(_, name)| !name.is_empty()) {
             this.found[field as usize] = this.chosen(name);
         }
@@ -172,7 +174,7 @@ impl<'a> HeaderNames<'a> {
             let found = self.row.excerpts(0..);
             return Err(Problem::MissingColumns { format, fields, found }.into());
         }
-        let mut columns: [Option<Column>; _] = Default::default();
+        let mut columns = vec![None; Field::ALL.len()];
         for &field in Field::ALL {
             columns[field as usize] = self.column(field, format)?;
         }
@@ -404,7 +406,7 @@ impl Header {
         Self {
             format,
             has_allocation: true,
-            columns: std::array::from_fn(column),
+            columns: (0..Field::ALL.len()).map(column).collect(),
             ..Self::default()
         }
     }

@@ -4,6 +4,7 @@ mod attributes;
 mod cells;
 mod clock_change;
 mod collector;
+mod constraints;
 mod duplicates;
 mod entry;
 mod header;

@@ -3,11 +3,14 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
+use planner::slurm::{is_worth_showing, site_has_changed};
 use planner::starts::LiveMachine;
 use predict_core::Progress;
 use predict_core::jobs::Seconds;
 use runtime_ml::live::{Live, Look, Refits};
+use trace_formats::site::Access;
 use trace_formats::slurm::Settings;
+use trace_formats::slurm::scontrol::Shown;
 use trace_formats::slurm::squeue::Queue;
 use trace_formats::timestamp::Zone;
 
@@ -26,7 +29,11 @@ pub(super) struct Cluster {
     pub(super) settings: Settings,
     /// The site as it was last described, if it could be.
     pub(super) machine: Option<LiveMachine>,
+    /// Who may see each partition. This outlasts a description that fails.
+    pub(super) access: Vec<Access>,
     pub(super) queue: Queue,
+    /// `None` if the details of the queue's jobs could not be had, or it is too long for them.
+    pub(super) details: Option<Shown>,
     /// When the queue was asked for.
     pub(super) time: Seconds,
 }
@@ -35,13 +42,24 @@ pub(super) fn lock(cluster: &Mutex<Cluster>) -> MutexGuard<'_, Cluster> {
     cluster.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// The site as Slurm now describes it, or `None` with a note of why not.
-pub(super) fn describe(controller: &Controller) -> Option<LiveMachine> {
-    let machine = controller.configuration().and_then(|config| {
-        let down = config.down_nodes();
-        Ok(LiveMachine::without(config.finish()?.site(), &down)?)
-    });
-    machine.inspect_err(|error| note(format_args!("{error:#}; so no start is simulated"))).ok()
+/// The site as Slurm describes it.
+pub(super) struct Site {
+    machine: LiveMachine,
+    access: Vec<Access>,
+}
+
+impl Site {
+    /// `None`, with a note, if it cannot be described.
+    pub(super) fn describe(controller: &Controller) -> Option<Self> {
+        let site = controller.configuration().and_then(|config| {
+            let (down, access) = (config.down_nodes(), config.access());
+            let whole = LiveMachine::new(config.finish()?.site())?;
+            let machine =
+                down.iter().try_fold(whole, |machine, (nodes, _)| machine.without(nodes))?;
+            Ok(Self { machine, access })
+        });
+        site.inspect_err(|error| note(format_args!("{error:#}; so no start is simulated"))).ok()
+    }
 }
 
 /// What Slurm answered at one look.
@@ -49,6 +67,7 @@ pub(super) struct Answers {
     time: Seconds,
     settings: Settings,
     queue: Queue,
+    details: Option<Shown>,
     /// `None` if it could not be had.
     accounting: Option<Fetched>,
 }
@@ -70,18 +89,42 @@ impl Answers {
             true => accounting.fetch(controller, since, time, zone)?,
             false => Some(Fetched::default()),
         };
-        Ok(Self { time, settings, queue, accounting })
+        Ok(Self { time, settings, queue, details: None, accounting })
+    }
+
+    /// Asks for what a simulation needs besides.
+    pub(super) fn add_details(&mut self, controller: &Controller) {
+        self.details = is_worth_showing(&self.queue).then(|| controller.details()).flatten();
     }
 }
 
 impl Cluster {
-    pub(super) fn new(
-        live: Live,
-        settings: Settings,
-        machine: Option<LiveMachine>,
-    ) -> Result<Self> {
+    pub(super) fn new(live: Live, settings: Settings, site: Option<Site>) -> Result<Self> {
         let zone = live.time_zone.as_deref().map(Zone::named).transpose().map_err(usage)?;
-        Ok(Self { live, zone, settings, machine, queue: Queue::default(), time: Seconds::ZERO })
+        let (machine, access) = site.map(|site| (site.machine, site.access)).unzip();
+        let (access, queue) = (access.unwrap_or_default(), Queue::default());
+        Ok(Self {
+            live,
+            zone,
+            settings,
+            machine,
+            access,
+            queue,
+            details: None,
+            time: Seconds::ZERO,
+        })
+    }
+
+    pub(super) fn describe_as(&mut self, site: Option<Site>) {
+        let (machine, access) = site.map(|site| (site.machine, site.access)).unzip();
+        self.machine = machine;
+        if let Some(access) = access {
+            self.access = access;
+        }
+    }
+
+    pub(super) fn is_outdated_by(&self, answers: &Answers) -> bool {
+        site_has_changed(&self.queue, &answers.queue)
     }
 
     /// What the site's clocks showed at the last look.
@@ -91,7 +134,7 @@ impl Cluster {
 
     pub(super) fn follow(
         &mut self,
-        Answers { time, settings, queue, accounting }: Answers,
+        Answers { time, settings, queue, details, accounting }: Answers,
         refits: Refits,
         progress: &mut dyn Progress,
     ) -> Result<()> {
@@ -103,7 +146,7 @@ impl Cluster {
         };
         self.live.follow(look, refits, progress)?;
         self.live.refresh_oldest(REFRESHES);
-        (self.time, self.settings, self.queue) = (time, settings, queue);
+        (self.time, self.settings, self.queue, self.details) = (time, settings, queue, details);
         Ok(())
     }
 }

@@ -1,17 +1,21 @@
 //! Everything that we ask of Slurm, and the one thing that we tell it.
 
+use std::collections::HashMap;
+use std::fmt::Display;
 use std::hash::{BuildHasher, RandomState};
 use std::io::ErrorKind;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
 use predict_core::jobs::{JobRecord, Seconds};
 use trace_formats::site::SlurmConfig;
 use trace_formats::slurm::squeue::Queue;
-use trace_formats::slurm::{Delimiter, Settings, accounting, sprio, squeue};
+use trace_formats::slurm::{Delimiter, Settings, accounting, scontrol, sprio, squeue};
 use trace_formats::timestamp::Zone;
 
 use super::program::{self, Stop};
+use crate::context::tell;
 
 #[derive(Clone, Debug, clap::Args)]
 pub(super) struct Controller {
@@ -21,13 +25,23 @@ pub(super) struct Controller {
     timeout: u32,
     #[arg(skip)]
     pub(super) stop: Stop,
+    /// The most faults of each command that have been told of, since rounds meet the same ones.
+    #[arg(skip)]
+    told: Arc<Mutex<HashMap<&'static str, usize>>>,
+}
+
+/// What came of an update that the controller answered.
+pub(super) enum Update {
+    Made,
+    /// It said this of a job.
+    Refused(String),
 }
 
 /// Slurm will not let this user set priorities.
 #[derive(Debug)]
 pub(super) struct NotAllowed;
 
-impl std::fmt::Display for NotAllowed {
+impl Display for NotAllowed {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(
             "this user has no right to set priorities: that takes root, SlurmUser, or \
@@ -44,7 +58,7 @@ fn new_delimiter() -> Delimiter {
 
 impl Default for Controller {
     fn default() -> Self {
-        Self { timeout: Self::TIMEOUT, stop: Stop::default() }
+        Self { timeout: Self::TIMEOUT, stop: Stop::default(), told: Arc::default() }
     }
 }
 
@@ -57,7 +71,7 @@ impl Controller {
 
     /// The same, for what must be finished after we have been told to stop.
     pub(super) fn unstoppable(&self) -> Self {
-        Self { stop: Stop::default(), ..*self }
+        Self { stop: Stop::default(), ..self.clone() }
     }
 
     pub(super) fn settings(&self) -> Result<Settings> {
@@ -68,7 +82,19 @@ impl Controller {
     pub(super) fn queue(&self, zone: Option<&Zone>) -> Result<Queue> {
         let delimiter = new_delimiter();
         let text = self.ask("squeue", &squeue::arguments(delimiter))?;
-        squeue::read(&text, delimiter, zone).context("cannot read the output of squeue")
+        let queue =
+            squeue::read(&text, delimiter, zone).context("cannot read the output of squeue")?;
+        self.warn("squeue", &queue.faults);
+        Ok(queue)
+    }
+
+    /// The whole request of each job, or `None` with a warning.
+    pub(super) fn details(&self) -> Option<scontrol::Shown> {
+        let text = self.ask("scontrol", &scontrol::ARGUMENTS);
+        let failed = |error: &_| self.warn("no start is simulated", &[format!("{error:#}")]);
+        let shown = scontrol::read(&text.inspect_err(failed).ok()?);
+        self.warn("scontrol show jobs", &shown.faults);
+        Some(shown)
     }
 
     pub(super) fn priorities(&self) -> Result<Vec<sprio::Priority>> {
@@ -85,13 +111,16 @@ impl Controller {
     ) -> Result<Vec<JobRecord>> {
         let delimiter = new_delimiter();
         let text = self.ask("sacct", &accounting::arguments(since, until, delimiter))?;
-        accounting::read(&text, delimiter, zone).context("cannot read the output of sacct")
+        let (records, faults) =
+            accounting::read(&text, delimiter, zone).context("cannot read the output of sacct")?;
+        self.warn("sacct", &faults);
+        Ok(records)
     }
 
-    /// The settings, the nodes and the partitions.
+    /// The settings, nodes, partitions, reservations and licences.
     pub(super) fn hardware(&self) -> Result<SlurmConfig> {
         let mut config = SlurmConfig::default();
-        for part in ["config", "nodes", "partitions"] {
+        for part in ["config", "nodes", "partitions", "reservations", "licenses"] {
             let text = self.ask("scontrol", &["--local", "--all", "show", part])?;
             let no_files = &mut |_: &str| Err(ErrorKind::NotFound.into());
             config.add_conf(&format!("scontrol show {part}"), text.as_bytes(), no_files)?;
@@ -121,8 +150,24 @@ impl Controller {
         Ok(text.lines().map(|row| row.split('|').map(String::from).collect()).collect())
     }
 
+    /// Each account's parent.
+    pub(super) fn parent_accounts(&self) -> Result<HashMap<String, String>> {
+        let arguments = [
+            "--noheader",
+            "--parsable2",
+            "show",
+            "associations",
+            "user=",
+            "format=Account,ParentName",
+        ];
+        let text = self.ask("sacctmgr", &arguments)?;
+        let pairs =
+            text.lines().filter_map(|row| row.split_once('|')).filter(|pair| !pair.1.is_empty());
+        Ok(pairs.map(|(account, parent)| (account.into(), parent.into())).collect())
+    }
+
     /// Sets the site factor of these jobs or arrays. It is no fault if some have ended.
-    pub(super) fn set_site_factor(&self, jobs: &[u32], factor: i64) -> Result<()> {
+    pub(super) fn set_site_factor(&self, jobs: &[u32], factor: i64) -> Result<Update> {
         let jobs: Vec<_> = jobs.iter().map(u32::to_string).collect();
         let (jobs, factor) = (format!("JobId={}", jobs.join(",")), format!("SiteFactor={factor}"));
         let mut output = self.run("scontrol", &["--local", "update", &jobs, &factor])?;
@@ -133,7 +178,27 @@ impl Controller {
         let harmless = ["Invalid job id", "already finished", "already completing", "No error"];
         let is_harmless = |line: &str| harmless.iter().any(|words| line.contains(words));
         output.is_success |= said.trim().lines().all(is_harmless) && !said.trim().is_empty();
-        output.into_text("scontrol").map(drop)
+        match output.into_text("scontrol") {
+            Ok(_) => Ok(Update::Made),
+            // Slurm words a job's fault as it words its own, so see whether it answers at all.
+            Err(refusal) if self.settings().is_ok() => Ok(Update::Refused(format!("{refusal:#}"))),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Tells of the last of `faults`, unless as many have been told of.
+    fn warn(&self, source: &'static str, faults: &[impl Display]) {
+        let mut told = self.told.lock().unwrap_or_else(PoisonError::into_inner);
+        let told = told.entry(source).or_default();
+        if let Some(last) = faults.get(*told..).and_then(<[_]>::last) {
+            let others = if faults.len() > 1 {
+                format!(" (and {} more)", faults.len() - 1)
+            } else {
+                String::new()
+            };
+            tell("warning", format_args!("{source}: {last}{others}"));
+            *told = faults.len();
+        }
     }
 
     fn ask(&self, program: &str, arguments: &[impl AsRef<str>]) -> Result<String> {

@@ -16,6 +16,7 @@ use predict_core::jobs::Seconds;
 use super::cluster::{Cluster, lock};
 use super::question::Question;
 use super::starts::{Answer, Entry};
+use super::viewer::Viewer;
 use crate::context::tell;
 use crate::json;
 use crate::socket::{Access, Answerer, Listener, Socket, Stopper};
@@ -99,22 +100,25 @@ impl Clerk {
         // Looking a user up may be slow, so it is not done under the lock.
         let settings = lock(&self.cluster).settings.clone();
         question.check(asker, &settings)?;
+        let viewer = Viewer::of(asker, &settings);
         match question {
             Question::Waiting { ids, users } => {
                 let cluster = lock(&self.cluster);
                 self.waiting.take_if(|(time, _)| *time != cluster.time);
                 let (_, all) =
                     self.waiting.get_or_insert_with(|| (cluster.time, cluster.waiting()));
-                let answer = cluster.empty_answer();
+                let (answer, access) = (cluster.empty_answer(), cluster.access.clone());
                 drop(cluster);
-                let seen = all.iter().filter(|job| settings.shows_job(job.user_id, asker));
+                let seen = all
+                    .iter()
+                    .filter(|job| job.is_shown_to(&viewer, !ids.is_empty(), &settings, &access));
                 let chosen = seen.filter_map(|job| job.among(&ids, &users));
                 Ok(Answer { jobs: Some(chosen.collect()), ..answer })
             }
             Question::New { job, choices } => {
                 let cluster = lock(&self.cluster);
                 Ok(Answer {
-                    partitions: Some(cluster.prospects(&job, choices)),
+                    partitions: Some(cluster.prospects(&job, choices, &viewer)?),
                     ..cluster.empty_answer()
                 })
             }

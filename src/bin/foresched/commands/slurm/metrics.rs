@@ -57,6 +57,7 @@ impl Metrics {
             ("factor_updates_total", "Factors that have been set.", self.updates),
             ("own_factors", "Jobs and arrays that have a factor of ours.", self.own_factors as u64),
             ("foreign_factors", "Those with someone else's.", priorities.left_alone as u64),
+            ("refused_factors", "Those that Slurm refuses to update.", priorities.refused as u64),
         ] {
             family(name, help, &[("", value as f64)]);
         }

@@ -12,6 +12,7 @@ mod question;
 mod round;
 mod starts;
 mod state;
+mod viewer;
 mod watch;
 mod when;
 

@@ -1,21 +1,28 @@
 //! A job that is not yet submitted, as the options of `sbatch` describe it.
 
 use anyhow::{Context as _, Result};
-use planner::slurm::Sizing;
-use predict_core::jobs::{Resources, Seconds, time_limit};
-use trace_formats::slurm::sbatch::{self, Size};
+use nix::unistd::{User, geteuid};
+use planner::slurm::{as_granted, offers};
+use predict_core::jobs::{Seconds, time_limit};
+use trace_formats::site::Applicant;
+use trace_formats::slurm::Settings;
+use trace_formats::slurm::sbatch::{self, Place, Size};
 
 use super::controller::Controller;
 use super::question::{Choice, Question, Request};
-use super::starts::{Prospect, Times};
+use super::starts::Prospect;
+use super::viewer::{Viewer, applicant};
 use crate::context::{note, usage};
+
+/// Deeper accounts than this are taken to be a circle.
+const MAX_DEPTH: usize = 64;
 
 /// Each option is as `sbatch` takes it.
 #[derive(Debug, Default, PartialEq, clap::Args)]
 #[command(next_help_heading = "For a job that is not yet submitted, as sbatch takes them")]
 #[group(id = "new_job", conflicts_with = "jobs")]
 pub(super) struct NewJob {
-    /// The partitions to compare [default: all]
+    /// The partitions to compare [default: all that the user may use]
     #[arg(short, long, value_name = "NAMES", value_delimiter = ',')]
     partition: Vec<String>,
     /// Its time limit [default: the partition's longest]
@@ -51,6 +58,24 @@ pub(super) struct NewJob {
     /// It needs whole nodes
     #[arg(long)]
     exclusive: bool,
+    /// The features of its nodes, such as 'intel&ib'
+    #[arg(short = 'C', long, value_name = "LIST")]
+    constraint: Option<String>,
+    /// Nodes that it must have
+    #[arg(short = 'w', long, value_name = "NODES")]
+    nodelist: Option<String>,
+    /// Nodes that it must not have
+    #[arg(short = 'x', long, value_name = "NODES")]
+    exclude: Option<String>,
+    /// Its licences, such as solver:2
+    #[arg(short = 'L', long, value_name = "LIST")]
+    licenses: Option<String>,
+    /// The reservation that it runs in
+    #[arg(long, value_name = "NAME")]
+    reservation: Option<String>,
+    /// The jobs that it waits for, such as afterok:4711
+    #[arg(short, long, value_name = "LIST")]
+    dependency: Option<String>,
     /// Its name, which tells its runtime best
     #[arg(short = 'J', long, value_name = "NAME")]
     job_name: Option<String>,
@@ -73,37 +98,63 @@ impl NewJob {
         user: &str,
         controller: &Controller,
     ) -> Result<(Question, Vec<Prospect>)> {
-        self.size().resources().map_err(usage)?;
-        let limit = self.time.as_deref().map(sbatch::time).transpose().map_err(usage)?;
-        let job = self.request(user, controller);
-        let machine = match controller.hardware().and_then(|config| Ok(config.finish()?)) {
+        let resources = self.size().resources().map_err(usage)?;
+        let constraints = self.place().constraints(&self.size()).map_err(usage)?;
+        let limit =
+            self.time.as_deref().map(sbatch::time).transpose().map_err(usage)?.and_then(time_limit);
+        let settings = controller.settings()?;
+        let (job, applicant) = self.request(user, &settings, controller);
+        let site = controller.hardware().and_then(|config| Ok((config.access(), config.finish()?)));
+        let (offered, machine) = match site {
+            Ok((access, machine)) => {
+                let viewer = Viewer::of(Some(geteuid().as_raw()), &settings);
+                (offers(&access, &self.partition, &viewer.applicant, &applicant), Some(machine))
+            }
             // PrivateData may hide the nodes.
             Err(error) if !self.partition.is_empty() => {
                 note(format_args!("{error:#}; so it is not known whether the job fits"));
-                None
+                (self.partition.iter().map(|name| (name.clone(), None)).collect(), None)
             }
-            machine => Some(machine.context("cannot list the partitions; name them with -p")?),
+            Err(error) => {
+                return Err(error).context("cannot list the partitions; name them with -p");
+            }
         };
-        let all = machine.iter().flat_map(|machine| &machine.site().partitions).map(|it| &it.name);
-        let names =
-            if self.partition.is_empty() { all.collect() } else { Vec::from_iter(&self.partition) };
         let (mut choices, mut refusals) = (Vec::new(), Vec::new());
-        for name in names {
-            let (partition, limit) = (name.clone(), limit.and_then(time_limit));
-            let asked = Choice { partition, limit, resources: Resources::cpus(1) };
-            let Sizing { resources, limit, rejection, .. } =
-                Sizing::of(&job.submission(&asked, Seconds::ZERO), &self.size(), machine.as_ref())?;
-            match rejection {
-                None => choices.push(Choice { limit, resources, ..asked }),
-                Some(reason) => refusals.push(Prospect {
-                    partition: asked.partition,
-                    limit: limit.map(Seconds::as_f64),
-                    refused: Some(reason.to_string()),
-                    times: Times::default(),
+        for (partition, barred) in offered {
+            let asked = Choice {
+                partition,
+                limit,
+                resources: resources.clone(),
+                constraints: constraints.clone(),
+            };
+            match (
+                barred,
+                machine.as_ref().map(|it| as_granted(&job.submission(&asked, Seconds::ZERO), it)),
+            ) {
+                (Some(why), _) => refusals.push(Prospect::refused(asked.partition, limit, why)),
+                (None, Some((job, Some(why)))) => {
+                    refusals.push(Prospect::refused(asked.partition, job.limit(), why))
+                }
+                (None, Some((job, None))) => choices.push(Choice {
+                    limit: job.limit(),
+                    resources: job.resources(),
+                    constraints: job.constraints().clone(),
+                    ..asked
                 }),
+                (None, None) => choices.push(asked),
             }
         }
         Ok((Question::New { job, choices }, refusals))
+    }
+
+    fn place(&self) -> Place<'_> {
+        Place {
+            constraint: self.constraint.as_deref(),
+            nodelist: self.nodelist.as_deref(),
+            exclude: self.exclude.as_deref(),
+            licenses: self.licenses.as_deref(),
+            reservation: self.reservation.as_deref(),
+        }
     }
 
     fn size(&self) -> Size<'_> {
@@ -120,18 +171,51 @@ impl NewJob {
         }
     }
 
-    fn request(&self, user: &str, controller: &Controller) -> Request {
+    /// The job with its user's account and QOS, and what partitions know of that user.
+    fn request(
+        &self,
+        user: &str,
+        settings: &Settings,
+        controller: &Controller,
+    ) -> (Request, Applicant) {
         // A site without accounting has no accounts or QOS to fill in.
-        let rows = controller.user(user, "DefaultAccount,Account,DefaultQOS").unwrap_or_default();
+        let rows = controller
+            .user(user, "DefaultAccount,Account,DefaultQOS,Partition")
+            .unwrap_or_default();
         let account = self.account.as_ref().or_else(|| rows.first()?.first());
-        let own = rows.iter().find(|row| row.get(1) == account).and_then(|row| row.get(2));
-        let usual = own.map(|qos| if qos.is_empty() { "normal" } else { qos });
-        Request {
-            user: user.into(),
-            account: account.cloned(),
-            qos: self.qos.as_deref().or(usual).map(String::from),
-            name: self.job_name.clone(),
-            exclusive: self.exclusive,
+        let own: Vec<_> = rows.iter().filter(|row| row.get(1) == account).collect();
+        let usual = own
+            .first()
+            .and_then(|row| row.get(2))
+            .map(|qos| if qos.is_empty() { "normal" } else { qos });
+        let qos = self.qos.as_deref().or(usual).map(String::from);
+
+        let mut applicant = applicant(User::from_name(user).ok().flatten().as_ref(), settings);
+        let has_parents = account.is_some() && settings.accounts_inherit_access();
+        let parents = if has_parents {
+            controller.parent_accounts().unwrap_or_default()
+        } else {
+            Default::default()
+        };
+        let line = std::iter::successors(account, |account| parents.get(*account));
+        applicant.accounts = line.take(MAX_DEPTH).cloned().collect();
+        applicant.qos.clone_from(&qos);
+        let partitions = own.iter().map(|row| row.get(3).filter(|name| !name.is_empty()).cloned());
+        if settings.enforces_associations {
+            applicant.partitions = partitions.collect::<Option<_>>().unwrap_or_default();
         }
+        let (name, dependency) = (self.job_name.clone(), self.dependency.clone());
+        let exclusive = self.exclusive;
+        (
+            Request {
+                user: user.into(),
+                account: account.cloned(),
+                qos,
+                name,
+                exclusive,
+                dependency,
+            },
+            applicant,
+        )
     }
 }

@@ -46,6 +46,8 @@ pub(super) struct Priorities {
     pub(super) eligible: usize,
     pub(super) advanced: usize,
     pub(super) left_alone: usize,
+    /// Those that Slurm has refused to update, in this round or lately.
+    pub(super) refused: usize,
     pub(super) changes_needed: usize,
     /// Those that were made, or would have been.
     pub(super) changes: Vec<Change>,
@@ -80,14 +82,15 @@ impl Round {
 }
 
 impl Priorities {
-    pub(super) fn of(plan: &FactorPlan, most: usize, applied: bool) -> Self {
+    pub(super) fn of(plan: &FactorPlan, most: usize, applied: bool, refused: &[u32]) -> Self {
         let changes = &plan.reordering.changes;
-        let first = changes.iter().take(most);
+        let first = changes.iter().take(most).filter(|it| !refused.contains(&it.job));
         Self {
             applied,
             eligible: plan.eligible,
             advanced: plan.reordering.advanced,
             left_alone: plan.left_alone,
+            refused: plan.refused + refused.len(),
             changes_needed: changes.len(),
             changes: first.map(|it| Change { job: it.job, site_factor: it.to }).collect(),
         }
@@ -130,9 +133,12 @@ impl Display for Priorities {
             write!(f, " {verb} {made} of {needed} factors ({})", named.join(", "))?;
             write!(f, " to move up {advanced} of {eligible} jobs.")?;
         }
-        match self.left_alone {
-            0 => Ok(()),
-            jobs => write!(f, " Others' factors left alone: {}.", count(jobs)),
+        if self.left_alone > 0 {
+            write!(f, " Others' factors left alone: {}.", count(self.left_alone))?;
         }
+        if self.refused > 0 {
+            write!(f, " Refused by Slurm: {}.", count(self.refused))?;
+        }
+        Ok(())
     }
 }

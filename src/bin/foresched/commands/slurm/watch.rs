@@ -16,7 +16,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use trace_formats::slurm::Settings;
 
 use super::accounting::Accounting;
-use super::cluster::{Answers, Cluster, describe, lock};
+use super::cluster::{Answers, Cluster, Site, lock};
 use super::controller::{Controller, NotAllowed};
 use super::desk::{Address, Desk};
 use super::factors;
@@ -51,7 +51,7 @@ pub(super) struct Watch {
     /// Set waiting jobs' site factors, and take them back when stopped
     #[arg(long)]
     apply: bool,
-    /// The time between rounds, each of which makes four queries
+    /// The time between rounds, each of which makes five queries
     #[arg(long, value_name = "SECONDS", default_value_t = 60)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..))]
     every: u32,
@@ -111,7 +111,7 @@ impl Watch {
         let mut live = state.predictor(context, self.model.as_deref(), self.history)?;
         live.time_zone = self.timezone.clone().or(live.time_zone);
         self.metrics.iter().try_for_each(|path| context.check_output(path))?;
-        let cluster = Cluster::new(live, settings, describe(controller))?;
+        let cluster = Cluster::new(live, settings, Site::describe(controller))?;
         let next_description = cluster.machine.as_ref().map(|_| Instant::now() + DESCRIBE_EVERY);
         let cluster = Arc::new(Mutex::new(cluster));
         for (signal, flag) in
@@ -221,14 +221,13 @@ impl Watcher<'_> {
             let cluster = lock(&self.cluster);
             (cluster.live.known_until, cluster.zone.clone())
         };
-        let answers =
-            Answers::fetch(controller, &mut self.accounting, settings, since, zone.as_ref());
+        let (accounting, has_site) = (&mut self.accounting, self.next_description.is_some());
+        let answers = Answers::fetch(controller, accounting, settings, since, zone.as_ref());
         self.metrics.accounting_failures = self.accounting.failed_rounds;
-        let answers = answers?;
-        if self.next_description.is_some_and(|due| due <= Instant::now()) {
-            let machine = describe(controller);
-            lock(&self.cluster).machine = machine;
-            self.next_description = Some(Instant::now() + DESCRIBE_EVERY);
+        let mut answers = answers?;
+        if has_site {
+            answers.add_details(controller);
+            self.describe_if_due(&answers);
         }
         // While it catches up it refits as it goes, as it would have if it had been there.
         let mut bar = self.next_save.is_none().then(|| Bar::new("learning"));
@@ -246,17 +245,29 @@ impl Watcher<'_> {
                 let Cluster { live, time, settings, queue, .. } = &*lock(&self.cluster);
                 self.journal.plan(live, *time, settings, queue, &priorities)
             };
-            if *apply {
-                self.metrics.updates +=
-                    factors::apply(&mut self.journal, &plan, most, controller, &self.state)? as u64;
-            }
-            round.priorities = Some(Priorities::of(&plan, most, *apply));
+            let refused = match apply {
+                true => factors::apply(&mut self.journal, &plan, most, controller, &self.state)?,
+                false => Vec::new(),
+            };
+            let priorities = Priorities::of(&plan, most, *apply, &refused);
+            self.metrics.updates += if *apply { priorities.changes.len() as u64 } else { 0 };
+            round.priorities = Some(priorities);
         } else if *apply {
             factors::take_back(&mut self.journal, controller, &self.state)?;
             can_work.context("--apply no longer works")?;
         }
         round.cpu_seconds = cpu_seconds() - began;
         Ok(round)
+    }
+
+    /// Describes the site again from time to time, and as soon as the queue shows that it has changed.
+    fn describe_if_due(&mut self, answers: &Answers) {
+        let has_changed = self.next_save.is_some() && lock(&self.cluster).is_outdated_by(answers);
+        if has_changed || self.next_description.is_some_and(|due| due <= Instant::now()) {
+            let site = Site::describe(&self.options.controller);
+            lock(&self.cluster).describe_as(site);
+            self.next_description = Some(Instant::now() + DESCRIBE_EVERY);
+        }
     }
 
     /// Starts to answer `when`, now that there is something to say.

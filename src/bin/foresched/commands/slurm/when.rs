@@ -1,19 +1,22 @@
 //! When waiting jobs will start, or one that is not yet submitted would.
 
+use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
 use nix::unistd::{User, geteuid};
 use runtime_ml::live::Refits;
+use trace_formats::text::printable;
 
 use super::accounting::Accounting;
-use super::cluster::{Answers, Cluster, describe, with_history};
+use super::cluster::{Answers, Cluster, Site, with_history};
 use super::controller::Controller;
 use super::desk::Address;
 use super::new_job::NewJob;
 use super::question::Question;
 use super::starts::{Answer, Prospect, Times, Waiting};
+use super::viewer::Viewer;
 use crate::context::{Context, note, now, usage};
 use crate::model_file;
 use crate::progress::Bar;
@@ -22,6 +25,8 @@ use crate::units::{count, duration, or_dash};
 
 /// The days of accounting that are learned from where no `watch` answers.
 const HISTORY: u16 = 7;
+/// How many jobs a reason for having no times names.
+const NAMED: usize = 5;
 const TIMES: [&str; 4] = ["Likely start", "Latest start", "Likely end", "Latest end"];
 
 const EXAMPLES: &str = "Examples:
@@ -112,25 +117,33 @@ impl When {
                 "PrivateData may hide the jobs ahead of yours, which a `slurm watch` would know of",
             );
         }
-        let machine = sees_all.then(|| describe(&self.controller)).flatten();
-        let mut cluster = Cluster::new(with_history(model, HISTORY), settings.clone(), machine)?;
+        let site = sees_all.then(|| Site::describe(&self.controller)).flatten();
+        let mut cluster = Cluster::new(with_history(model, HISTORY), settings.clone(), site)?;
+        let viewer = Viewer::of(Some(geteuid().as_raw()), &settings);
         let since = cluster.live.known_until;
-        let answers = Answers::fetch(
+        let mut answers = Answers::fetch(
             &self.controller,
             &mut Accounting::hasty(),
             settings,
             since,
             cluster.zone.as_ref(),
         )?;
+        if cluster.machine.is_some() {
+            answers.add_details(&self.controller);
+        }
         cluster.follow(answers, Refits::AtOnce, &mut Bar::new("learning"))?;
         let mut answer = cluster.empty_answer();
         match question {
             Question::Waiting { ids, users } => {
                 let all = cluster.waiting();
-                answer.jobs = Some(all.iter().filter_map(|job| job.among(&ids, &users)).collect());
+                let (settings, access) = (&cluster.settings, &cluster.access);
+                let seen = all.iter().filter(|job| {
+                    !sees_all || job.is_shown_to(&viewer, !ids.is_empty(), settings, access)
+                });
+                answer.jobs = Some(seen.filter_map(|job| job.among(&ids, &users)).collect());
             }
             Question::New { job, choices } => {
-                answer.partitions = Some(cluster.prospects(&job, choices))
+                answer.partitions = Some(cluster.prospects(&job, choices, &viewer)?)
             }
         }
         Ok(answer)
@@ -146,27 +159,52 @@ impl Answer {
 impl Display for Answer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let table = match (&self.jobs, &self.partitions) {
+            (_, Some(partitions)) if partitions.is_empty() => {
+                return f.write_str("No partition is open to this user.");
+            }
             (_, Some(partitions)) => partitions_table(partitions),
             (Some(jobs), _) if !jobs.is_empty() => jobs_table(jobs),
             _ => return f.write_str("No jobs are waiting."),
         };
-        let cluster = trace_formats::text::printable(&self.cluster);
+        let cluster = printable(&self.cluster);
         write!(f, "{table}\n\nFrom now, by the queue of {cluster} as it was {} ago.", self.age())?;
-        let jobs = self.jobs.iter().flatten().filter(|job| !job.held).map(|job| job.times);
-        let partitions = self.partitions.iter().flatten().filter(|it| it.refused.is_none());
-        if jobs.chain(partitions.map(|it| it.times)).any(|times| times.median.is_none()) {
-            f.write_str(" Too few jobs have started yet to give every time.")?;
+        let jobs =
+            self.jobs.iter().flatten().map(|job| (job.array().unwrap_or(&job.id), &job.times));
+        let partitions = self.partitions.iter().flatten().map(|it| (&*it.partition, &it.times));
+        let mut untimed = BTreeMap::<&str, Vec<&str>>::new();
+        for (name, times) in jobs.chain(partitions) {
+            times.why.iter().for_each(|why| untimed.entry(why).or_default().push(name));
+        }
+        for (why, mut names) in untimed {
+            names.dedup();
+            let others = names.split_off(NAMED.min(names.len())).len();
+            let others =
+                if others > 0 { format!(" and {} more", count(others)) } else { String::new() };
+            write!(
+                f,
+                "\n{}",
+                printable(&format!("No times for {}{others}: {why}.", names.join(", ")))
+            )?;
         }
         Ok(())
     }
 }
 
-fn cells(Times { median, upper, end_median, end_upper }: Times) -> [String; 4] {
-    let from_now = |time: i64| match time.saturating_sub(now().whole()) {
+fn from_now(time: i64) -> String {
+    match time.saturating_sub(now().whole()) {
         ..=0 => "now".into(),
         seconds => duration(seconds as f64),
+    }
+}
+
+fn cells(times: &Times) -> [String; 4] {
+    let start = match times.not_before {
+        Some(bound) => format!("after {}", from_now(bound)),
+        None => or_dash(times.median, from_now),
     };
-    [median, upper, end_median, end_upper].map(|time| or_dash(time, from_now))
+    let [upper, end, latest_end] =
+        [times.upper, times.end_median, times.end_upper].map(|time| or_dash(time, from_now));
+    [start, upper, end, latest_end]
 }
 
 /// An array is one row, from the likely start of its first task to the latest end of its last.
@@ -176,7 +214,7 @@ fn jobs_table(jobs: &[Waiting]) -> Table {
     for tasks in
         jobs.chunk_by(|a, b| a.array().is_some() && (a.array(), a.held) == (b.array(), b.held))
     {
-        let (first, all) = (&tasks[0], || tasks.iter().map(|task| task.times));
+        let (first, all) = (&tasks[0], || tasks.iter().map(|task| &task.times));
         let id = match first.array().filter(|_| tasks.len() > 1) {
             Some(array) => format!("{array} ({} tasks)", count(tasks.len())),
             None => first.id.clone(),
@@ -186,12 +224,14 @@ fn jobs_table(jobs: &[Waiting]) -> Table {
             upper: all().filter_map(|times| times.upper).max(),
             end_median: all().filter_map(|times| times.end_median).max(),
             end_upper: all().filter_map(|times| times.end_upper).max(),
+            not_before: all().map(|times| times.not_before).min().flatten(),
+            why: None,
         };
         let name = first.name.chars().take(24).collect();
         table.row(
             [&id, &first.user, &name, &first.partition, &first.reason]
                 .into_iter()
-                .chain(&cells(times)),
+                .chain(&cells(&times)),
         );
     }
     table
@@ -202,7 +242,7 @@ fn partitions_table(partitions: &[Prospect]) -> Table {
     for Prospect { partition, limit, refused, times } in partitions {
         let can_run = refused.as_ref().map_or("yes".into(), |reason| format!("no: {reason}"));
         table.row(
-            [partition, &can_run, &or_dash(*limit, duration)].into_iter().chain(&cells(*times)),
+            [partition, &can_run, &or_dash(*limit, duration)].into_iter().chain(&cells(times)),
         );
     }
     table
