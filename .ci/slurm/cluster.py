@@ -29,7 +29,6 @@ AccountingStorageType=accounting_storage/slurmdbd
 AccountingStorageHost=127.0.0.1
 AccountingStoragePass={folder}/munge/socket
 AccountingStorageEnforce=associations
-NodeName=DEFAULT NodeHostname=localhost NodeAddr=127.0.0.1
 """
 
 SLURMDBD_CONF = """
@@ -108,7 +107,7 @@ class Cluster:
 
     def up(self, site: str, nodes: list[str]) -> None:
         """`site` is the part of slurm.conf with the scheduling, nodes and partitions."""
-        self.configure(site)
+        self.configure(site.replace(" CPUs=", " NodeHostname=localhost NodeAddr=127.0.0.1 CPUs="))
         run("ip", "link", "set", "lo", "up")
         # Names are not resolved while 127.0.0.1 is the only address.
         run("ip", "address", "replace", "127.0.0.2/8", "dev", "lo")

@@ -68,7 +68,7 @@ pub enum Error {
     },
     /// Nothing is left to happen, but jobs still wait.
     #[error(
-        "at {now} s the policy left {waiting} jobs waiting for ever on an idle machine; the first is job {first}"
+        "at {now} s the policy left job {first} waiting for ever on an idle machine, in a queue of {waiting}"
     )]
     Stalled {
         /// When the last thing happened.
@@ -87,6 +87,14 @@ pub enum Error {
     /// The caller stopped the work.
     #[error(transparent)]
     Cancelled(#[from] Cancelled),
+    /// A job that was submitted to a running simulation, or changed in it, cannot be simulated.
+    #[error("job {job} {fault}")]
+    Submitted {
+        /// The job.
+        job: JobId,
+        /// What is wrong with it.
+        fault: &'static str,
+    },
     /// A job was submitted with a time that has passed.
     #[error("at {now} s job {job} cannot be submitted in the past, at {time} s")]
     InThePast {

@@ -170,6 +170,7 @@ fn a_job_that_waits_for_another_starts_as_that_ends() {
         slurm
             .waiting(id, "N/A", "quick")
             .replace("Priority|(null)", &format!("Dependency|{parents}"))
+            .replace(&format!("{}|N/A|N/A|0:00", slurm.now - 30), "N/A|N/A|N/A|0:00")
     };
     let children = child(2, "afterok:1(unfulfilled)") + &child(3, "afternotok:1(unfulfilled)");
     slurm.folder.write("queue", slurm.waiting(1, "N/A", "slow") + &children);
@@ -178,7 +179,7 @@ fn a_job_that_waits_for_another_starts_as_that_ends() {
     assert!(jobs[1]["median"].as_u64().unwrap().abs_diff(end) < 900, "{jobs}");
     assert!(jobs[2]["median"].is_null() && jobs[2]["why"].as_str().unwrap().contains("afternotok"));
 
-    let new = &slurm.json("slurm when -u ada -p batch -t 5 -d afterok:1")["partitions"][0];
+    let new = &slurm.json("slurm when -u ada -p batch -t 5 --mem 1 -d afterok:1")["partitions"][0];
     assert!(new["median"].as_u64().unwrap().abs_diff(end) < 900, "{new}");
     slurm.assert_refused("slurm when -t 5 -d afterok:9", "jobs that are in the queue");
     slurm.assert_refused("slurm when -t 5 -d singleton", "afterok or afterany");

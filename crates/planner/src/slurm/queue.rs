@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use predict_core::jobs::{Constraints, Dependency, JobId, JobRecord, Phase, Status, Submission};
+use predict_core::jobs::{
+    Constraints, Dependency, JobId, JobRecord, Phase, Seconds, Status, Submission,
+};
 use runtime_ml::live::Live;
 use sched_sim::site::hostlist;
 use trace_formats::slurm::scontrol::{Details, Shown};
@@ -69,13 +71,13 @@ pub fn dependencies(
 ///
 /// A job that is among those `shown` gets its whole request and its nodes. Any other has only the
 /// totals that `squeue` gives.
-pub fn queued<'a>(queue: &'a Queue, shown: &Shown, live: &Live) -> Vec<Queued<'a>> {
+pub fn queued<'a>(queue: &'a Queue, shown: Option<&Shown>, live: &Live) -> Vec<Queued<'a>> {
     // A queue that is too long to be shown is too long to be simulated, and so to follow dependencies in.
-    let parents = (!shown.jobs.is_empty()).then(|| Parents::new(queue, live));
+    let parents = shown.map(|_| Parents::new(queue, live));
     let convert = |(record, listing): (&'a JobRecord, &Listing)| {
         let mut job = Queued::from(record).with_priority(listing.priority);
         job.is_suspended = listing.is_suspended;
-        let details = shown.jobs.get(&listing.number);
+        let details = shown.and_then(|shown| shown.jobs.get(&listing.number));
         if record.phase != Phase::Waiting {
             details.into_iter().for_each(|details| put_on_nodes(&mut job, details));
             return job;
@@ -87,7 +89,7 @@ pub fn queued<'a>(queue: &'a Queue, shown: &Shown, live: &Live) -> Vec<Queued<'a
         }
         if let Some(text) = listing.dependency.as_ref().filter(|text| listing.reason == **text) {
             let mut request = Submission::clone(&job.request);
-            request.eligible = None;
+            request.eligible = request.eligible.filter(|&begin| begin < Seconds::NEVER);
             job.waits_for = WaitsFor::Condition;
             match parents.as_ref().map(|parents| parents.of(text, record, listing)) {
                 Some(Some(all)) => {

@@ -23,7 +23,7 @@ impl<P: Policy, R: RuntimePredictor> Engine<P, R> {
         let coming = &cluster.jobs[self.records.len()..];
         let index =
             self.records.len() + coming.partition_point(|other| other.submission.time <= time);
-        check_job(index, &job)?;
+        check_job(&job, |fault| Error::Submitted { job: id, fault })?;
         check_job_count(cluster.jobs.len() + 1)?;
         let stages = &mut self.roster(&cluster.jobs).stages;
         if let Some(Stage::Coming | Stage::Submitted(_)) = stages.get(&id) {
@@ -184,7 +184,7 @@ impl<P: Policy, R: RuntimePredictor> Engine<P, R> {
         if (asked.id, asked.time) != (old.id, old.time) {
             return refuse("its id and the time of its submission are fixed");
         }
-        check_job(ticket.index(), new)?;
+        check_job(new, |fault| Error::Submitted { job: old.id, fault })?;
         let entry = cluster.slots.get(ticket).filter(|entry| entry.first_start.is_some());
         if let Some(entry) = entry {
             let mut allowed = old.clone();

@@ -10,13 +10,16 @@ use crate::machine::Class;
 use crate::schedule::Record;
 use crate::{Error, Policy, Rejection};
 
-/// Whether `job`, at `index` among a simulation's jobs, is one that can be simulated.
+/// Whether a job can be simulated. `refusal` says which job a fault is of.
 #[inline]
-pub(super) fn check_job(index: usize, Job { submission, outcome }: &Job) -> Result<(), Error> {
+pub(super) fn check_job(
+    Job { submission, outcome }: &Job,
+    refusal: impl FnOnce(&'static str) -> Error,
+) -> Result<(), Error> {
     if submission.procs == 0 {
-        return Err(Error::Job { index, fault: "needs no processors" });
+        return Err(refusal("needs no processors"));
     } else if outcome.runtime <= Seconds::ZERO {
-        return Err(Error::Job { index, fault: "has a runtime that is not above 0" });
+        return Err(refusal("has a runtime that is not above 0"));
     }
     let is_held = submission.eligible == Some(Seconds::NEVER);
     let start = if is_held { submission.time } else { submission.earliest_start() };

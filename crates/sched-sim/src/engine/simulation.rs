@@ -55,13 +55,14 @@ impl<P: Policy, R: RuntimePredictor> OwnedSimulation<P, R> {
     /// An idle machine at `start`, with no jobs until they are [submitted](Self::submit).
     ///
     /// # Errors
-    /// A machine with no processors.
+    /// A machine with no processors, and a start at [`Seconds::NEVER`].
     pub fn starting_at(
         start: Seconds,
         settings: Settings,
         policy: P,
         predictor: R,
     ) -> Result<Self, Error> {
+        Error::require(start < Seconds::NEVER, "the start", "a time that comes", start.as_f64())?;
         let mut simulation = Self::before_opening(&[], settings, policy, predictor, start)?;
         simulation.with(|engine, cluster| engine.open_machine(cluster, start));
         Ok(simulation)
@@ -106,7 +107,7 @@ impl<'log, P: Policy, R: RuntimePredictor> Simulation<'log, P, R> {
                     fault: "was submitted before the one ahead of it",
                 });
             }
-            check_job(index, job)?;
+            check_job(job, |fault| Error::Job { index, fault })?;
             latest = job.submission.time;
             has_dependencies |= !job.submission.dependencies().is_empty();
         }
@@ -182,7 +183,7 @@ impl<'log, P: Policy, R: RuntimePredictor> Simulation<'log, P, R> {
         self.with(|engine, cluster| engine.step_before(cluster, time))
     }
 
-    /// Carries out every event before `time`, and moves the clock there.
+    /// Carries out every event before `time`, and moves the clock there. It never moves back.
     ///
     /// # Errors
     /// Whatever the policy returns.

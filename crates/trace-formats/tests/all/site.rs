@@ -69,7 +69,7 @@ fn a_configuration_becomes_a_description_that_reads_back() {
     let text = toml(&site);
     for part in [
         "[[nodes]]\nnames = \"c[2,9-10]\"\ncpus = 16\nthreads_per_core = 2\nmemory = \"64G\"\n",
-        "resources = { \"gpu:a100\" = 4 }\nweight = 5\n",
+        "resources = { \"gpu:a100\" = 4 }\nunconsumed = { bandwidth = 4294967296 }\nfeatures = [\"fast\"]\nweight = 5\n",
         "default = true\nmax_time = \"12h\"\nmemory_per_cpu = \"2000M\"\nbilling = { cpu = 1.0, mem = 0.25 }\n",
         "name = \"gpu\"\nnodes = \"g1\"\nexclusive = true\nmemory_per_cpu = \"2000M\"\ntier = 3\nqos = \"part\"\n",
         "backfill_interval = \"10s\"",
@@ -85,9 +85,7 @@ fn a_configuration_becomes_a_description_that_reads_back() {
     }
     let expected = [
         "SelectTypeParameters=CR_LLN",
-        "PreemptType=preempt/qos",
         "SchedulerParameters=assoc_limit_stop",
-        "node features, which jobs ask for with --constraint",
         "Flags=NoReserve of QOS part",
         "GrpTRESMins=cpu=5000 of account science",
         "GrpTRES license/x=2 of account science",
@@ -243,10 +241,14 @@ fn reservations_are_read_and_what_is_not_modelled_of_them_is_listed() {
         ReservationName=upkeep StartTime=1000 EndTime=2000 Duration=00:16:40\n   Nodes=n[1-2] Flags=MAINT,WEEKLY\n\n\
         ReservationName=flexible StartTime=1000 EndTime=2000\n   Nodes=n3 Flags=FLEX\n\n\
         ReservationName=broken StartTime=soon EndTime=2000\n   Nodes=n4\n";
-    let site = configure(conf, "Account\n", "Name\n").unwrap();
-    let found = Vec::from_iter(site.reservations.iter().map(|it| (&*it.name, it.from.whole(), it.every)));
+    let site = configure(conf, "Account|User\n", QOS).unwrap();
+    let found =
+        Vec::from_iter(site.reservations.iter().map(|it| (&*it.name, it.from.whole(), it.every)));
     assert_eq!(found, [("upkeep", 1_000, Some(Seconds::DAY * 7)), ("flexible", 1_000, None)]);
     let listed = site.not_modelled.join("\n");
-    assert!(listed.contains("FLEX of reservation flexible") && listed.contains("reservation broken"), "{listed}");
+    assert!(
+        listed.contains("FLEX of reservation flexible") && listed.contains("reservation broken"),
+        "{listed}"
+    );
     assert_eq!(site::read(toml(&site).as_bytes()).unwrap().site(), &site);
 }

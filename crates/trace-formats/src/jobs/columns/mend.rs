@@ -3,7 +3,9 @@
 
 use std::io::Read;
 
-use predict_core::jobs::Job;
+use std::cmp::Reverse;
+
+use predict_core::jobs::{Features, Job};
 
 use super::cells::Cells;
 use super::entry::Entry;
@@ -99,7 +101,7 @@ pub(super) fn join_lines(
 }
 
 /// Puts the surplus cells of `row` back into its columns of free text, if that makes it readable.
-/// It fails if two ways to do so give jobs that differ in more than their names.
+/// It fails if two ways to do so give jobs that differ in more than their names and constraints.
 #[cold]
 pub(super) fn join_cells(
     export: &Export,
@@ -109,7 +111,7 @@ pub(super) fn join_cells(
     let (header, separator) = (&export.columns, export.layout.separator().unwrap_or(" "));
     let columns = header.may_hold(separator);
     let ways = shares(export, &columns, row).ok_or(Ambiguous)?;
-    let mut readable = ways.into_iter().filter_map(|shares| {
+    let readable = ways.into_iter().filter_map(|shares| {
         let rejoin = |row: Row, (&column, share)| match share {
             0 => row,
             _ => row.rejoined(column, share, separator),
@@ -119,15 +121,23 @@ pub(super) fn join_cells(
         let mut reading = cells.read(&mut notation.clone(), None).ok()?;
         if let Entry::Job(Job { submission, .. }, _) = &mut reading {
             (submission.executable, submission.family) = (None, None);
+            *submission = submission.clone().with_constraints(Default::default());
         }
         let id = cells.text(Field::Id).to_owned();
-        Some((row, (id, reading)))
+        let features =
+            Some(cells.text(Field::Features)).filter(|text| text.parse::<Features>().is_ok());
+        Some((features.map_or(0, str::len), row, (id, reading)))
     });
-    let Some((mended, job)) = readable.next() else { return Ok(()) };
-    if readable.any(|(_, other)| other != job) {
+    let readable: Vec<_> = readable.collect();
+    if readable.iter().any(|(.., job)| *job != readable[0].2) {
         return Err(Ambiguous);
     }
-    *row = mended;
+    // A bar beside a constraint is most likely its `or`.
+    if let Some((_, mended, _)) =
+        readable.into_iter().min_by_key(|(features, ..)| Reverse(*features))
+    {
+        *row = mended;
+    }
     Ok(())
 }
 

@@ -212,7 +212,9 @@ fn delimiters_and_line_breaks_in_free_text_change_no_job() {
                 let text = wide_export(constraints, name, command);
                 let (mut expected, log) = (expected.clone(), read(&text));
                 let job = &mut expected[0].2.submission;
-                *job = job.clone().with_name(&name.replace('\n', " "));
+                let mut asked = job.constraints().clone();
+                asked.features = constraints.parse().unwrap();
+                *job = job.clone().with_name(&name.replace('\n', " ")).with_constraints(asked);
                 assert_eq!(contents(&log), expected, "{text}");
                 assert_eq!(skipped(&log), [(PartOfJob, 1)], "{text}");
             }

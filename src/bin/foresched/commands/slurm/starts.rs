@@ -11,7 +11,6 @@ use predict_core::{Cancelled, Progress};
 use serde::{Deserialize, Serialize};
 use trace_formats::site::Access;
 use trace_formats::slurm::Settings;
-use trace_formats::slurm::scontrol::Shown;
 use trace_formats::slurm::squeue::Listing;
 
 use super::cluster::Cluster;
@@ -130,8 +129,7 @@ impl Waiting {
 
 impl Cluster {
     fn starts(&self) -> Starts<'_> {
-        let jobs =
-            queued(&self.queue, self.details.as_ref().unwrap_or(&Shown::default()), &self.live);
+        let jobs = queued(&self.queue, self.details.as_ref(), &self.live);
         let starts = Starts::new(&self.live, self.time, jobs);
         match (&self.machine, &self.details) {
             (Some(machine), Some(_)) => starts.on(machine),
