@@ -3,6 +3,7 @@
 //! - [`series`]: observe a value, predict the next.
 //! - [`sites`]: profile the sites of a grid from probes, and choose the best.
 //! - [`jobs`]: hear of a cluster's jobs, forecast how long a new one will run.
+//! - [`workflow`]: graphs of tasks, and how far a run of one has come.
 //!
 //! The crate is `no_std` with `alloc`. It does no I/O and reads no clock.
 
@@ -17,6 +18,7 @@ mod probability;
 mod progress;
 pub mod series;
 pub mod sites;
+pub mod workflow;
 
 pub use jobs::RuntimePredictor;
 pub use probability::{InvalidProbability, Probability};

@@ -17,3 +17,4 @@ mod plans;
 mod saving;
 mod sites;
 mod support;
+mod workflows;
