@@ -63,7 +63,7 @@ pub mod text;
 pub mod times;
 #[cfg(feature = "table")]
 pub mod timestamp;
-#[cfg(feature = "wfformat")]
+#[cfg(feature = "workflow-runs")]
 pub mod wfformat;
 
 pub use error::{Error, ErrorKind};

@@ -49,7 +49,7 @@ pub(crate) fn sniff<T>(mut input: impl Read, judge: fn(&[u8]) -> T) -> io::Resul
 }
 
 /// All of `input` as UTF-8, if it is text of at most `limit` bytes.
-#[cfg(any(feature = "bif", feature = "site", feature = "times", feature = "wfformat"))]
+#[cfg(any(feature = "bif", feature = "site", feature = "times", feature = "workflow-runs"))]
 pub(crate) fn read_text(input: impl Read, limit: u64) -> Result<String, Error> {
     let mut bytes = Vec::new();
     Decoded::new(input).take(limit + 1).read_to_end(&mut bytes)?;

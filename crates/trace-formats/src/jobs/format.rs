@@ -23,6 +23,8 @@ pub enum Format {
     GridEngine,
     /// LSF's `lsb.acct`.
     Lsf,
+    /// Whole runs of workflows in WfFormat, whose tasks are the jobs.
+    WfFormat,
 }
 
 impl Format {
@@ -38,6 +40,7 @@ impl Format {
             Self::Nextflow => "Nextflow",
             Self::GridEngine => "Grid Engine",
             Self::Lsf => "LSF",
+            Self::WfFormat => "WfFormat",
         }
     }
 }

@@ -47,6 +47,9 @@ pub enum Problem {
     /// The files of one log are SWF or GWF and something else, and so have no common clock.
     #[error("SWF and GWF files can be joined only to others of their format")]
     MixedFormats,
+    /// Some files of one log are runs of workflows, and some are not.
+    #[error("runs in WfFormat can be joined only to other such runs")]
+    RunsBesideLog,
     /// A header gives a unit that is not known, or a number is too large to be in seconds.
     #[error("cannot tell the unit of the {field} from {found:?}")]
     UnknownUnit {

@@ -10,7 +10,8 @@ use super::log::JobLog;
 use super::problem::Problem;
 use crate::table::MAX_HEADER_LINE;
 use crate::text::{self, Lines};
-use crate::{Error, ErrorKind, grid_engine, json, lsf, pbs, slurm_json, swf};
+use crate::wfformat::log::RunLog;
+use crate::{Error, ErrorKind, grid_engine, json, lsf, pbs, slurm_json, swf, wfformat};
 
 /// The archives' logs open with a few kilobytes of comments.
 const MAX_PREVIEW_BYTES: usize = 1 << 20;
@@ -46,6 +47,8 @@ pub struct Reader {
     /// The log so far, if it is SWF or GWF.
     archive: Option<(JobLog, swf::Parser)>,
     has_named: bool,
+    /// The log so far, if it is WfFormat.
+    runs: Option<RunLog>,
 }
 
 impl Reader {
@@ -57,16 +60,22 @@ impl Reader {
             pbs: pbs::Parser::default(),
             archive: None,
             has_named: false,
+            runs: None,
         }
     }
 
     /// Adds the records of `input`.
     ///
     /// # Errors
-    /// Those of [`read`], and SWF or GWF beside another format.
+    /// Those of [`read`], and SWF, GWF or WfFormat beside another format.
     pub fn add(&mut self, input: impl Read) -> Result<(), Error> {
-        let (options, (is_json, input)) = (&self.options, text::sniff(input, json::starts)?);
+        let kind = |opening: &[u8]| (json::starts(opening), wfformat::starts(opening));
+        let (options, ((is_json, is_run), input)) = (&self.options, text::sniff(input, kind)?);
         let is_json = is_json && options.format.is_none() && !options.describes_table();
+        if is_json && is_run || options.format == Some(Format::WfFormat) {
+            self.admit(Some(Format::WfFormat))?;
+            return self.runs.get_or_insert_with(RunLog::new).add(input, self.options.keep_names);
+        }
         if is_json || options.format == Some(Format::SlurmJson) {
             self.admit(Some(Format::SlurmJson))?;
             return slurm_json::read_into(&mut self.named, input);
@@ -107,6 +116,11 @@ impl Reader {
         {
             return Err(Problem::FixedColumns(format).into());
         }
+        if format == Some(Format::WfFormat) && !self.has_named && self.archive.is_none() {
+            return Ok(());
+        } else if format == Some(Format::WfFormat) || self.runs.is_some() {
+            return Err(Problem::RunsBesideLog.into());
+        }
         self.has_named |= archive_format.is_none();
         if let Some(format) = archive_format {
             let zone = options.zone.as_ref().map(|zone| zone.0.clone());
@@ -132,10 +146,13 @@ impl Reader {
     /// A log with no records, dates or numbers that still read in two ways, a unit that the jobs
     /// contradict, and a chosen cluster that has no job.
     pub fn finish(self) -> Result<JobLog, Error> {
-        match (self.archive, self.options.cluster) {
-            (None, _) => self.named.finish(),
-            (Some((log, parser)), None) => parser.finish(log),
-            (_, Some(wanted)) => Err(Problem::UnknownCluster { wanted, found: Vec::new() }.into()),
+        match (self.archive, self.runs, self.options.cluster) {
+            (None, None, _) => self.named.finish(),
+            (Some((log, parser)), _, None) => parser.finish(log),
+            (_, Some(runs), None) => runs.finish(),
+            (_, _, Some(wanted)) => {
+                Err(Problem::UnknownCluster { wanted, found: Vec::new() }.into())
+            }
         }
     }
 }
