@@ -247,6 +247,8 @@ impl<P: Policy, R: RuntimePredictor> Engine<P, R> {
         }
         if is_free {
             self.free(ticket, job.earliest_start().max(cluster.now), forecast);
+        } else {
+            self.policy.on_hold(ticket, job, forecast);
         }
     }
 

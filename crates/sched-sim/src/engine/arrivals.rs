@@ -64,7 +64,7 @@ impl<P: Policy, R: RuntimePredictor> Engine<P, R> {
         };
         match verdict {
             Verdict::Doomed => return self.reject(cluster, ticket, Rejection::Dependency),
-            Verdict::Blocked => {}
+            Verdict::Blocked => self.policy.on_hold(ticket, job, forecast),
             Verdict::Free(forecast) => self.hold(ticket, job.earliest_start(), forecast),
         }
         EventKind::Held(ticket)
@@ -168,6 +168,7 @@ impl<P: Policy, R: RuntimePredictor> Engine<P, R> {
     ) -> EventKind {
         self.resolved += 1;
         self.rejections.insert(ticket, reason);
+        self.policy.on_reject(ticket);
         self.settle_dependents(cluster, cluster.jobs[ticket.index()].submission.id, Stage::Failed);
         EventKind::Rejected(ticket)
     }
@@ -184,6 +185,7 @@ impl<P: Policy, R: RuntimePredictor> Engine<P, R> {
                 } else {
                     self.resolved += 1;
                     self.rejections.insert(ticket, Rejection::Dependency);
+                    self.policy.on_reject(ticket);
                     self.predictor.on_withdraw(dependent, cluster.now);
                     cluster.decisions.push_back(EventKind::Rejected(ticket));
                     ended.push((dependent.id, Stage::Failed));

@@ -1,7 +1,9 @@
 //! What the engine asks of a policy.
 
+use predict_core::jobs::{Forecast, Submission};
+
 use super::{Cluster, Usage};
-use crate::{ActiveJob, Error};
+use crate::{ActiveJob, Error, Ticket};
 
 /// Decides which waiting jobs start.
 ///
@@ -34,6 +36,16 @@ pub trait Policy {
     /// `job` joined the queue.
     fn on_submit(&mut self, job: &ActiveJob<'_>) {
         let _ = job;
+    }
+
+    /// `job` was submitted or changed, and must wait for other jobs before it joins the queue.
+    fn on_hold(&mut self, ticket: Ticket, job: &Submission, forecast: Option<Forecast>) {
+        let _ = (ticket, job, forecast);
+    }
+
+    /// A job will never run, whether it had joined the queue or not.
+    fn on_reject(&mut self, ticket: Ticket) {
+        let _ = ticket;
     }
 
     /// Whether waiting jobs should get new forecasts as their users' other jobs end. It is asked
@@ -92,6 +104,14 @@ impl<P: Policy + ?Sized> Policy for Box<P> {
 
     fn on_submit(&mut self, job: &ActiveJob<'_>) {
         (**self).on_submit(job);
+    }
+
+    fn on_hold(&mut self, ticket: Ticket, job: &Submission, forecast: Option<Forecast>) {
+        (**self).on_hold(ticket, job, forecast);
+    }
+
+    fn on_reject(&mut self, ticket: Ticket) {
+        (**self).on_reject(ticket);
     }
 
     fn wants_refreshes(&self) -> bool {

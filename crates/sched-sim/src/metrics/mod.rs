@@ -6,6 +6,7 @@ mod compare;
 mod resources;
 mod summary;
 mod timeline;
+mod workflows;
 
 pub use causes::Cause;
 pub use changes::{Change, WaitsByClass, changes_by_class};
@@ -13,3 +14,4 @@ pub use compare::{Interval, compare};
 pub use resources::ResourceUse;
 pub use summary::{Metrics, Size};
 pub use timeline::Period;
+pub use workflows::{WorkflowMetrics, WorkflowOutcome};

@@ -9,6 +9,7 @@
 //! | Predictive | [`Backfilling::predictive`] | s log n a job started |
 //! | Shortest remaining time | [`ShortestRemaining`] | log n a job started or preempted |
 //! | Conservative | [`Conservative`] | d (d + r) |
+//! | Workflows, the least work left first | [`LeastWorkLeft`] | log n a job started |
 //! | None: the caller decides | [`Manual`] | nothing |
 //! | The site's own, on nodes | [`SitePolicy`] | d² r, and far less while the machine is full |
 //! | The same with a [`SiteFactor`] from forecasts | [`SitePolicy::predictive`] | the same |
@@ -21,6 +22,7 @@ mod backfilling;
 mod backfilling_on_nodes;
 mod conservative;
 mod index;
+mod least_work_left;
 mod order;
 mod shortest_remaining;
 #[cfg(feature = "slurm")]
@@ -28,6 +30,7 @@ mod site;
 
 pub use backfilling::{Backfilling, Guard};
 pub use conservative::Conservative;
+pub use least_work_left::LeastWorkLeft;
 pub use order::{
     BackfillOrder, ExpansionFactor, Hedged, InOrder, Priority, QueueOrder, ShortestFirst,
 };

@@ -1,16 +1,22 @@
 use predict_core::jobs::{Job, Seconds, Submission};
+use predict_core::workflow::membership;
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
+use rustc_hash::FxHashMap;
 
 use crate::Error;
 
-/// Delays each submission by a random 0 to 60 seconds, and restores submit order.
+/// Delays each submission by a random 0 to 60 seconds, and restores submit order. The jobs of one
+/// workflow are delayed together.
 ///
 /// That is too little to change what the workload is, and enough to change its schedule.
 pub fn perturb(jobs: &mut [Job], seed: u64) {
     let mut random = Pcg64Mcg::seed_from_u64(seed);
+    let mut of_workflows = FxHashMap::default();
     for job in jobs.iter_mut() {
-        let delay = Seconds::new(random.random_range(0..=60));
+        let own = Seconds::new(random.random_range(0..=60));
+        let delay =
+            membership(&job.submission).map_or(own, |it| *of_workflows.entry(it).or_insert(own));
         shift(&mut job.submission, delay);
         job.submission.local_time += delay;
     }

@@ -20,3 +20,4 @@ mod site_factor;
 mod sites;
 mod slurm;
 mod support;
+mod workflows;
