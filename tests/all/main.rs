@@ -11,3 +11,4 @@ mod outputs;
 #[cfg(unix)]
 mod slurm;
 mod support;
+mod workflows;

@@ -35,6 +35,30 @@ pub enum Error {
     /// Each job is rejected by one of the sites that were to be compared.
     #[error("no job can run on all of these sites; simulate each alone to see why")]
     NoCommonJobs,
+    /// A run cannot be seen as of the moment that was asked about.
+    #[error(transparent)]
+    Workflow(#[from] predict_core::workflow::Error),
+    /// A what-if names a program that the workflow lacks.
+    #[error("no task runs the program {0:?}")]
+    UnknownProgram(String),
+    /// A what-if scales a program by too much.
+    #[error("the factor for {program:?} must be from 0 to 1,000, and is {factor}")]
+    Scale {
+        /// The program.
+        program: String,
+        /// The factor.
+        factor: f64,
+    },
+    /// A what-if has too few processors for a task.
+    #[error("the task {task:?} needs {needs} processors, and there would be {procs}")]
+    TaskTooWide {
+        /// The task's id.
+        task: String,
+        /// What it needs.
+        needs: u32,
+        /// What there would be.
+        procs: u32,
+    },
     /// The caller stopped the work, in whichever crate it then was.
     #[error(transparent)]
     Cancelled(#[from] Cancelled),

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | [`starts`] | When will the jobs of a live queue start and end, and when would a new one? |
 //! | [`compare`] | How do policies, predictors or sites compare, over repeated runs of a log? |
+//! | [`workflow`] | When will a whole graph of tasks finish, and what holds it up? |
 //! | `report` | Why do a cluster's jobs wait, and what would priorities from forecasts change? |
 //! | `slurm` | Which site factors should be set, and what would a request get in a partition? |
 //!
@@ -33,6 +34,7 @@ pub mod report;
 pub mod slurm;
 pub mod starts;
 mod watcher;
+pub mod workflow;
 
 pub use error::Error;
 pub use predict_core::{Progress, Unwatched};

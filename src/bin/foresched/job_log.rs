@@ -1,16 +1,14 @@
 //! The job-log argument that several commands take, and the options that describe it.
 
-use std::collections::HashSet;
-use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
 use runtime_ml::learned::Learned;
 use trace_formats::jobs::{self, Field, Format, JobLog, Options, Problem, Unit};
 use trace_formats::{sacct, table};
-use walkdir::{DirEntry, WalkDir};
 
 use crate::context::{Context, input_name, note, usage};
+use crate::files::expand;
 use crate::progress::Bar;
 use crate::spelling::{HEADING, Spelling, table_remedy, with_remedy};
 use crate::units::count;
@@ -18,7 +16,7 @@ use crate::units::count;
 #[derive(Debug, clap::Args)]
 pub(crate) struct LogOptions {
     /// The job log: sacct output, Slurm's JSON, the accounting of PBS, Grid Engine or LSF, a Nextflow
-    /// trace, SWF, GWF, CSV or TSV. Several files or a folder are one log, and `-` is standard input
+    /// trace, WfFormat, SWF, GWF, CSV or TSV. Several files or a folder are one log, and `-` is standard input
     #[arg(required = true)]
     log: Vec<PathBuf>,
     /// Keep only the jobs of this cluster
@@ -68,6 +66,7 @@ enum LogFormat {
     GridEngine,
     Lsf,
     Nextflow,
+    Wfformat,
 }
 
 fn parse_column(text: &str) -> Result<(Field, String), String> {
@@ -127,7 +126,7 @@ impl LogOptions {
     /// Reads the log, whether or not any of its records is a usable job.
     pub(crate) fn read(&self, context: &mut Context) -> Result<JobLog> {
         let bar = Bar::for_bytes("reading the log");
-        let (files, mut reader) = (self.files()?, jobs::Reader::new(&self.options()));
+        let (files, mut reader) = (expand(&self.log)?, jobs::Reader::new(&self.options()));
         for file in &files {
             context
                 .read(file, |input| reader.add(bar.watch(input)).map_err(|e| self.explain(e)))?;
@@ -231,43 +230,6 @@ impl LogOptions {
         Ok(())
     }
 
-    /// The files that were named and those at any depth in the folders that were, without
-    /// hidden or empty ones.
-    fn files(&self) -> Result<Vec<PathBuf>> {
-        let mut files = Vec::new();
-        for path in &self.log {
-            if path == "-" || !path.is_dir() {
-                files.push(path.clone());
-                continue;
-            }
-            let is_shown = |entry: &DirEntry| {
-                entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
-            };
-            let (before, walk) = (files.len(), WalkDir::new(path).follow_links(true));
-            for entry in walk.sort_by_file_name().into_iter().filter_entry(is_shown) {
-                let entry = entry.with_context(|| format!("cannot read {}", input_name(path)))?;
-                if !entry.file_type().is_dir() {
-                    files.push(entry.into_path());
-                }
-            }
-            ensure!(files.len() > before, "the folder {} has no files", input_name(path));
-        }
-        if files.len() > 1 {
-            // A link such as `latest` leads to files that are there already.
-            let mut seen = HashSet::new();
-            let named: HashSet<_> = self.log.iter().collect();
-            files.retain(|file| {
-                fs::canonicalize(file).map_or(true, |real| seen.insert(real))
-                    || named.contains(file)
-            });
-            // A day with no jobs leaves an empty file.
-            files.retain(|file| {
-                !fs::metadata(file).is_ok_and(|file| file.is_file() && file.len() == 0)
-            });
-        }
-        Ok(files)
-    }
-
     /// What messages call the log.
     fn name(&self) -> String {
         match &self.log[..] {
@@ -288,6 +250,7 @@ impl LogOptions {
             LogFormat::GridEngine => Format::GridEngine,
             LogFormat::Lsf => Format::Lsf,
             LogFormat::Nextflow => Format::Nextflow,
+            LogFormat::Wfformat => Format::WfFormat,
         });
         options.columns = self.columns.clone();
         options.column_for = self.column.iter().cloned().collect();

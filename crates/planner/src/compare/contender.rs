@@ -38,6 +38,8 @@ pub enum PolicyChoice {
     Site,
     /// The same, with a site factor from forecasts added to the priorities.
     SitePredictive,
+    /// The workflow with the least forecast work left first, and within it the critical path.
+    Workflow,
     /// One of your [own](Self::own).
     Own(Own<dyn Policy>),
 }
@@ -83,6 +85,15 @@ impl Contender {
     /// What is usually compared on a described site. Conservative is slow on many nodes.
     pub const ON_SITE: [Self; 5] =
         [Self::SITE, Self::SITE_BY_LIMITS, Self::SITE_PREDICTIVE, Self::EASY, Self::PREDICTIVE];
+    /// Whole workflows in the order of their work left, by learned forecasts.
+    pub const WORKFLOW: Self = Self::new(PolicyChoice::Workflow, Estimates::Learned);
+    /// What is usually compared on workflows, whose tasks have no time limits to backfill by.
+    pub const FOR_WORKFLOWS: [Self; 4] = [
+        Self::FCFS,
+        Self::WORKFLOW,
+        Self::new(PolicyChoice::Workflow, Estimates::Actual),
+        Self::PREDICTIVE,
+    ];
     /// What is usually compared on a pool.
     pub const ON_POOL: [Self; 8] = [
         Self::FCFS,
@@ -101,10 +112,13 @@ impl Contender {
     }
 }
 
-/// The predictive policies with learned estimates, and any other with the time limits.
+/// The predictive policies and `workflow` with learned estimates, and any other with the time limits.
 impl From<PolicyChoice> for Contender {
     fn from(policy: PolicyChoice) -> Self {
-        let learns = matches!(policy, PolicyChoice::Predictive | PolicyChoice::SitePredictive);
+        let learns = matches!(
+            policy,
+            PolicyChoice::Predictive | PolicyChoice::SitePredictive | PolicyChoice::Workflow
+        );
         Self::new(policy, if learns { Estimates::Learned } else { Estimates::Requested })
     }
 }
@@ -147,6 +161,7 @@ impl Display for PolicyChoice {
             Self::Predictive => "predictive",
             Self::Site => "site",
             Self::SitePredictive => "site-predictive",
+            Self::Workflow => "workflow",
             Self::Own(own) => &own.name,
         })
     }

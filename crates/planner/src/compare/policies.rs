@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::num::NonZeroUsize;
 
 use predict_core::jobs::Job;
-use sched_sim::metrics::{Interval, ResourceUse, compare};
+use predict_core::workflow::membership;
+use sched_sim::metrics::{Interval, ResourceUse, WorkflowMetrics, compare};
 use sched_sim::{Metrics, Schedule};
 
 use super::replay::Runner;
@@ -50,6 +51,9 @@ pub struct ContenderResult {
     /// How many jobs were rejected, by the reason in words.
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "BTreeMap::is_empty"))]
     pub rejections: BTreeMap<String, usize>,
+    /// Of whole workflows, if jobs name theirs.
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
+    pub workflows: Option<WorkflowMetrics>,
 }
 
 /// Means over the runs, with their 95% confidence intervals. Waits are in seconds.
@@ -85,6 +89,7 @@ struct Details {
     breakdown: Vec<ClassMetrics>,
     resources: Vec<ResourceUse>,
     rejections: BTreeMap<String, usize>,
+    workflows: Option<WorkflowMetrics>,
 }
 
 impl Replay {
@@ -137,8 +142,17 @@ impl Replay {
                 p95_wait: over(|metrics| metrics.wait.p95),
                 longest_wait: over(|metrics| metrics.wait.max),
             };
-            let (metrics, Details { breakdown, resources, rejections }) = runs.swap_remove(0);
-            ContenderResult { contender, metrics, over_repeats, breakdown, resources, rejections }
+            let (metrics, Details { breakdown, resources, rejections, workflows }) =
+                runs.swap_remove(0);
+            ContenderResult {
+                contender,
+                metrics,
+                over_repeats,
+                breakdown,
+                resources,
+                rejections,
+                workflows,
+            }
         });
         let has_conservative =
             contenders.iter().any(|contender| contender.policy == PolicyChoice::Conservative);
@@ -170,6 +184,8 @@ impl Replay {
             breakdown: classes.collect(),
             resources: schedule.resource_use(),
             rejections: schedule.rejection_counts(),
+            workflows: (schedule.jobs().iter().any(|job| membership(&job.submission).is_some()))
+                .then(|| schedule.workflow_metrics()),
         }
     }
 }

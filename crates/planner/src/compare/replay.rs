@@ -7,7 +7,7 @@ use predict_core::jobs::{Job, LastTwo, Oracle, Requested};
 use runtime_ml::evaluate::TestPeriod;
 use runtime_ml::learned::{Learned, RefitAtOnce};
 use runtime_ml::paper::{self, PaperModel};
-use sched_sim::policy::{Backfilling, Conservative, ShortestRemaining, SitePolicy};
+use sched_sim::policy::{Backfilling, Conservative, LeastWorkLeft, ShortestRemaining, SitePolicy};
 use sched_sim::{Policy, Schedule, Settings, Simulation};
 
 use super::{Breakdown, Contender, Estimates, PolicyChoice};
@@ -130,6 +130,7 @@ impl<'a> Runner<'a> {
             PolicyChoice::Predictive => Box::new(Backfilling::predictive()),
             PolicyChoice::Site => Box::new(SitePolicy::default()),
             PolicyChoice::SitePredictive => Box::new(SitePolicy::predictive()),
+            PolicyChoice::Workflow => Box::new(LeastWorkLeft::default()),
             PolicyChoice::Own(own) => (own.make)(),
         };
         let predictor: Box<dyn RuntimePredictor> = match &contender.estimates {

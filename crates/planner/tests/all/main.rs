@@ -6,3 +6,4 @@ mod comparisons;
 mod reports;
 mod slurm;
 mod starts;
+mod workflows;

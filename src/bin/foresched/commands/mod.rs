@@ -14,6 +14,7 @@ mod site;
 #[cfg(unix)]
 mod slurm;
 mod train;
+mod workflow;
 
 use anyhow::Result;
 
@@ -31,6 +32,7 @@ pub(crate) enum Command {
     Predict(predict::Predict),
     #[cfg(unix)]
     Slurm(Box<slurm::Slurm>),
+    Workflow(workflow::Workflow),
     Forecast(Box<forecast::Forecast>),
     Latency(latency::Latency),
     Infer(infer::Infer),
@@ -51,6 +53,7 @@ impl Command {
             Self::Predict(command) => command.run(context),
             #[cfg(unix)]
             Self::Slurm(command) => command.run(context),
+            Self::Workflow(command) => command.run(context),
             Self::Latency(command) => command.run(context),
             Self::Infer(command) => command.run(context),
             Self::Completions(command) => command.run(),

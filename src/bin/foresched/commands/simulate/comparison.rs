@@ -51,6 +51,20 @@ impl Compared {
         })
     }
 
+    fn workflows_table(&self) -> Option<Table> {
+        self.0.results.first()?.workflows.as_ref()?;
+        let header =
+            ["finished", "unfinished", "mean time", "median", "longest", "slowdown", "worst"];
+        Some(self.table(&header, |result| {
+            let all = result.workflows.clone().unwrap_or_default();
+            let counts = [all.finished, all.unfinished].map(count).into_iter();
+            let slowdowns = [all.slowdown, all.worst_slowdown].map(|it| format!("{it:.1}"));
+            counts
+                .chain([all.time.mean, all.time.median, all.time.max].map(duration))
+                .chain(slowdowns)
+        }))
+    }
+
     /// Slowdowns and waits: the short answer.
     pub(crate) fn main_table(&self) -> Table {
         self.table(&WAITS, |result| waits(&result.metrics).collect::<Vec<_>>())
@@ -76,6 +90,9 @@ impl Display for Compared {
                 f,
                 "Under conservative, only the first {depth} waiting jobs can start (--depth)."
             )?;
+        }
+        if let Some(table) = self.workflows_table() {
+            writeln!(f, "\nWhole workflows, from arrival to end\n{table}")?;
         }
         writeln!(f, "\n{}", self.main_table())?;
 

@@ -14,6 +14,7 @@ use sched_sim::correction::{AskAgain, Doubling, ToRequest};
 use sched_sim::site::Assumptions;
 use sched_sim::workload::scale_load;
 use sched_sim::{HardLimit, Settings, infer_requests};
+use trace_formats::jobs::Format;
 
 pub(crate) use self::comparison::Compared;
 use self::export::ExportOptions;
@@ -34,6 +35,7 @@ const EXAMPLES: &str = "Examples:
   foresched simulate sacct.psv --procs 4096 --policy easy,predictive --by size
   foresched simulate sacct.psv --site site.toml --policy site --by partition,cause
   foresched simulate sacct.psv --site site.toml --site more-nodes.toml
+  foresched simulate wfformat-runs/ --procs 64 --policy fcfs,workflow
   foresched simulate KTH-SP2.swf.gz --policy easy-sjbf --estimates last-two --out schedule.csv";
 
 /// Replay a job log under scheduling policies, and compare the waits
@@ -43,7 +45,7 @@ pub(crate) struct Simulate {
     /// The policies to run [default: the main ones]
     #[arg(long, value_delimiter = ',', value_parser = names::policy())]
     policy: Vec<PolicyChoice>,
-    /// Where runtime estimates come from [default: learned for the predictive policies, otherwise requested]
+    /// Where runtime estimates come from [default: learned for workflow and the predictive policies, otherwise requested]
     #[arg(long, value_delimiter = ',', value_parser = names::estimates())]
     estimates: Vec<Estimates>,
     /// The machine's processors [default: as the log says]
@@ -110,7 +112,7 @@ pub(crate) fn repeats(text: &str) -> Result<NonZeroUsize, &'static str> {
 
 impl Simulate {
     pub(crate) fn run(self, context: &mut Context) -> Result<()> {
-        let contenders = self.contenders();
+        let contenders = self.contenders(false);
         let is_what_if = self.site.len() > 1;
         if is_what_if && (self.export.is_requested() || self.by.contains(&Breakdown::Cause)) {
             return Err(usage("files of a schedule and --by cause are for one --site at a time"));
@@ -131,6 +133,7 @@ impl Simulate {
         let machines = self.site.iter().map(|path| context.read(path, trace_formats::site::read));
         let machines = machines.collect::<Result<Vec<_>>>()?;
         let mut log = self.log.read_jobs(context)?;
+        let contenders = self.contenders(log.format == Format::WfFormat);
         let mut settings = match machines.first().cloned() {
             Some(machine) => {
                 infer_requests(&mut log.jobs, &machine);
@@ -185,11 +188,12 @@ impl Simulate {
         context.print(&Compared(comparison))
     }
 
-    fn contenders(&self) -> Vec<Contender> {
+    fn contenders(&self, has_workflows: bool) -> Vec<Contender> {
         let mut policies = self.policy.clone();
         if policies.is_empty() {
             let usual = match self.site.len() {
-                0 => &Contender::ON_POOL[..],
+                0 if has_workflows => &Contender::FOR_WORKFLOWS[..],
+                0 => &Contender::ON_POOL,
                 1 => &Contender::ON_SITE,
                 _ => &[Contender::SITE],
             };

@@ -19,6 +19,10 @@ pub(super) fn policy() -> impl TypedValueParser<Value = PolicyChoice> {
             PolicyChoice::SitePredictive,
             "The same, with a site factor from forecasts added to the priorities",
         ),
+        (
+            PolicyChoice::Workflow,
+            "The workflow with the least work left, and its critical path, first",
+        ),
     ])
 }
 
