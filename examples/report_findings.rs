@@ -19,8 +19,8 @@ fn main() -> Result<(), Error> {
     }
 
     // Where the log cannot support a figure, the answer is the reason.
-    let gains = match &findings.gains {
-        Ok(gains) => gains,
+    let (gains, verdict) = match findings.verdict() {
+        Ok(found) => found,
         Err(obstacle) => {
             println!("no verdict: {obstacle:?}");
             return Ok(());
@@ -29,13 +29,15 @@ fn main() -> Result<(), Error> {
     let wait = gains.site_predictive.mean_wait;
     let (before, after) = (wait.before / 60.0, wait.after / 60.0);
     println!("with a site factor the mean wait goes from {before:.0} to {after:.0} min");
+    let [low, high] = gains.range.map(|share| 100.0 * share);
+    println!("that is from {low:+.0}% to {high:+.0}%; next: {:?}", verdict.next);
     match gains.credit() {
         Credit::Shared { by_limits } => {
             println!("time limits alone give {:.0}% of that", 100.0 * by_limits);
         }
         credit => println!("what forecasts add to time limits: {credit:?}"),
     }
-    for change in gains.by_size.iter().chain(&gains.by_length) {
+    for change in gains.who.by_size.iter().chain(&gains.who.by_length) {
         if WaitTrend::of(change.mean_wait) == WaitTrend::Rises {
             println!("those who pay: the {} jobs of {}", change.jobs, change.class);
         }

@@ -27,6 +27,7 @@
 
 pub mod compare;
 mod error;
+pub mod factor;
 #[cfg(feature = "report")]
 pub mod report;
 #[cfg(feature = "slurm")]

@@ -95,6 +95,9 @@ pub enum Error {
         /// What is wrong with it.
         fault: &'static str,
     },
+    /// Users cannot be made to wait for their results, since most jobs of the log lack this.
+    #[error("feedback needs each job's {0}, which most jobs of the log lack")]
+    NoFeedback(&'static str),
     /// A job was submitted with a time that has passed.
     #[error("at {now} s job {job} cannot be submitted in the past, at {time} s")]
     InThePast {

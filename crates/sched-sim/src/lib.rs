@@ -46,6 +46,7 @@ mod active;
 pub mod correction;
 mod engine;
 mod error;
+mod feedback;
 #[cfg(feature = "fit")]
 pub mod fit;
 mod free_processors;
@@ -68,6 +69,7 @@ pub use engine::{
     Snapshot, Usage,
 };
 pub use error::Error;
+pub use feedback::Feedback;
 pub use machine::{Machine, Placement, Rejection, infer_requests};
 pub use metrics::Metrics;
 pub use predict_core::{Progress, Unwatched};

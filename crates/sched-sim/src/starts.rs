@@ -103,8 +103,14 @@ impl<P: Policy + Clone> Futures<P> {
         };
         let mut future: Vec<Job> = jobs.iter().map(unrun).collect();
         let mut random = Pcg64Mcg::seed_from_u64(self.seed);
-        // A job's draws step evenly round its distribution, from a place of its own.
-        let phases: Vec<f64> = jobs.iter().map(|_| random.random()).collect();
+        // A job's draws step evenly round its distribution. One user's jobs are slow or fast together,
+        // so they start from the same place.
+        let mut of_users = FxHashMap::default();
+        let phase = |(job, _): &(Submission, _)| match job.user {
+            Some(user) => *of_users.entry(user).or_insert_with(|| random.random()),
+            None => random.random(),
+        };
+        let phases: Vec<f64> = jobs.iter().map(phase).collect();
         let mut waits = vec![Vec::new(); jobs.len()];
         let mut reasons = vec![None; jobs.len()];
         for number in 0..self.count {

@@ -31,7 +31,10 @@ fn a_site_that_matches_gets_a_verdict_and_users_text_stays_text() {
         assert!(page.replace("&#39;", "'").contains(said.as_str().unwrap()), "{said}");
     }
     assert!(found["obstacle"].is_null() && found["held_out"]["jobs"].as_u64() > Some(500));
-    assert!(found["caveats"][0].as_str().unwrap().contains("priorities were guessed"));
+    let answer = found["answer"].as_str().unwrap();
+    assert!(answer.contains("were guessed") && answer.contains("What to do next"), "{answer}");
+    let [low, high] = [0, 1].map(|end| found["gains"]["range"][end].as_f64().unwrap());
+    assert!(low < high, "{low} {high}");
     let (gains, wait) = (&found["gains"], &found["gains"]["site_predictive"]["mean_wait"]);
     assert!(wait["after"].as_f64() < wait["before"].as_f64() && wait["by"]["margin"].is_f64());
     assert_eq!(gains["by_partition"][1]["class"], format!("{MARKUP}gpu"));

@@ -80,6 +80,25 @@ fn a_site_is_fitted_to_a_log_and_compared_with_a_larger_one() {
     let printed = folder.output(command);
     assert!(printed.contains("better") && printed.contains("no clear change"));
     folder.assert_refused(&format!("{command} --out x.csv"), 2, "one --site at a time");
+
+    assert!(larger["both_ways"]["with_feedback"]["after"].is_f64() && same["both_ways"].is_null());
+    assert_eq!(larger["both_ways"]["as_logged"], larger["mean_wait"]);
+    let patient = folder.json(&format!("{command} --feedback --page page.html"));
+    assert_eq!(patient["changes"][0]["both_ways"], larger["both_ways"]);
+    let page = folder.read("page.html");
+    assert!(page.contains("users who gain most") && page.contains("wait for their results"));
+    assert!(page.contains("onerror") && !page.contains("<img"));
+    folder.assert_refused("simulate jobs.csv --site site.toml --page page.html", 2, "--site twice");
+}
+
+#[test]
+fn with_feedback_submissions_move_and_a_log_without_starts_is_refused() {
+    let folder = Folder::new();
+    folder.write("jobs.csv", "user,submit,wait,runtime,procs\nada,0,50,100,1\nada,160,0,100,1\n");
+    let rows = folder.rows("simulate jobs.csv --procs 1 --policy fcfs --feedback");
+    assert_eq!(rows[1]["submission_time"].parse(), Ok(110.0));
+    folder.write("bare.csv", "user,submit,runtime,procs\nada,0,100,1\n");
+    folder.assert_refused("simulate bare.csv --procs 1 --feedback", 1, "needs each job's start");
 }
 
 #[test]

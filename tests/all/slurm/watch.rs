@@ -111,6 +111,28 @@ fn a_job_that_slurm_will_not_update_stops_nothing() {
 }
 
 #[test]
+fn under_fair_share_it_sets_nothing_that_the_history_has_not_confirmed() {
+    let slurm = Slurm::new();
+    let config = CONFIG.lines().filter(|line| !line.starts_with("PriorityWeightFair"));
+    let config =
+        format!("PriorityWeightFairShare = 10000\n{}\n", Vec::from_iter(config).join("\n"));
+    slurm.folder.write("config", config);
+    for _ in 0..2 {
+        let output = slurm.run("slurm watch --apply --rounds 1 --history 1");
+        assert!(
+            output.status.success() && said(&output).contains("no factor is set"),
+            "{output:?}"
+        );
+    }
+    assert_eq!([slurm.calls("update"), slurm.calls("show qos")], [0, 2 + 1], "it chose once");
+
+    let priorities = &slurm.round("--apply --factor brevity:3")["priorities"];
+    assert_eq!(priorities["factor"], json!({"form": "brevity", "strength": 3.0}));
+    assert!(priorities["applied"] == true && slurm.calls("update") > 0);
+    slurm.assert_refused("slurm watch --factor brevity:0", "a strength above 0");
+}
+
+#[test]
 fn it_says_why_priorities_cannot_work() {
     let slurm = Slurm::new();
     for (from, to) in

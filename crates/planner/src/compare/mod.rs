@@ -32,14 +32,12 @@ mod sites;
 
 pub use classes::{Breakdown, JobClass};
 pub use contender::{Contender, Estimates, Own, PolicyChoice};
-#[cfg(feature = "report")]
 pub(crate) use paired::RunFigures;
-pub use paired::{Changes, ClassChange};
+pub use paired::{Changes, ClassChange, WhoPays};
 pub use policies::{ClassMetrics, Comparison, ContenderResult, OverRepeats};
 pub use replay::Replay;
-#[cfg(feature = "report")]
 pub(crate) use replay::Runner;
-pub use sites::{SiteChange, SiteComparison};
+pub use sites::{BothWays, SiteChange, SiteComparison};
 
 /// Implements `Serialize` as the text that a type displays.
 macro_rules! serialize_as_text {

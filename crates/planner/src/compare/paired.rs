@@ -1,5 +1,7 @@
 //! Two sets of runs of the same jobs, side by side.
 
+use std::cmp::Reverse;
+
 use predict_core::jobs::{Job, Label, Length};
 use sched_sim::metrics::{Change, Size, WaitsByClass, changes_by_class};
 use sched_sim::{Metrics, Schedule};
@@ -38,13 +40,27 @@ pub struct ClassChange {
     pub mean_wait: Change,
 }
 
+/// The change in the mean wait of each class of jobs.
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
+pub struct WhoPays {
+    /// For each size of job.
+    pub by_size: Vec<ClassChange>,
+    /// For each length of job.
+    pub by_length: Vec<ClassChange>,
+    /// For each partition, the one with the most jobs first.
+    pub by_partition: Vec<ClassChange>,
+    /// For each user, the one who is spared the most waiting in all first.
+    pub by_user: Vec<ClassChange>,
+}
+
 /// What is kept of one run.
 pub(crate) struct RunFigures {
     pub(super) metrics: Metrics,
     by_size: WaitsByClass<Size>,
     by_length: WaitsByClass<Length>,
     by_partition: WaitsByClass<String>,
-    #[cfg_attr(not(feature = "report"), expect(dead_code, reason = "only reports go by user"))]
     pub(crate) by_user: WaitsByClass<Label>,
 }
 
@@ -88,6 +104,28 @@ impl Changes {
     }
 }
 
+impl WhoPays {
+    pub(crate) fn between(
+        before: &[RunFigures],
+        after: &[RunFigures],
+        name: &dyn Fn(Label) -> String,
+    ) -> Self {
+        let mut by_user = ClassChange::between(
+            before,
+            after,
+            |run| &run.by_user,
+            |user| JobClass::User(name(user)),
+        );
+        let in_all = |user: &ClassChange| user.mean_wait.by.mean * user.jobs as f64;
+        by_user.sort_by(|a, b| in_all(a).total_cmp(&in_all(b)));
+        let [by_size, by_length, mut by_partition] =
+            [Breakdown::Size, Breakdown::Length, Breakdown::Partition]
+                .map(|by| ClassChange::by(by, before, after));
+        by_partition.sort_by_key(|partition| Reverse(partition.jobs));
+        Self { by_size, by_length, by_partition, by_user }
+    }
+}
+
 impl ClassChange {
     pub(crate) fn by(
         breakdown: Breakdown,
@@ -106,7 +144,7 @@ impl ClassChange {
         }
     }
 
-    pub(crate) fn between<K: Ord + Clone>(
+    fn between<K: Ord + Clone>(
         before: &[RunFigures],
         after: &[RunFigures],
         waits: fn(&RunFigures) -> &WaitsByClass<K>,

@@ -8,7 +8,7 @@ use runtime_ml::evaluate::TestPeriod;
 use runtime_ml::learned::{Learned, RefitAtOnce};
 use runtime_ml::paper::{self, PaperModel};
 use sched_sim::policy::{Backfilling, Conservative, ShortestRemaining, SitePolicy};
-use sched_sim::{Policy, Schedule, Settings, Simulation};
+use sched_sim::{Feedback, Policy, Schedule, Settings, Simulation};
 
 use super::{Breakdown, Contender, Estimates, PolicyChoice};
 use crate::{Error, Watcher};
@@ -33,6 +33,8 @@ pub struct Replay {
     /// Whether the jobs arrive as they were logged, so that a site can be checked against their
     /// logged waits. Clear it after scaling the load.
     pub is_as_logged: bool,
+    /// Whether users wait for their results, as under [`Feedback`]. By default they do not.
+    pub has_feedback: bool,
 }
 
 impl Replay {
@@ -46,6 +48,7 @@ impl Replay {
             learned: Learned::default(),
             depth: None,
             is_as_logged: true,
+            has_feedback: false,
         }
     }
 
@@ -65,6 +68,12 @@ impl Replay {
     #[must_use]
     pub fn with_learned(self, learned: Learned) -> Self {
         Self { learned, ..self }
+    }
+
+    /// Sets [`has_feedback`](Self::has_feedback).
+    #[must_use]
+    pub fn with_feedback(self) -> Self {
+        Self { has_feedback: true, ..self }
     }
 
     /// Adds to the [`breakdowns`](Self::breakdowns).
@@ -112,7 +121,7 @@ impl<'a> Runner<'a> {
         self.run_on(self.replay.settings.clone(), contender, jobs)
     }
 
-    pub(super) fn run_on<'j>(
+    pub(crate) fn run_on<'j>(
         &self,
         settings: Settings,
         contender: &Contender,
@@ -140,7 +149,10 @@ impl<'a> Runner<'a> {
             Estimates::Learned => Box::new(RefitAtOnce(self.replay.learned.clone())),
             Estimates::Own(own) => (own.make)(),
         };
-        let simulation = Simulation::new(jobs, settings, policy, predictor)?;
-        Ok(simulation.run(&mut *self.watcher.begin(&contender.to_string()))?)
+        let progress = &mut *self.watcher.begin(&contender.to_string());
+        Ok(match self.replay.has_feedback {
+            true => Feedback::new(jobs, settings, policy, predictor)?.run(progress)?,
+            false => Simulation::new(jobs, settings, policy, predictor)?.run(progress)?,
+        })
     }
 }

@@ -3,14 +3,14 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
-use predict_core::jobs::Job;
+use predict_core::jobs::{Job, Label};
 use sched_sim::Machine;
 use sched_sim::fit::{Agreement, pools_grown_in_gpus_alone};
-use sched_sim::metrics::compare;
+use sched_sim::metrics::{Change, compare};
 
 use super::paired::RunFigures;
 use super::replay::Runner;
-use super::{Changes, ClassChange, Contender, Replay};
+use super::{Changes, ClassChange, Contender, Replay, WhoPays};
 use crate::{Error, Watcher};
 
 /// What would change from one site to others.
@@ -54,11 +54,28 @@ pub struct SiteChange {
     /// Of each class in the replay's breakdowns.
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Vec::is_empty"))]
     pub breakdown: Vec<ClassChange>,
+    /// Who gains, and who pays.
+    #[cfg_attr(feature = "serde", serde(flatten))]
+    pub who: WhoPays,
+    /// For a change of capacity, if the log has users and starts.
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
+    pub both_ways: Option<BothWays>,
+}
+
+/// A change in the mean wait under two views of users. The truth is likely to lie between.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
+pub struct BothWays {
+    /// If users submit when they did, whatever happens. Near capacity this overstates any change.
+    pub as_logged: Change,
+    /// If they [wait for their results](sched_sim::Feedback), which shrinks any change.
+    pub with_feedback: Change,
 }
 
 impl Replay {
     /// Runs every contender on each of the named `sites`, in place of the replay's own machine, and
-    /// compares the others with the first.
+    /// compares the others with the first. `user_name` gives what to call each user.
     ///
     /// # Errors
     /// Fewer than two sites, no contender, no job that every site can run, and those of
@@ -68,6 +85,7 @@ impl Replay {
         jobs: &[Job],
         sites: &[(String, Machine)],
         contenders: &[Contender],
+        user_name: &dyn Fn(Label) -> String,
         watcher: &dyn Watcher,
     ) -> Result<SiteComparison, Error> {
         let ([(baseline, first), _, ..], [_, ..]) = (sites, contenders) else {
@@ -90,16 +108,39 @@ impl Replay {
 
         let on_each_site = |contender| (0..sites.len()).map(move |site| (site, contender));
         let entrants: Vec<_> = contenders.iter().flat_map(on_each_site).collect();
-        let runs =
+        let run_all = |runner: &Runner<'_>| {
             compare(&common, &entrants, self.repeats, self.seed, |&(site, contender), _, jobs| {
                 let schedule = runner.run_on(settings(site), contender, jobs)?;
                 Ok::<_, Error>(RunFigures::of(&schedule, |job| runner.is_scored(job)))
-            })?;
+            })
+        };
+        let runs = run_all(&runner)?;
+        let other_way = Self { has_feedback: !self.has_feedback, ..self.clone() };
+        let other_runs = match sites.iter().any(|(_, machine)| differs_in_capacity(first, machine))
+        {
+            true => match run_all(&Runner::new(&other_way, jobs, contenders, watcher)?) {
+                Err(Error::Simulation(sched_sim::Error::NoFeedback(_))) => None,
+                runs => Some(runs?),
+            },
+            false => None,
+        };
 
         let mut changes = Vec::new();
-        for (contender, runs) in contenders.iter().zip(runs.chunks(sites.len())) {
+        for (contender, baseline) in contenders.iter().zip((0..).step_by(sites.len())) {
             for (site, (name, machine)) in sites.iter().enumerate().skip(1) {
-                let (before, after) = (&runs[0], &runs[site]);
+                let (before, after) = (&runs[baseline], &runs[baseline + site]);
+                let both_ways = other_runs
+                    .as_ref()
+                    .filter(|_| differs_in_capacity(first, machine))
+                    .map(|other| {
+                        let [mut as_logged, mut with_feedback] = [&runs, other].map(|runs| {
+                            Changes::between(&runs[baseline], &runs[baseline + site]).mean_wait
+                        });
+                        if self.has_feedback {
+                            std::mem::swap(&mut as_logged, &mut with_feedback);
+                        }
+                        BothWays { as_logged, with_feedback }
+                    });
                 let classes =
                     self.breakdowns.iter().flat_map(|&by| ClassChange::by(by, before, after));
                 changes.push(SiteChange {
@@ -109,6 +150,8 @@ impl Replay {
                     grown_in_gpus_alone: pools_grown_in_gpus_alone(first.site(), machine.site()),
                     changes: Changes::between(before, after),
                     breakdown: classes.collect(),
+                    who: WhoPays::between(before, after, user_name),
+                    both_ways,
                 });
             }
         }
@@ -121,6 +164,19 @@ impl Replay {
             changes,
         })
     }
+}
+
+fn differs_in_capacity(one: &Machine, other: &Machine) -> bool {
+    let [one, other] = [one, other].map(|machine| {
+        let site = machine.site();
+        (
+            &site.nodes,
+            &site.outages,
+            &site.reservations,
+            Vec::from_iter(site.partitions.iter().map(|own| &own.nodes)),
+        )
+    });
+    one != other
 }
 
 /// The jobs that every site can run, and how many each site rejects. A site that turns away the jobs

@@ -2,7 +2,7 @@
 
 use sched_sim::fit::{Obstacle, Suspect};
 
-use super::{Findings, Report, Source};
+use super::{Findings, Report};
 
 /// How many suspects explain a mismatch.
 const LIKELIEST_SUSPECTS: usize = 3;
@@ -15,9 +15,6 @@ const MAX_UNRUN_SHARE: f64 = 0.03;
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Caveat {
-    /// The priority weights were fitted. Others match the log as well, and the gain depends on the
-    /// real ones.
-    GuessedPriorities,
     /// Many jobs never ran or had not ended, so the real queue was longer than the simulated one.
     Unrun {
         /// How many.
@@ -31,9 +28,6 @@ pub enum Caveat {
     UnknownRules,
     /// The log is so short that jobs which ran across its ends may be missing from it.
     CutEnds,
-    /// A site fitted to the first half of the log misses the second, so the gains are what would
-    /// have happened and not what will. [`Findings::held_out`] has the figures.
-    HalvesDiffer,
     /// The log covers too little time to be typical.
     ShortLog {
         /// About how much it covers.
@@ -44,10 +38,6 @@ pub enum Caveat {
 impl Report<'_> {
     pub(super) fn caveats(&self, findings: &Findings<'_>, jobs: usize) -> Vec<Caveat> {
         let mut caveats = Vec::new();
-        let is_guessed = matches!(self.source, Source::Fitted(fit) if !fit.has_configuration());
-        if is_guessed && findings.gains.is_ok() {
-            caveats.push(Caveat::GuessedPriorities);
-        }
         let share = self.unrun_jobs as f64 / (self.unrun_jobs as f64 + jobs as f64);
         if share > MAX_UNRUN_SHARE {
             caveats.push(Caveat::Unrun { jobs: self.unrun_jobs, share });
@@ -56,9 +46,6 @@ impl Report<'_> {
         match findings.gains {
             Ok(_) => {
                 caveats.extend(suspects.filter(is_grave).map(Caveat::Suspect));
-                if findings.held_out.as_ref().is_some_and(|later| !later.is_close()) {
-                    caveats.push(Caveat::HalvesDiffer);
-                }
                 let seconds = agreement.period * agreement.periods.len() as f64;
                 if seconds < TYPICAL_SECONDS {
                     caveats.push(Caveat::ShortLog { seconds });

@@ -5,6 +5,7 @@ use sched_sim::logged::{Reason, Waited};
 use sched_sim::{Machine, Rejection};
 
 use super::{Caveat, ForecastQuality, Gains, WasteSummary};
+use crate::factor::FactorChoice;
 
 /// What a log shows of its cluster.
 #[derive(Debug)]
@@ -14,6 +15,11 @@ pub struct Findings<'log> {
     pub machine: Machine,
     /// What a site factor would change, or why the log cannot say.
     pub gains: Result<Gains, Obstacle>,
+    /// Whether the site's priorities were given, and not guessed from the log.
+    pub has_real_priorities: bool,
+    /// The site factor that `slurm watch --apply` would choose, which the gains are of. `None` where
+    /// the priorities are guessed, or the description sets a factor.
+    pub choice: Option<FactorChoice>,
     /// What a reader should know beside that, the most pressing first.
     pub caveats: Vec<Caveat>,
     /// How near the simulated site comes to the logged waits.

@@ -31,17 +31,18 @@ use std::num::NonZeroUsize;
 use predict_core::jobs::{Job, Label};
 use runtime_ml::learned::{Learned, LearnedParams};
 use runtime_ml::study::Setup;
-use sched_sim::fit::{Agreement, Fit, Obstacle, Suspect};
+use sched_sim::fit::{Agreement, Fit, Obstacle, Rival, Suspect};
 use sched_sim::logged::why_jobs_waited;
 use sched_sim::{Machine, Schedule, Settings, infer_requests};
 
 pub use self::caveats::Caveat;
 pub use self::findings::Findings;
 pub use self::forecasts::{ForecastQuality, Miss, Misses};
-pub use self::gains::Gains;
-pub use self::verdict::{Credit, WaitTrend};
+pub use self::gains::{Gains, RivalGain};
+pub use self::verdict::{Credit, NextStep, Verdict, WaitTrend};
 pub use self::waste::{LimitAdvice, OwnerWaste, WasteSummary};
 use crate::compare::{Contender, Replay, Runner};
+use crate::factor::{FactorChoice, with_rule};
 use crate::{Error, Watcher};
 
 type Names<'a> = &'a (dyn Fn(Label) -> Option<String> + Sync);
@@ -137,7 +138,7 @@ impl<'a> Report<'a> {
         watcher: &dyn Watcher,
         inspect: impl Fn(&Contender, &Schedule<'_>) -> Result<(), E> + Sync,
     ) -> Result<Findings<'log>, E> {
-        let (machine, held_out) = self.site(log, watcher)?;
+        let (mut machine, rivals, held_out) = self.site(log, watcher)?;
         let mut jobs = log.to_vec();
         infer_requests(&mut jobs, &machine);
         let mut waited = {
@@ -168,14 +169,33 @@ impl<'a> Report<'a> {
                 fit.obstacle(&jobs, &machine, &agreement).map_err(Error::from)?
             }
         };
+        let has_real_priorities =
+            !matches!(self.source, Source::Fitted(fit) if !fit.has_configuration());
+        let mut choice = None;
+        if obstacle.is_none()
+            && has_real_priorities
+            && machine.site().priority.site_factor.is_none()
+        {
+            let chosen = choice.insert(FactorChoice::by_simulating(&runner, &machine, &jobs)?);
+            machine = with_rule(&machine, chosen.rule)?;
+        }
         let gains = match obstacle {
             Some(obstacle) => Err(obstacle),
-            None => Ok(Gains::simulate(&runner, &jobs, |user| self.name(user), inspect)?),
+            None => Ok(Gains::simulate(
+                &runner,
+                &machine,
+                &rivals,
+                &jobs,
+                |user| self.name(user),
+                inspect,
+            )?),
         };
         waited.sort_by(|a, b| b.total().total_cmp(&a.total()));
         let mut findings = Findings {
             machine,
             gains,
+            has_real_priorities,
+            choice,
             caveats: Vec::new(),
             agreement,
             held_out: held_out.filter(|held_out| held_out.jobs > 0),
@@ -193,21 +213,22 @@ impl<'a> Report<'a> {
         Ok(findings)
     }
 
-    /// The site, and how one fitted to the first half of the log does on the second.
+    /// The site, its rivals, and how one fitted to the first half of the log does on the second.
     fn site(
         &self,
         log: &[Job],
         watcher: &dyn Watcher,
-    ) -> Result<(Machine, Option<Agreement>), Error> {
+    ) -> Result<(Machine, Vec<Rival>, Option<Agreement>), Error> {
         let fit = match self.source {
-            Source::Described(machine) => return Ok((machine.clone(), None)),
+            Source::Described(machine) => return Ok((machine.clone(), Vec::new(), None)),
             Source::Fitted(fit) => self.names.map_or(fit, |names| fit.with_names(names)),
         };
         let (fitted, held_out) = join(
             || fit.run(log, &mut *watcher.begin("fitting the site")),
             || fit.hold_out(log, &mut *watcher.begin("fitting its first half")),
         );
-        Ok((fitted?.machine, held_out?))
+        let fitted = fitted?;
+        Ok((fitted.machine, fitted.rivals, held_out?))
     }
 
     fn name(&self, label: Label) -> String {

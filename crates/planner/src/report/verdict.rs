@@ -2,12 +2,14 @@
 
 use std::cmp::Ordering;
 
+use sched_sim::fit::Obstacle;
 use sched_sim::metrics::Change;
 
-use super::Gains;
+use super::{Findings, Gains};
 
 /// Which way a wait goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
 pub enum WaitTrend {
     /// It gets shorter.
     Falls,
@@ -15,6 +17,62 @@ pub enum WaitTrend {
     Unclear,
     /// It gets longer.
     Rises,
+}
+
+/// What the gains amount to, and what to do about them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
+pub struct Verdict {
+    /// Which way the mean wait goes over the whole of [`Gains::range`]. It is unclear if that holds zero.
+    pub trend: WaitTrend,
+    /// Whether a site fitted to the first half of the log misses the second, so that the gains are
+    /// what would have happened, and not what will. [`Findings::held_out`] has the figures.
+    pub fails_unseen_half: bool,
+    /// What to do next.
+    pub next: NextStep,
+}
+
+/// What a site should do after its report.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
+#[non_exhaustive]
+pub enum NextStep {
+    /// Set the site factor.
+    Apply,
+    /// Set none.
+    LeaveAsItIs,
+    /// Export the configuration, accounts and QOS, so that the priorities and limits are known.
+    ExportConfiguration,
+    /// Export only the time since the machine or its rules last changed.
+    ExportRecentJobs,
+    /// Export a longer time, so that chance counts for less.
+    ExportMoreJobs,
+}
+
+impl Findings<'_> {
+    /// The [`gains`](Self::gains), with what they amount to.
+    ///
+    /// # Errors
+    /// Why the log gives no gains.
+    pub fn verdict(&self) -> Result<(&Gains, Verdict), Obstacle> {
+        let gains = self.gains.as_ref().map_err(|obstacle| *obstacle)?;
+        let trend = match gains.range {
+            [low, high] if low <= 0.0 && 0.0 <= high => WaitTrend::Unclear,
+            _ => WaitTrend::of(gains.site_predictive.mean_wait),
+        };
+        let fails_unseen_half = self.held_out.as_ref().is_some_and(|later| !later.is_close());
+        let is_unconfirmed = self.choice.as_ref().is_some_and(|choice| choice.to_apply().is_none());
+        let next = match trend {
+            WaitTrend::Falls if !fails_unseen_half && !is_unconfirmed => NextStep::Apply,
+            WaitTrend::Rises if !fails_unseen_half => NextStep::LeaveAsItIs,
+            _ if !self.has_real_priorities => NextStep::ExportConfiguration,
+            _ if fails_unseen_half => NextStep::ExportRecentJobs,
+            WaitTrend::Falls => NextStep::LeaveAsItIs,
+            _ => NextStep::ExportMoreJobs,
+        };
+        Ok((gains, Verdict { trend, fails_unseen_half, next }))
+    }
 }
 
 /// What forecasts add to a site factor from the time limits alone.

@@ -53,6 +53,14 @@ pub struct FactorPlan {
     owners: HashMap<u32, u32>,
 }
 
+/// The weights of a running Slurm that a site factor is scaled to.
+pub fn weights(settings: &Settings) -> Weights {
+    let mut weights = Weights::default();
+    (weights.age, weights.fair_share, weights.size) =
+        (settings.age_weight, settings.fair_share_weight, settings.size_weight);
+    weights
+}
+
 impl Journal {
     /// The jobs and arrays that have a factor of ours.
     pub fn jobs(&self) -> impl ExactSizeIterator<Item = u32> {
@@ -66,15 +74,12 @@ impl Journal {
         &mut self,
         live: &Live,
         now: Seconds,
-        settings: &Settings,
+        weights: &Weights,
         queue: &Queue,
         priorities: &[Priority],
     ) -> FactorPlan {
         self.forget_others(queue, priorities);
-        let mut weights = Weights::default();
-        (weights.age, weights.fair_share, weights.size) =
-            (settings.age_weight, settings.fair_share_weight, settings.size_weight);
-        let mut factor = SiteFactor::new(&weights);
+        let mut factor = SiteFactor::new(weights);
         factor.record_wait(live.tally().longest_wait);
 
         // The tasks of an array may share a number, and the first stands for them.

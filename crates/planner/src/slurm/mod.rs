@@ -10,7 +10,7 @@ mod queue;
 mod reasons;
 mod sizing;
 
-pub use factors::{FactorPlan, Journal};
+pub use factors::{FactorPlan, Journal, weights};
 pub use offers::{Barred, offers};
 pub use queue::{dependencies, is_worth_showing, queued};
 pub use reasons::site_has_changed;

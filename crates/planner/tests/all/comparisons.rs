@@ -67,7 +67,9 @@ fn with_the_papers_model_nobody_is_scored_on_the_jobs_that_it_saw() {
 #[test]
 fn sites_are_compared_on_the_jobs_that_all_can_run() {
     let (jobs, sites) = (jobs(), [site(8), site(8), site(32)]);
-    let comparison = replay().compare_sites(&jobs, &sites, &[Contender::EASY], &Unwatched).unwrap();
+    let comparison = replay()
+        .compare_sites(&jobs, &sites, &[Contender::EASY], &|_| String::new(), &Unwatched)
+        .unwrap();
     let too_large = jobs.iter().filter(|job| job.submission.procs > 128).count();
     assert!(too_large > 0);
     assert_eq!((comparison.rejected, comparison.jobs), (too_large, jobs.len() - too_large));
@@ -80,7 +82,7 @@ fn sites_are_compared_on_the_jobs_that_all_can_run() {
 fn what_cannot_be_compared_is_refused() {
     let mut jobs = jobs();
     let compare = |jobs: &[Job], sites: &[_], contenders: &[_]| {
-        replay().compare_sites(jobs, sites, contenders, &Unwatched)
+        replay().compare_sites(jobs, sites, contenders, &|_| String::new(), &Unwatched)
     };
     assert!(matches!(compare(&jobs, &[site(8)], &[Contender::EASY]), Err(Error::NothingToCompare)));
     assert!(matches!(compare(&jobs, &[site(8), site(9)], &[]), Err(Error::NothingToCompare)));

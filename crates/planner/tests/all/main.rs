@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a failure here is a failed test")]
 
 mod comparisons;
+mod factors;
 mod reports;
 mod slurm;
 mod starts;

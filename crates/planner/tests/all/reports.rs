@@ -1,7 +1,7 @@
 //! What a report finds.
 
 use planner::compare::{Contender, Replay};
-use planner::report::{Caveat, Report};
+use planner::report::{Caveat, NextStep, Report, WaitTrend};
 use planner::{Error, Unwatched};
 use sched_sim::fit::Obstacle;
 use sched_sim::site::{NodeGroup, Partition, Site};
@@ -9,6 +9,7 @@ use sched_sim::workload::Demonstration;
 use sched_sim::{Machine, Settings};
 
 use crate::comparisons::Impatient;
+use crate::factors::{logged_on, pool, workload};
 
 #[test]
 fn a_site_that_matches_its_log_gets_a_verdict() {
@@ -25,17 +26,61 @@ fn a_site_that_matches_its_log_gets_a_verdict() {
     assert!((explained / logged - 1.0).abs() < 1e-6);
 
     let gains = findings.gains.unwrap();
-    let replay = Replay::new(Settings::on(log.machine.clone())).with_repeats(5.try_into().unwrap());
+    let replay =
+        Replay::new(Settings::on(findings.machine.clone())).with_repeats(5.try_into().unwrap());
     let contenders = [Contender::SITE, Contender::SITE_BY_LIMITS, Contender::SITE_PREDICTIVE];
     let results = replay.compare(&log.jobs, &contenders, &Unwatched).unwrap().results;
     let (by_limits, by_forecasts) =
         (gains.without_forecasts.mean_wait, gains.site_predictive.mean_wait);
     let waits = results.iter().map(|result| result.over_repeats.mean_wait.mean);
     assert_eq!(Vec::from_iter(waits), [by_forecasts.before, by_limits.after, by_forecasts.after]);
-    assert_eq!(gains.by_user.iter().map(|user| user.jobs).sum::<usize>(), log.jobs.len());
-    assert!(gains.by_user.iter().all(|user| user.class.to_string().starts_with("user")));
+    assert_eq!(gains.who.by_user.iter().map(|user| user.jobs).sum::<usize>(), log.jobs.len());
+    assert!(gains.who.by_user.iter().all(|user| user.class.to_string().starts_with("user")));
     let misses = findings.forecasts.unwrap().misses();
     assert!(misses.forecasts.unwrap().median_factor < misses.requests.unwrap().median_factor);
+}
+
+#[test]
+fn the_range_from_a_log_alone_holds_the_gain_on_the_site_that_made_it() {
+    let machine = pool(256, 2_000, 7_000);
+    let log = logged_on(&machine, workload());
+    let replay = Replay::new(Settings::on(machine)).with_repeats(5.try_into().unwrap());
+    let results = replay
+        .compare(&log, &[Contender::SITE, Contender::SITE_PREDICTIVE], &Unwatched)
+        .unwrap()
+        .results;
+    let truth =
+        results[1].over_repeats.mean_wait.mean / results[0].over_repeats.mean_wait.mean - 1.0;
+
+    let mut findings = Report::default().run(&log, &Unwatched).unwrap();
+    let [low, high] = findings.gains.as_ref().unwrap().range;
+    assert!(
+        low <= truth && truth <= high && findings.machine.site().priority.fair_share > 0,
+        "{low} {truth} {high}"
+    );
+
+    let verdict = |findings: &planner::report::Findings<'_>| {
+        let (_, verdict) = findings.verdict().unwrap();
+        (verdict.trend, verdict.next)
+    };
+    findings.held_out = None;
+    assert_eq!(verdict(&findings), (WaitTrend::Falls, NextStep::Apply));
+    findings.held_out = Some(Default::default());
+    assert_eq!(verdict(&findings), (WaitTrend::Falls, NextStep::ExportConfiguration));
+    findings.held_out = None;
+    findings.gains.as_mut().unwrap().range[1] = 0.01;
+    assert_eq!(verdict(&findings), (WaitTrend::Unclear, NextStep::ExportConfiguration));
+}
+
+#[test]
+fn a_log_without_users_gets_no_gain() {
+    let (machine, mut jobs) = (pool(256, 1_000, 0), workload());
+    jobs.iter_mut().for_each(|job| job.submission.user = None);
+    let log = logged_on(&machine, jobs);
+    assert_eq!(
+        Report::default().on(&machine).run(&log, &Unwatched).unwrap().gains,
+        Err(Obstacle::NoUsers)
+    );
 }
 
 #[test]

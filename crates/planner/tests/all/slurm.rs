@@ -6,7 +6,7 @@ use runtime_ml::live::Live;
 use sched_sim::site::{NodeGroup, Partition, Site};
 use sched_sim::{Machine, Rejection};
 use trace_formats::slurm::sbatch::{Place, Size};
-use trace_formats::slurm::{Delimiter, Settings, sprio, squeue};
+use trace_formats::slurm::{Delimiter, sprio, squeue};
 
 /// A round over waiting jobs, each given as its number, its limit in hours and its site factor.
 /// Lower numbers have the higher priority of their own.
@@ -34,7 +34,7 @@ fn plan_with_nice(
     let delimiter = Delimiter(0);
     let queue = squeue::read(&queue.replace('|', &delimiter.to_string()), delimiter, None).unwrap();
     let priorities = sprio::read(&priorities).unwrap();
-    journal.plan(&Live::default(), Seconds::new(1_060), &Settings::default(), &queue, &priorities)
+    journal.plan(&Live::default(), Seconds::new(1_060), &Default::default(), &queue, &priorities)
 }
 
 #[test]

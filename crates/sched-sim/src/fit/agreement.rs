@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use predict_core::jobs::{Job, Length, Seconds, submission_period};
+use predict_core::jobs::{Job, Label, Length, Seconds, submission_period};
 
 use crate::Schedule;
 use crate::metrics::Size;
@@ -29,6 +29,8 @@ pub struct Agreement {
     pub error_by_period: f64,
     /// The same within each class of size and of time limit, which shows whether the right jobs wait.
     pub error_by_class: f64,
+    /// The same within each user's jobs, which shows whether the right people wait.
+    pub error_by_user: f64,
     /// The length of a period: a fortnight, or a sixth of a short log.
     pub period: f64,
     /// The periods in which jobs were submitted, in order.
@@ -75,6 +77,7 @@ impl Agreement {
         let period = (length / LEAST_PERIODS + 1).min(FORTNIGHT.whole()).max(length / MOST_PERIODS);
         let mut found = Self { period: period as f64, ..Self::default() };
         let (mut periods, mut classes) = (BTreeMap::<i64, Waits>::new(), [[0.0; 6]; 5]);
+        let mut users = BTreeMap::<Option<Label>, f64>::new();
         let is_chosen = |(_, job): &(usize, &Job)| Some(job.submission.time) >= since;
         for (index, job) in schedule.jobs().iter().enumerate().filter(is_chosen) {
             let Some(run) = schedule.run(index) else {
@@ -90,6 +93,7 @@ impl Agreement {
                 (waits.jobs + 1, waits.logged + logged, waits.simulated + simulated);
             let length = job.submission.limit().map_or(5, |limit| Length::of(limit) as usize);
             classes[Size::of(job.held_procs()) as usize][length] += simulated - logged;
+            *users.entry(job.submission.user).or_default() += simulated - logged;
         }
         for (at, Waits { jobs, logged, simulated, .. }) in periods {
             found.jobs += jobs;
@@ -107,6 +111,7 @@ impl Agreement {
         let waiting = found.logged_wait.max(1.0);
         found.error_by_period /= waiting;
         found.error_by_class = classes.iter().flatten().map(|gap| gap.abs()).sum::<f64>() / waiting;
+        found.error_by_user = users.values().map(|gap| gap.abs()).sum::<f64>() / waiting;
         found.logged_wait /= found.jobs.max(1) as f64;
         found.simulated_wait /= found.jobs.max(1) as f64;
         found

@@ -21,6 +21,7 @@ mod eras;
 mod limits;
 mod outages;
 mod pools;
+mod rivals;
 mod rules;
 mod search;
 mod trust;
@@ -35,10 +36,11 @@ use predict_core::jobs::{Job, Label, Requested, Seconds, submission_period};
 pub use self::agreement::{Agreement, Waits};
 use self::limits::Evidence;
 pub use self::pools::pools_grown_in_gpus_alone;
+pub use self::rivals::Rival;
 use self::search::Search;
 pub use self::trust::{Obstacle, Suspect};
 use crate::policy::SitePolicy;
-use crate::{Error, Machine, Settings, Simulation, infer_requests};
+use crate::{Error, Feedback, Machine, Settings, Simulation, infer_requests};
 
 /// With a mean wait under this many seconds, a log shows nothing of how its queue is run.
 const HARDLY_WAITING: f64 = 10.0;
@@ -52,6 +54,7 @@ pub struct Fit<'a> {
     configured: Option<&'a Machine>,
     procs: Option<u32>,
     stated_procs: Option<u32>,
+    has_feedback: bool,
 }
 
 /// A site that was fitted to a log.
@@ -63,6 +66,9 @@ pub struct Fitted {
     /// How it does on the jobs that it was fitted to; `None` if those hardly waited, or their waits
     /// are not logged, so that nothing was simulated.
     pub agreement: Option<Agreement>,
+    /// Sites with other priorities that explain the log about as well, the best first. There are none
+    /// where a configuration gave the priorities.
+    pub rivals: Vec<Rival>,
 }
 
 /// The jobs that are being fitted to.
@@ -105,6 +111,12 @@ impl<'a> Fit<'a> {
     #[must_use]
     pub fn with_stated_procs(self, procs: u32) -> Self {
         Self { stated_procs: Some(procs), ..self }
+    }
+
+    /// Fits with users who wait for their results. Replay the site with [`Feedback`] too.
+    #[must_use]
+    pub fn with_feedback(self) -> Self {
+        Self { has_feedback: true, ..self }
     }
 
     /// Whether it starts from a configuration, so that the priorities are known and not guessed.
@@ -159,7 +171,7 @@ impl<'a> Fit<'a> {
             }
         };
         if !shows_rules {
-            return Ok(Fitted { machine, agreement: None });
+            return Ok(Fitted { machine, agreement: None, rivals: Vec::new() });
         }
 
         let replayed = replayable(jobs, &machine);
@@ -169,6 +181,7 @@ impl<'a> Fit<'a> {
         let budget = if self.configured.is_some() { TRIALS.start } else { budget };
         let mut search =
             Search::new(&replayed, &pools, if can_grow { 1.2 } else { 1.0 }, budget, progress);
+        search.has_feedback = self.has_feedback;
         let (mut site, outages) = (machine.site().clone(), outages::outages(&log, &pools));
         let evidence = Evidence::new(&log, &pools, &machine, &outages);
         if self.configured.is_some() {
@@ -180,11 +193,14 @@ impl<'a> Fit<'a> {
             search.calibrate(first, 4)?;
             rules::choose(&mut search, &evidence)?;
         }
+        let rivals =
+            if self.configured.is_some() { Vec::new() } else { rivals::find(&mut search)? };
         let best = search.best.as_ref().map(|best| (search.finished(best), best.agreement.clone()));
         let (site, agreement) = best.unzip();
         Ok(Fitted {
             machine: site.map_or(Ok(machine.clone()), |site| Machine::new(&site))?,
             agreement,
+            rivals,
         })
     }
 
@@ -208,9 +224,12 @@ impl<'a> Fit<'a> {
         }
         let machine = self.run(earlier, progress)?.machine;
         let jobs = replayable(jobs, &machine);
-        let simulation =
-            Simulation::new(&jobs, Settings::on(machine), SitePolicy::default(), Requested)?;
-        Ok(Some(Agreement::since(&simulation.run(progress)?, middle)))
+        let (settings, policy) = (Settings::on(machine), SitePolicy::default());
+        let schedule = match self.has_feedback {
+            true => Feedback::new(&jobs, settings, policy, Requested)?.run(progress)?,
+            false => Simulation::new(&jobs, settings, policy, Requested)?.run(progress)?,
+        };
+        Ok(Some(Agreement::since(&schedule, middle)))
     }
 }
 

@@ -108,7 +108,7 @@ pub(super) fn complete(
         search.add(|site| evidence.limit_users(site))?;
     }
     match search.best.clone().filter(|_| is_off(search)) {
-        Some(best) => search.calibrate(best, 5),
+        Some(best) => search.calibrate(best, 5).map(drop),
         None => Ok(()),
     }
 }

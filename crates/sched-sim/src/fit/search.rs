@@ -7,7 +7,7 @@ use super::Agreement;
 use super::pools::Pool;
 use crate::policy::SitePolicy;
 use crate::site::Site;
-use crate::{Error, Machine, Settings, Simulation, Unwatched};
+use crate::{Error, Event, Feedback, Machine, Schedule, Settings, Simulation, Unwatched};
 
 /// A trial is given up once its jobs have waited this many times as long as they really did.
 const HOPELESS: f64 = 5.0;
@@ -49,6 +49,7 @@ pub(super) struct Search<'a> {
     pub(super) best: Option<Trial>,
     /// The best of those whose jobs waited too little.
     best_below: Option<Trial>,
+    pub(super) has_feedback: bool,
 }
 
 impl<'a> Search<'a> {
@@ -76,6 +77,7 @@ impl<'a> Search<'a> {
             budget,
             best: None,
             best_below: None,
+            has_feedback: false,
         }
     }
 
@@ -118,8 +120,26 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
+    /// Tries `site` with the best usable shares so far, and with others if that may bring its loss
+    /// under `promising`. Returns its best trial.
+    pub(super) fn try_rival(&mut self, site: &Site, promising: f64) -> Result<Trial, Error> {
+        let shares = self
+            .best
+            .as_ref()
+            .map_or_else(|| vec![1.0; self.pools.len()], |best| best.shares.clone());
+        let trial = self.attempt(site, shares)?;
+        let is_worth_more = trial.shape < promising || trial.loss.is_infinite();
+        if is_worth_more { self.calibrate(trial, 2) } else { Ok(trial) }
+    }
+
+    /// Allows as many trials again.
+    pub(super) fn renew_budget(&mut self) {
+        self.budget += self.trials.min(self.budget);
+    }
+
     /// Moves each pool's usable share until its mean wait is the logged one, in so many trials at most.
-    pub(super) fn calibrate(&mut self, first: Trial, most: usize) -> Result<(), Error> {
+    /// Returns the best of them.
+    pub(super) fn calibrate(&mut self, first: Trial, most: usize) -> Result<Trial, Error> {
         let mut tried = vec![first];
         for _ in 0..most.min(self.budget.saturating_sub(self.trials)) {
             let shares: Vec<f64> =
@@ -130,7 +150,8 @@ impl<'a> Search<'a> {
             }
             tried.push(self.attempt(&tried[0].site, shares)?);
         }
-        Ok(())
+        tried.sort_by(|a, b| a.loss.total_cmp(&b.loss));
+        Ok(tried.swap_remove(0))
     }
 
     /// Tries the shares beside the best, since the mean wait does not move smoothly with them.
@@ -256,6 +277,33 @@ impl<'a> Search<'a> {
         trial
     }
 
+    /// `None` if it is given up, once its jobs have waited for `most_waiting` seconds in all.
+    fn replay(&self, settings: Settings, most_waiting: f64) -> Result<Option<Schedule<'a>>, Error> {
+        let (mut waited, mut before, mut waiting) = (0.0, Seconds::ZERO, 0);
+        let mut is_hopeless = |event: Event, queue_length: usize| {
+            waited += waiting as f64 * (event.time - before).as_f64();
+            (before, waiting) = (event.time, queue_length);
+            waited > most_waiting
+        };
+        if self.has_feedback {
+            let mut replay = Feedback::new(self.jobs, settings, SitePolicy::default(), Requested)?;
+            while let Some(event) = replay.step()? {
+                if is_hopeless(event, replay.simulation().cluster().queue_length()) {
+                    return Ok(None);
+                }
+            }
+            return replay.run(&mut Unwatched).map(Some);
+        }
+        let mut simulation =
+            Simulation::new(self.jobs, settings, SitePolicy::default(), Requested)?;
+        while let Some(event) = simulation.step()? {
+            if is_hopeless(event, simulation.cluster().queue_length()) {
+                return Ok(None);
+            }
+        }
+        simulation.run(&mut Unwatched).map(Some)
+    }
+
     fn simulate(
         &mut self,
         site: &Site,
@@ -275,21 +323,9 @@ impl<'a> Search<'a> {
             loss: f64::INFINITY,
             shape: f64::INFINITY,
         };
-        let mut simulation = Simulation::new(
-            self.jobs,
-            Settings::on(machine.clone()),
-            SitePolicy::default(),
-            Requested,
-        )?;
-        let (mut waited, mut before, mut waiting) = (0.0, Seconds::ZERO, 0);
-        while let Some(event) = simulation.step()? {
-            waited += waiting as f64 * (event.time - before).as_f64();
-            (before, waiting) = (event.time, simulation.cluster().queue_length());
-            if waited > most_waiting {
-                return Ok(trial);
-            }
-        }
-        let schedule = simulation.run(&mut Unwatched)?;
+        let Some(schedule) = self.replay(Settings::on(machine.clone()), most_waiting)? else {
+            return Ok(trial);
+        };
 
         // A second for each job keeps the ratio of next to no waiting from counting.
         let mut sums = vec![[0.0; 2]; layout.partitions.len()];
@@ -325,7 +361,7 @@ impl<'a> Search<'a> {
 fn loss(agreement: &Agreement) -> f64 {
     let off = libm::log(agreement.ratio()).abs();
     agreement.error_by_period
-        + 0.25 * agreement.error_by_class
+        + 0.25 * (agreement.error_by_class + agreement.error_by_user)
         + 2.0 * (off - 1.5 * NEAR).max(0.0)
         + 20.0 * agreement.rejected_share()
 }

@@ -26,6 +26,8 @@ const OVERSIZE: u64 = 2;
 pub enum Obstacle {
     /// Most jobs have no logged start, so there is nothing to check a simulation against.
     NoWaits,
+    /// Most jobs have no user, so neither their runtimes nor fair share can be told.
+    NoUsers,
     /// There is no waiting to shorten.
     HardlyWaiting {
         /// The mean logged wait, in seconds.
@@ -78,6 +80,9 @@ impl Obstacle {
             Some(Self::TooShort { length, needed })
         } else if mean_wait < HARDLY_WAITING {
             Some(Self::HardlyWaiting { mean_wait })
+        } else if 2 * jobs.iter().filter(|job| job.submission.user.is_some()).count() <= jobs.len()
+        {
+            Some(Self::NoUsers)
         } else {
             (!agreement.is_close()).then_some(Self::Mismatch)
         }

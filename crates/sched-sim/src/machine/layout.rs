@@ -396,6 +396,13 @@ fn check_periods(site: &Site) -> Result<(), SiteError> {
             format!("expected reaction to be from 1 ms to a day, found {} s", scheduler.reaction);
         return Err(SiteError::of("scheduler", fault));
     }
+    let (strength, most) = (priority.factor_rule().strength, crate::site::FactorRule::MAX_STRENGTH);
+    if !(strength > 0.0 && strength <= most) {
+        let fault = format!(
+            "expected the site factor's strength to be above 0 and at most {most}, found {strength}"
+        );
+        return Err(SiteError::of("priority", fault));
+    }
     for (table, name, period) in [
         ("scheduler", "interval", scheduler.interval),
         ("scheduler", "backfill_interval", scheduler.backfill_interval),

@@ -108,6 +108,21 @@ pub struct Weights {
     /// How often priorities are recomputed.
     #[cfg_attr(feature = "serde", serde(with = "super::units::length"))]
     pub period: Seconds,
+    /// The rule of the policy `site-predictive`, if it is not the [usual one](Self::factor_rule).
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
+    pub site_factor: Option<super::FactorRule>,
+}
+
+impl Weights {
+    /// The rule that is set, or else the one that suits these weights.
+    pub fn factor_rule(&self) -> super::FactorRule {
+        let usual = if self.fair_share > 0 {
+            super::FactorRule::BREVITY
+        } else {
+            super::FactorRule::URGENCY
+        };
+        self.site_factor.unwrap_or(usual)
+    }
 }
 
 impl Default for Weights {
@@ -124,6 +139,7 @@ impl Default for Weights {
             max_age: Seconds::DAY * 7,
             half_life: Seconds::DAY * 7,
             period: Seconds::MINUTE * 5,
+            site_factor: None,
         }
     }
 }

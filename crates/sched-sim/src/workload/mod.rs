@@ -9,4 +9,5 @@ mod vary;
 #[cfg(feature = "slurm")]
 pub use demonstration::Demonstration;
 pub use generator::Workload;
+pub(crate) use vary::shift;
 pub use vary::{perturb, scale_load};

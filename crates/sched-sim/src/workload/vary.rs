@@ -44,7 +44,9 @@ pub fn scale_load(jobs: &mut [Job], factor: f64) -> Result<(), Error> {
     Ok(())
 }
 
-fn shift(job: &mut Submission, by: Seconds) {
+pub(crate) fn shift(job: &mut Submission, by: Seconds) {
     job.time += by;
-    job.eligible = job.eligible.map(|eligible| eligible + by);
+    job.eligible = job
+        .eligible
+        .map(|eligible| if eligible == Seconds::NEVER { eligible } else { eligible + by });
 }

@@ -6,6 +6,7 @@ mod cases;
 mod constraints;
 mod driving;
 mod engine;
+mod feedback;
 mod fit;
 mod grid;
 mod logged;

@@ -236,6 +236,15 @@ fn a_description_takes_what_people_type_and_a_fault_gives_its_line() {
 }
 
 #[test]
+fn a_site_factor_reads_back_and_its_strength_is_checked() {
+    let text = "[[nodes]]\nnames = 'a'\ncpus = 4\n[priority]\nsite_factor = { form = 'brevity', strength = 3 }\n";
+    let machine = site::read(text.as_bytes()).unwrap();
+    assert_eq!(machine.site().priority.factor_rule().to_string(), "brevity at strength 3");
+    assert_eq!(site::read(toml(machine.site()).as_bytes()).unwrap().site(), machine.site());
+    assert!(site::read(text.replace("= 3", "= nan").as_bytes()).is_err());
+}
+
+#[test]
 fn reservations_are_read_and_what_is_not_modelled_of_them_is_listed() {
     let conf = "NodeName=n[1-4] CPUs=4\nPartitionName=all Nodes=ALL\n\
         ReservationName=upkeep StartTime=1000 EndTime=2000 Duration=00:16:40\n   Nodes=n[1-2] Flags=MAINT,WEEKLY\n\n\

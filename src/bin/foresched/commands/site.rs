@@ -35,6 +35,9 @@ pub(crate) struct Site {
     /// Where to write the description, which you can then edit
     #[arg(long, value_name = "SITE.toml")]
     out: PathBuf,
+    /// Fit with users who wait for their results, for `simulate --feedback`
+    #[arg(long)]
+    feedback: bool,
     #[command(flatten)]
     known: Known,
     #[command(flatten)]
@@ -74,6 +77,7 @@ impl Site {
         let mut jobs = std::mem::take(&mut log.jobs);
         let names = |label| log.name(label).map(String::from);
         let fit = self.known.fit(&log, configured.as_ref()).with_names(&names);
+        let fit = if self.feedback { fit.with_feedback() } else { fit };
         let fitted = fit.run(&jobs, &mut Bar::new("fitting the site"))?;
         let machine = &fitted.machine;
         infer_requests(&mut jobs, machine);
@@ -216,9 +220,15 @@ pub(crate) fn summary(machine: &Machine) -> Vec<String> {
         [site.partitions.len().max(1), site.outages.len(), limited].map(count);
     lines.push(format!("Partitions: {partitions}. Outages: {outages}. QOS, accounts and users with limits: {limited}."));
 
+    lines.push(format!("Priority: {}.", priorities(&site.priority)));
+    lines
+}
+
+/// What counts in a job's priority, with the weights.
+pub(crate) fn priorities(weights: &Weights) -> String {
     let Weights {
         age, fair_share, size, expansion, partition, qos, association, favour_small, ..
-    } = site.priority;
+    } = *weights;
     let factors = [
         (age, "age"),
         (fair_share, "fair share"),
@@ -228,13 +238,9 @@ pub(crate) fn summary(machine: &Machine) -> Vec<String> {
         (qos, "QOS"),
         (association, "association"),
     ];
-    let used: Vec<_> =
-        factors.iter().filter(|factor| factor.0 > 0).map(|factor| factor.1).collect();
-    lines.push(format!(
-        "Priority: {}.",
-        if used.is_empty() { "submit order".into() } else { used.join(", ") }
-    ));
-    lines
+    let used = factors.iter().filter(|factor| factor.0 > 0);
+    let used: Vec<_> = used.map(|(weight, name)| format!("{name} {}", count(*weight))).collect();
+    if used.is_empty() { "submit order".into() } else { used.join(", ") }
 }
 
 #[derive(Serialize)]

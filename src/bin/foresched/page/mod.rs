@@ -29,6 +29,7 @@ pub(crate) struct Page {
 pub(crate) struct Section {
     heading: String,
     blocks: Vec<Block>,
+    is_folded: bool,
 }
 
 enum Block {
@@ -50,7 +51,12 @@ impl Page {
 
 impl Section {
     pub(crate) fn new(heading: impl Into<String>) -> Self {
-        Self { heading: heading.into(), blocks: Vec::new() }
+        Self { heading: heading.into(), blocks: Vec::new(), is_folded: false }
+    }
+
+    /// Shows only its heading, until the reader opens it.
+    pub(crate) fn folded(self) -> Self {
+        Self { is_folded: true, ..self }
     }
 
     pub(crate) fn text(self, text: impl Into<String>) -> Self {

@@ -2,7 +2,7 @@
 
 use predict_core::jobs::{Forecast, Seconds};
 
-use crate::site::Weights;
+use crate::site::{FactorForm, Weights};
 
 /// The factor's range where the site's weights give it no scale.
 const LEAST_RANGE: u64 = 10_000;
@@ -12,6 +12,9 @@ const MOST_RANGE: u64 = 1 << 30;
 const URGENCIES: std::ops::Range<f64> = -12.0..6.0;
 /// Added to every wait, so that new jobs are ordered too.
 const HEAD_START: f64 = 600.0;
+
+/// Under [`FactorForm::Brevity`], a job goes first after this many times the longest wait.
+const LONG_PATIENCE: i64 = 6;
 
 /// What the [`SiteFactor`] needs to know of a job.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,10 +32,15 @@ pub struct WaitingJob {
 /// The priority that `site-predictive` adds to a waiting job, in the simulator and on a real Slurm,
 /// where it is set with `scontrol update job=ID SiteFactor=N`.
 ///
-/// A job's *urgency* is its wait over its expected length and the square root of its CPUs, so short
-/// and small jobs rise first. The factor grows with the logarithm of that. Its range is the sum of
-/// the site's weights for age, fair share and size: it has as much say as those together, and a QOS
-/// or partition that outweighs them twice over still comes first.
+/// Short and small jobs rise first, by the weights' [rule](Weights::factor_rule). The factor grows with
+/// the logarithm of a measure of the job, over a range that is the rule's strength times the sum of the
+/// site's weights for age, fair share and size. A QOS or partition that outweighs twice that range
+/// still comes first.
+///
+/// - Under *urgency* the measure is the job's wait over its expected length and the square root of
+///   its CPUs.
+/// - Under *brevity* it is the fourth root of its wait, over its expected length and its CPUs to the
+///   power 0.75. The square of its wait over the longest so far is added to the logarithm.
 ///
 /// Nobody starves. A job that has waited for the [`patience`](Self::patience) gets the
 /// [`highest`](Self::highest) factor whatever its forecast, and among such jobs the order is the
@@ -55,6 +63,7 @@ pub struct WaitingJob {
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct SiteFactor {
+    form: FactorForm,
     range: u32,
     longest_wait: Seconds,
 }
@@ -65,9 +74,11 @@ impl SiteFactor {
         let own = [weights.age, weights.fair_share, weights.size, weights.expansion];
         let range = match own.into_iter().map(u64::from).sum() {
             0 => LEAST_RANGE,
-            sum => sum.min(MOST_RANGE / 2),
+            sum => sum,
         };
-        Self { range: range as u32, longest_wait: Seconds::ZERO }
+        let rule = weights.factor_rule();
+        let range = ((range as f64 * rule.strength) as u64).min(MOST_RANGE / 2);
+        Self { form: rule.form, range: range as u32, longest_wait: Seconds::ZERO }
     }
 
     /// Notes how long a job waited before it started, which suits the patience to the site.
@@ -75,13 +86,20 @@ impl SiteFactor {
         self.longest_wait = self.longest_wait.max(wait);
     }
 
-    /// The wait after which a job goes first: half the longest that was recorded, from an hour to
-    /// three days.
+    /// The wait after which a job goes first. Under urgency that is half the longest that was
+    /// recorded, from an hour to three days. Under brevity it is six times the longest, or six hours.
     pub fn patience(&self) -> Seconds {
-        Seconds::new(self.longest_wait.whole() / 2).clamp(Seconds::HOUR, Seconds::DAY * 3)
+        match self.form {
+            FactorForm::Urgency => {
+                Seconds::new(self.longest_wait.whole() / 2).clamp(Seconds::HOUR, Seconds::DAY * 3)
+            }
+            FactorForm::Brevity => {
+                self.longest_wait.clamp(Seconds::HOUR, Seconds::DAY * 365) * LONG_PATIENCE
+            }
+        }
     }
 
-    /// The factor of a job that has waited for the patience. Any other has at most half of it.
+    /// The factor of a job that has waited for the patience.
     pub fn highest(&self) -> u32 {
         2 * self.range
     }
@@ -94,15 +112,25 @@ impl SiteFactor {
             return self.highest();
         }
         let limit = job.limit.as_f64().max(1.0);
-        // The geometric mean of the median and the mean, so that a job which is probably short but
-        // may be very long comes after one that is surely short.
-        let length_squared = job.forecast.map_or(limit * limit, |forecast| {
-            forecast.median().clamp(1.0, limit) * forecast.mean().clamp(1.0, limit)
+        // The mean counts too, so that a job which is probably short but may be very long comes after
+        // one that is surely short.
+        let [median, mean] = job.forecast.map_or([limit; 2], |forecast| {
+            [forecast.median(), forecast.mean()].map(|length| length.clamp(1.0, limit))
         });
-        let wait = job.wait.as_f64().max(0.0) + HEAD_START;
-        let urgency = 0.5 * libm::log(wait * wait / (length_squared * f64::from(job.cpus.max(1))));
-        let share = (urgency - URGENCIES.start) / (URGENCIES.end - URGENCIES.start);
-        (share.clamp(0.0, 1.0) * f64::from(self.range)) as u32
+        let (wait, cpus) = (job.wait.as_f64().max(0.0), f64::from(job.cpus.max(1)));
+        let width = URGENCIES.end - URGENCIES.start;
+        let share = |measure: f64| ((measure - URGENCIES.start) / width).clamp(0.0, 1.0);
+        let aged = wait + HEAD_START;
+        let share = match self.form {
+            FactorForm::Urgency => share(0.5 * libm::log(aged * aged / (median * mean * cpus))),
+            FactorForm::Brevity => {
+                let bulk = mean * cpus / HEAD_START;
+                let of_longest = wait * LONG_PATIENCE as f64 / self.patience().as_f64();
+                share(0.25 * libm::log(aged / (median * bulk * bulk * bulk)))
+                    + of_longest * of_longest / width
+            }
+        };
+        (share.min(2.0) * f64::from(self.range)) as u32
     }
 }
 
@@ -115,17 +143,28 @@ mod tests {
 
     #[test]
     fn short_small_and_old_jobs_come_first() {
-        let factor = SiteFactor::new(&Weights::default());
+        let factors = [0, 1_000]
+            .map(|fair_share| SiteFactor::new(&Weights { fair_share, ..Weights::default() }));
         for other in [
             WaitingJob { forecast: Forecast::point(600.0), ..JOB },
             WaitingJob { limit: Seconds::HOUR, ..JOB },
             WaitingJob { cpus: 1, ..JOB },
             WaitingJob { wait: Seconds::MINUTE * 30, ..JOB },
         ] {
-            assert!(factor.of(&other) > factor.of(&JOB), "{other:?}");
+            assert!(factors.iter().all(|factor| factor.of(&other) > factor.of(&JOB)), "{other:?}");
         }
         let past_its_limit = WaitingJob { forecast: Forecast::point(1e9), ..JOB };
-        assert_eq!(factor.of(&past_its_limit), factor.of(&JOB));
+        assert!(factors.iter().all(|factor| factor.of(&past_its_limit) == factor.of(&JOB)));
+    }
+
+    #[test]
+    fn under_fair_share_an_old_backlog_does_not_pass_a_light_user_until_it_starves() {
+        let mut factor =
+            SiteFactor::new(&Weights { age: 1_000, fair_share: 10_000, ..Weights::default() });
+        factor.record_wait(Seconds::DAY * 4);
+        let lead =
+            |days| factor.of(&WaitingJob { wait: Seconds::DAY * days, ..JOB }) - factor.of(&JOB);
+        assert!(lead(3) < 2_500 && lead(14) > 10_000, "{:?}", [3, 14].map(lead));
     }
 
     #[test]

@@ -1,24 +1,79 @@
 //! The report's first lines.
 
-use planner::compare::ClassChange;
-use planner::report::{Credit, Gains, WaitTrend};
+use planner::factor::{Evidence, FactorChoice};
+use planner::report::{Credit, Findings, Gains, NextStep, Verdict, WaitTrend};
 use sched_sim::fit::{Agreement, Obstacle};
-use sched_sim::metrics::Change;
 
-use crate::commands::simulate::relative;
-use crate::commands::site::{closeness, oversized};
+use crate::commands::simulate::{in_words, movement, relative};
+use crate::commands::site::{closeness, oversized, rejections};
 use crate::units::{count, duration, whole_percent};
 
-fn movement(change: Change) -> String {
-    let (before, after, by) = (duration(change.before), duration(change.after), relative(change));
-    match WaitTrend::of(change) {
-        WaitTrend::Falls => format!("falls from {before} to {after} ({by})"),
-        WaitTrend::Unclear => format!("shows no clear change, from {before} to {after} ({by})"),
-        WaitTrend::Rises => format!("rises from {before} to {after} ({by})"),
-    }
+/// The finding with its range, any doubt of it, and what to do next.
+pub(super) fn verdict(found: &Findings<'_>, gains: &Gains, verdict: Verdict) -> String {
+    let wait = gains.site_predictive.mean_wait;
+    let (before, after) = (duration(wait.before), duration(wait.after));
+    let [low, high] = gains.range.map(|share| whole_percent(share.abs()));
+    let span = |least: &str, most: &str| {
+        if least == most { format!("about {most}") } else { format!("{least} to {most}") }
+    };
+    let finding = match verdict.trend {
+        WaitTrend::Falls => format!(
+            "would have cut the mean wait by {}, most likely from {before} to {after}.",
+            span(&high, &low)
+        ),
+        WaitTrend::Rises => format!(
+            "would have raised the mean wait by {}, most likely from {before} to {after}.",
+            span(&low, &high)
+        ),
+        WaitTrend::Unclear => format!(
+            "shows no clear gain here. The change in the mean wait of {before} could be anywhere from {:+.0}% to {:+.0}%.",
+            100.0 * gains.range[0],
+            100.0 * gains.range[1]
+        ),
+    };
+    let price = match WaitTrend::of(gains.site_predictive.wait_by_work) {
+        WaitTrend::Rises => " The largest and longest jobs would have waited longer.",
+        _ => "",
+    };
+    let doubt = found.held_out.as_ref().filter(|_| verdict.fails_unseen_half).map(|later| {
+        format!(
+            " Do not count on that for the months ahead: a model built from the first half of the log misses the second \
+             half, with ×{:.2} of its mean wait and {} off period by period.{}",
+            later.ratio(),
+            whole_percent(later.error_by_period),
+            rejections(later)
+        )
+    });
+    let next = match verdict.next {
+        NextStep::Apply => {
+            "run “foresched slurm watch --apply”. It changes no limit, and undoes itself when it is stopped."
+        }
+        NextStep::ExportConfiguration => {
+            "to settle it, run this report again with the cluster's own rules, which were guessed here: add --live on the \
+             cluster, or export slurm.conf and sacctmgr's associations and QOS for --slurm-conf, --associations and --qos."
+        }
+        NextStep::ExportRecentJobs => {
+            "to settle it, export only the time since the machine or its rules last changed."
+        }
+        NextStep::ExportMoreJobs => {
+            "to settle it, export a longer time, so that chance counts for less."
+        }
+        _ => "leave the priorities as they are. No gain is confirmed at a fair price.",
+    };
+    let is_unsaid = !found.has_real_priorities && verdict.next != NextStep::ExportConfiguration;
+    let guessed = if is_unsaid {
+        " The cluster's priorities were guessed, and the range allows for that."
+    } else {
+        ""
+    };
+    format!(
+        "Starting short and small jobs first {finding}{price}{guessed}{}\n\nWhat to do next: {next}",
+        doubt.unwrap_or_default()
+    )
 }
 
-pub(super) fn verdict(gains: &Gains) -> String {
+/// The findings that rest on the simulated policies.
+pub(super) fn findings(gains: &Gains, choice: Option<&FactorChoice>) -> Vec<String> {
     let (ours, without) =
         (&gains.site_predictive, duration(gains.without_forecasts.mean_wait.after));
     let credit = match gains.credit() {
@@ -30,79 +85,65 @@ pub(super) fn verdict(gains: &Gains) -> String {
             format!("Time limits alone give {without}, so the gain needs the forecasts.")
         }
         Credit::LimitsDoWorse => format!("Time limits alone do worse, at {without}."),
-        Credit::Nothing => format!(
-            "Time limits alone give {without}, which is within chance of that, so forecasts add nothing clear."
-        ),
+        Credit::Nothing => {
+            format!(
+                "Time limits alone give {without}, which is within chance of that, so forecasts add nothing clear."
+            )
+        }
         Credit::LimitsDoBetter => {
             format!("Time limits alone do better, at {without}, so forecasts are not needed.")
         }
     };
-    let price = if WaitTrend::of(ours.wait_by_work) == WaitTrend::Rises {
-        "The jobs with the most work pay: the"
-    } else {
-        "The"
-    };
-    format!(
-        "With short and small jobs put first by a site factor from forecasts (site-predictive), this cluster's \
-         simulated mean wait {}. {credit} {price} mean wait weighed by work {}, and the longest wait {}.",
-        movement(ours.mean_wait),
-        movement(ours.wait_by_work),
-        movement(ours.longest_wait),
-    )
+    let mut findings = vec![
+        format!(
+            "With a site factor from forecasts, the simulated mean wait {}. {credit}",
+            movement(ours.mean_wait)
+        ),
+        format!(
+            "The mean wait weighed by work {}, and the longest wait {}.",
+            movement(ours.wait_by_work),
+            movement(ours.longest_wait)
+        ),
+        in_words(&gains.who),
+    ];
+    findings.extend(choice.map(|choice| format!("The site factor is {}.", evidence(choice))));
+    findings
 }
 
-/// The findings that rest on the simulated policies.
-pub(super) fn findings(gains: &Gains) -> Vec<String> {
-    let going = |way| move |class: &&ClassChange| WaitTrend::of(class.mean_wait) == way;
-    let named = |classes: &[ClassChange], way| {
-        let named = classes
-            .iter()
-            .filter(going(way))
-            .map(|one| format!("{} ({})", one.class, relative(one.mean_wait)));
-        named.collect::<Vec<_>>().join(", ")
-    };
-    // A single run cannot tell a change from chance.
-    let is_one_run = gains.site_predictive.mean_wait.by.margin.is_none();
-    let clearly = if is_one_run { "" } else { "clearly " };
-    let sentence = |verb: &str, way| {
-        let kinds = [("of", &gains.by_size), ("that run", &gains.by_length)];
-        let lists = kinds
-            .iter()
-            .map(|(link, classes)| (link, named(classes, way)))
-            .filter(|list| !list.1.is_empty());
-        // Short jobs gain by design, so they are named only if no size of job gains.
-        let lists = lists.take(if way == WaitTrend::Falls { 1 } else { 2 });
-        let lists: Vec<_> = lists.map(|(link, list)| format!("jobs {link} {list}")).collect();
-        if lists.is_empty() {
-            format!("The mean wait {clearly}{verb} for no size or runtime of job.")
-        } else {
-            format!("The mean wait {verb} for {}.", lists.join(", and for "))
+/// A rule, and what the site's history says of it.
+pub(crate) fn evidence(choice: &FactorChoice) -> String {
+    let chosen = "chosen on the earlier jobs. On the later ones the mean wait changes by";
+    let evidence = match choice.evidence {
+        Evidence::Confirmed { mean_wait } => {
+            format!("{chosen} {}, which confirms it", relative(mean_wait))
         }
+        Evidence::NoGain { mean_wait } => {
+            format!("{chosen} {}, which is no clear gain", relative(mean_wait))
+        }
+        Evidence::TooCostly { mean_wait } => {
+            format!(
+                "{chosen} {}, but light users or the largest jobs pay too much",
+                relative(mean_wait)
+            )
+        }
+        Evidence::Untested { obstacle: Obstacle::Mismatch, .. } => {
+            "untested, since the simulation does not match the history".into()
+        }
+        Evidence::Untested { obstacle: Obstacle::HardlyWaiting { .. }, .. } => {
+            "untested, since jobs hardly wait".into()
+        }
+        _ => "untested, for want of history".into(),
     };
-    let mut who =
-        format!("{} {}", sentence("falls", WaitTrend::Falls), sentence("rises", WaitTrend::Rises));
-    if !gains.by_user.is_empty() {
-        let users = |way| count(gains.by_user.iter().filter(going(way)).count());
-        let (all, less, more) =
-            (count(gains.by_user.len()), users(WaitTrend::Falls), users(WaitTrend::Rises));
-        who += &format!(" Of {all} users, {less} {clearly}wait less and {more} longer.");
-    }
-    if is_one_run {
-        who += " That is from one run, and may be chance.";
-    }
-    let runs = if gains.predictive.mean_wait.by.margin.is_none() { " in one run" } else { "" };
-    let beyond = format!(
-        "Under a scheduler that also backfilled by forecasts and had no fair share or limits (predictive), which \
-         Slurm cannot run, the mean wait {}{runs}.",
-        movement(gains.predictive.mean_wait)
-    );
-    vec![who, beyond]
+    format!("{}, {evidence}", choice.rule)
 }
 
 pub(super) fn no_verdict(obstacle: Obstacle, agreement: &Agreement) -> String {
     let reason = match obstacle {
         Obstacle::NoWaits => "the log does not say when its jobs started, so no simulation can be checked against it. \
             Export the starts too, or use “foresched simulate” to rank policies on a machine that you describe."
+            .into(),
+        Obstacle::NoUsers => "the log does not say whose its jobs are, and both forecasts and fair share go by that. \
+            Export the users too; made-up names will do."
             .into(),
         Obstacle::HardlyWaiting { mean_wait } => {
             format!("jobs hardly wait here. The mean logged wait, once eligible, is {}, so there is nothing to shorten.", duration(mean_wait))

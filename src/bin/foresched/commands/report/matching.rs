@@ -6,7 +6,7 @@ use predict_core::jobs::Seconds;
 use sched_sim::fit::{Suspect, Waits};
 use trace_formats::jobs::JobLog;
 
-use crate::commands::site::{closeness, rejections, summary};
+use crate::commands::site::{closeness, summary};
 use crate::page::{Axis, Chart, Colour, Section};
 use crate::table::Table;
 use crate::units::{count, duration, percent, whole_percent};
@@ -27,9 +27,6 @@ impl Matching<'_> {
 
     fn caveat(&self, caveat: Caveat) -> Option<String> {
         Some(match caveat {
-            Caveat::GuessedPriorities => "The site's priorities were guessed from the log. Other weights match it as well, \
-                and the gain depends on the real ones, so pass --slurm-conf."
-                .into(),
             Caveat::Unrun { jobs, share } => format!(
                 "{} jobs ({}) never started or had not finished when the log was exported, and are left out. The real \
                  queue and its waits may be longer than those here.",
@@ -43,16 +40,6 @@ impl Matching<'_> {
             Caveat::CutEnds => "Jobs that ran across the export's ends may be missing from it, so the machine may have \
                 been larger and fuller than it looks below."
                 .into(),
-            Caveat::HalvesDiffer => {
-                let later = self.found.held_out.as_ref()?;
-                format!(
-                    "Read this as what would have happened, and not as next year's waits: a site fitted to the first \
-                     half of the log gives ×{:.2} of the second half's mean wait, and is off by {} period by period.{}",
-                    later.ratio(),
-                    whole_percent(later.error_by_period),
-                    rejections(later)
-                )
-            }
             Caveat::ShortLog { seconds } => {
                 format!("The log covers only about {}, which may not be typical.", duration(seconds))
             }

@@ -12,11 +12,13 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use planner::report::{ForecastQuality, Gains, Misses, WasteSummary};
+use planner::factor::FactorChoice;
+use planner::report::{ForecastQuality, Gains, Misses, Verdict, WasteSummary};
 use sched_sim::fit::{Agreement, Obstacle};
 use serde::Serialize;
 use trace_formats::text::printable;
 
+pub(crate) use self::answer::evidence;
 use self::machine::Pictures;
 use self::matching::Matching;
 use self::reasons::Reasons;
@@ -76,11 +78,17 @@ impl Report {
 
         let (matching, reasons) = (Matching { found: &found, log: &log }, Reasons::of(&found));
         let misses = found.forecasts.as_ref().ok().map(ForecastQuality::misses);
-        let (mut findings, mut sections) = (Vec::new(), Vec::new());
+        let (mut findings, mut sections, mut details) = (Vec::new(), Vec::new(), Vec::new());
         if let Ok(gains) = &found.gains {
-            findings.extend(answer::findings(gains));
+            findings.extend(answer::findings(gains, found.choice.as_ref()));
             findings.push(matching.finding());
-            sections.extend(gains::sections(gains)?);
+            let [policies, who] = gains::sections(gains)?;
+            sections.push(who);
+            details.push(policies);
+            details.extend(gains::rivals(gains, &found.machine.site().priority));
+            details.push(matching.section()?);
+        } else {
+            sections.push(matching.section()?);
         }
         findings.extend(reasons.finding());
         findings.extend(waste::finding(&found.waste));
@@ -88,19 +96,20 @@ impl Report {
         if !findings.is_empty() {
             sections.insert(0, Section::new("In short").list(findings.clone()));
         }
-        sections.extend([matching.section()?, reasons.section()?]);
-        sections.extend([waste::by_owner(&found.waste), waste::advice(&found.waste)]);
-        sections.extend(workload::sections(&log)?);
-        sections.extend(forecasts::sections(&found.forecasts)?);
-        sections.extend(pictures.sections()?);
+        details.push(reasons.section()?);
+        details.extend([waste::by_owner(&found.waste), waste::advice(&found.waste)]);
+        details.extend(workload::sections(&log)?);
+        details.extend(forecasts::sections(&found.forecasts)?);
+        details.extend(pictures.sections()?);
+        sections.extend(details.into_iter().map(Section::folded));
 
         let (jobs, skipped) = (count(log.jobs.len()), count(log.skipped_total()));
         let page = Page {
             title: "What would runtime prediction do for this cluster?".into(),
             source: format!("{}: {jobs} jobs, and {skipped} records skipped", context.source()),
-            answer: match &found.gains {
-                Ok(gains) => answer::verdict(gains),
-                Err(obstacle) => answer::no_verdict(*obstacle, &found.agreement),
+            answer: match found.verdict() {
+                Ok((gains, verdict)) => answer::verdict(&found, gains, verdict),
+                Err(obstacle) => answer::no_verdict(obstacle, &found.agreement),
             },
             caveats: matching.caveats(),
             sections,
@@ -116,6 +125,8 @@ impl Report {
             held_out: found.held_out.as_ref(),
             suspects: matching.suspects(),
             gains: found.gains.as_ref().ok(),
+            verdict: found.verdict().ok().map(|(_, verdict)| verdict),
+            choice: found.choice.as_ref(),
             why_jobs_waited: reasons,
             waste: &found.waste,
             misses,
@@ -135,6 +146,8 @@ struct Summary<'a> {
     held_out: Option<&'a Agreement>,
     suspects: Vec<String>,
     gains: Option<&'a Gains>,
+    verdict: Option<Verdict>,
+    choice: Option<&'a FactorChoice>,
     why_jobs_waited: Reasons,
     waste: &'a WasteSummary,
     misses: Option<Misses>,
@@ -142,7 +155,7 @@ struct Summary<'a> {
 
 impl Display for Summary<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut opening = [&self.answer].into_iter().chain(&self.caveats);
+        let mut opening = self.answer.split("\n\n").chain(self.caveats.iter().map(String::as_str));
         opening.try_for_each(|text| writeln!(f, "{}\n", printable(text)))?;
         self.findings.iter().try_for_each(|text| writeln!(f, "- {}", printable(text)))
     }

@@ -3,6 +3,7 @@ mod export;
 mod names;
 mod paired;
 mod what_if;
+mod who;
 
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
@@ -10,6 +11,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::ValueEnum;
 use planner::compare::{Breakdown, Contender, Estimates, PolicyChoice, Replay};
+use predict_core::jobs::Label;
 use sched_sim::correction::{AskAgain, Doubling, ToRequest};
 use sched_sim::site::Assumptions;
 use sched_sim::workload::scale_load;
@@ -17,8 +19,9 @@ use sched_sim::{HardLimit, Settings, infer_requests};
 
 pub(crate) use self::comparison::Compared;
 use self::export::ExportOptions;
-pub(crate) use self::paired::{change_rows, class_table, relative};
+pub(crate) use self::paired::{change_rows, movement, relative};
 use self::what_if::WhatIf;
+pub(crate) use self::who::{in_words, who_pays};
 use crate::context::{Context, input_name, note, usage};
 use crate::job_log::LogOptions;
 use crate::learned_options::LearnedOptions;
@@ -33,7 +36,7 @@ const EXAMPLES: &str = "Examples:
   foresched simulate KTH-SP2.swf.gz --repeats 5
   foresched simulate sacct.psv --procs 4096 --policy easy,predictive --by size
   foresched simulate sacct.psv --site site.toml --policy site --by partition,cause
-  foresched simulate sacct.psv --site site.toml --site more-nodes.toml
+  foresched simulate sacct.psv --site site.toml --site more-nodes.toml --page what-if.html
   foresched simulate KTH-SP2.swf.gz --policy easy-sjbf --estimates last-two --out schedule.csv";
 
 /// Replay a job log under scheduling policies, and compare the waits
@@ -60,6 +63,12 @@ pub(crate) struct Simulate {
     /// Make jobs arrive this many times as often
     #[arg(long, value_name = "FACTOR")]
     load: Option<f64>,
+    /// Make users wait for their results: each submission follows its user's simulated jobs
+    #[arg(long)]
+    feedback: bool,
+    /// Write a page on who gains and who pays, from the first --site to the others
+    #[arg(long, value_name = "FILE.html")]
+    page: Option<PathBuf>,
     /// Break the results down by the jobs' size, length or partition, or by what they waited for
     #[arg(long, value_delimiter = ',', value_parser = names::breakdown())]
     by: Vec<Breakdown>,
@@ -109,11 +118,15 @@ pub(crate) fn repeats(text: &str) -> Result<NonZeroUsize, &'static str> {
 }
 
 impl Simulate {
-    pub(crate) fn run(self, context: &mut Context) -> Result<()> {
+    pub(crate) fn run(mut self, context: &mut Context) -> Result<()> {
         let contenders = self.contenders();
         let is_what_if = self.site.len() > 1;
         if is_what_if && (self.export.is_requested() || self.by.contains(&Breakdown::Cause)) {
             return Err(usage("files of a schedule and --by cause are for one --site at a time"));
+        } else if self.page.is_some() && !is_what_if {
+            return Err(usage(
+                "--page compares sites; give --site twice, or see `foresched report`",
+            ));
         } else if self.export.is_requested() && contenders.len() > 1 {
             return Err(usage(
                 "a file holds one schedule; choose one --policy and one --estimates",
@@ -130,7 +143,12 @@ impl Simulate {
         let learned = self.learned.predictor(context.seed)?;
         let machines = self.site.iter().map(|path| context.read(path, trace_formats::site::read));
         let machines = machines.collect::<Result<Vec<_>>>()?;
-        let mut log = self.log.read_jobs(context)?;
+        let mut log = if is_what_if {
+            self.log.in_full().read_jobs(context)?
+        } else {
+            self.log.read_jobs(context)?
+        };
+        self.page.iter().try_for_each(|path| context.check_output(path))?;
         let mut settings = match machines.first().cloned() {
             Some(machine) => {
                 infer_requests(&mut log.jobs, &machine);
@@ -166,15 +184,18 @@ impl Simulate {
             .with_seed(context.seed);
         replay.depth = self.depth.or(self.policy.is_empty().then_some(USUAL_DEPTH));
         (replay.breakdowns, replay.is_as_logged) = (self.by, self.load.is_none());
+        replay.has_feedback = self.feedback;
         if is_what_if {
             let names = self.site.iter().map(|path| input_name(path));
             let sites: Vec<_> = names.zip(machines).collect();
-            return context.print(&WhatIf(replay.compare_sites(
-                &log.jobs,
-                &sites,
-                &contenders,
-                &Bars,
-            )?));
+            let user_name =
+                |user: Label| log.name(user).map_or_else(|| user.get().to_string(), String::from);
+            let what_if =
+                WhatIf(replay.compare_sites(&log.jobs, &sites, &contenders, &user_name, &Bars)?);
+            if let Some(path) = &self.page {
+                what_if.page(context.source())?.save(context, path)?;
+            }
+            return context.print(&what_if);
         }
         let comparison =
             replay.compare_and_inspect(&log.jobs, &contenders, &Bars, |_, schedule| {

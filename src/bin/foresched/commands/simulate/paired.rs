@@ -1,6 +1,7 @@
 //! Changes between paired runs, as they are printed.
 
 use planner::compare::{Changes, ClassChange};
+use planner::report::WaitTrend;
 use sched_sim::metrics::Change;
 
 use crate::table::Table;
@@ -41,4 +42,14 @@ pub(crate) fn class_table<'a>(
         table.row([class.to_string(), count(*jobs), before, after, relative(*mean_wait)]);
     }
     table
+}
+
+/// Which way a wait goes, after its name.
+pub(crate) fn movement(change: Change) -> String {
+    let (before, after, by) = (duration(change.before), duration(change.after), relative(change));
+    match WaitTrend::of(change) {
+        WaitTrend::Falls => format!("falls from {before} to {after} ({by})"),
+        WaitTrend::Unclear => format!("shows no clear change, from {before} to {after} ({by})"),
+        WaitTrend::Rises => format!("rises from {before} to {after} ({by})"),
+    }
 }

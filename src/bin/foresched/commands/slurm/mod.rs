@@ -1,6 +1,7 @@
 //! Beside a running Slurm, through its own commands.
 
 mod accounting;
+mod choice;
 mod cluster;
 mod controller;
 mod desk;

@@ -5,6 +5,7 @@ use std::fmt::{self, Display};
 use jiff::Timestamp;
 use planner::slurm::FactorPlan;
 use runtime_ml::live::Accuracy;
+use sched_sim::site::FactorRule;
 use serde::Serialize;
 
 use super::cluster::Cluster;
@@ -42,6 +43,7 @@ pub(super) struct Score {
 #[derive(Default, Serialize)]
 pub(super) struct Priorities {
     pub(super) applied: bool,
+    factor: Option<FactorRule>,
     /// These count an array as one job.
     pub(super) eligible: usize,
     pub(super) advanced: usize,
@@ -82,11 +84,18 @@ impl Round {
 }
 
 impl Priorities {
-    pub(super) fn of(plan: &FactorPlan, most: usize, applied: bool, refused: &[u32]) -> Self {
+    pub(super) fn of(
+        plan: &FactorPlan,
+        most: usize,
+        applied: bool,
+        refused: &[u32],
+        rule: FactorRule,
+    ) -> Self {
         let changes = &plan.reordering.changes;
         let first = changes.iter().take(most).filter(|it| !refused.contains(&it.job));
         Self {
             applied,
+            factor: Some(rule),
             eligible: plan.eligible,
             advanced: plan.reordering.advanced,
             left_alone: plan.left_alone,

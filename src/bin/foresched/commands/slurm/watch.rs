@@ -12,10 +12,12 @@ use planner::slurm::Journal;
 use predict_core::Progress;
 use runtime_ml::live::Refits;
 use rustix::time::{ClockId, clock_gettime};
+use sched_sim::site::FactorRule;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use trace_formats::slurm::Settings;
 
 use super::accounting::Accounting;
+use super::choice::{self, Choice};
 use super::cluster::{Answers, Cluster, Site, lock};
 use super::controller::{Controller, NotAllowed};
 use super::desk::{Address, Desk};
@@ -48,9 +50,12 @@ const EXAMPLES: &str = "Examples:
 pub(super) struct Watch {
     /// A model saved by `train` to begin from, which is left as it is [default: the accounting]
     model: Option<PathBuf>,
-    /// Set waiting jobs' site factors, and take them back when stopped
+    /// Set waiting jobs' site factors where the history confirms a gain, and take them back when stopped
     #[arg(long)]
     apply: bool,
+    /// Use this site factor whatever the history shows: urgency or brevity, with any strength, as in brevity:3
+    #[arg(long, value_name = "FORM", value_parser = choice::rule)]
+    factor: Option<FactorRule>,
     /// The time between rounds, each of which makes five queries
     #[arg(long, value_name = "SECONDS", default_value_t = 60)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..))]
@@ -85,6 +90,7 @@ struct Watcher<'a> {
     options: &'a Watch,
     state: State,
     journal: Journal,
+    choice: Choice,
     cluster: Arc<Mutex<Cluster>>,
     accounting: Accounting,
     /// When to describe the site again, if it could be at the start.
@@ -120,11 +126,12 @@ impl Watch {
             signal_hook::flag::register(signal, Arc::clone(flag))?;
         }
 
-        let metrics = Metrics::default();
+        let (metrics, choice) = (Metrics::default(), Choice::read(&state)?);
         let mut watcher = Watcher {
             options: &self,
             state,
             journal,
+            choice,
             cluster,
             accounting: Accounting::patient(),
             next_description,
@@ -217,6 +224,11 @@ impl Watcher<'_> {
         let (began, most) = (cpu_seconds(), *max_updates as usize);
         let settings = controller.settings()?;
         let can_work = factors::check_settings(&settings);
+        let mut weights = planner::slurm::weights(&settings);
+        if can_work.is_ok() {
+            weights.site_factor = self.rule(&settings)?;
+        }
+        let is_applying = *apply && weights.site_factor.is_some();
         let (since, zone) = {
             let cluster = lock(&self.cluster);
             (cluster.live.known_until, cluster.zone.clone())
@@ -240,17 +252,21 @@ impl Watcher<'_> {
 
         let mut round = Round::of(&lock(&self.cluster));
         if can_work.is_ok() {
+            if *apply && !is_applying && self.journal.jobs().len() > 0 {
+                factors::take_back(&mut self.journal, controller, &self.state)?;
+            }
             let priorities = controller.priorities()?;
             let plan = {
-                let Cluster { live, time, settings, queue, .. } = &*lock(&self.cluster);
-                self.journal.plan(live, *time, settings, queue, &priorities)
+                let Cluster { live, time, queue, .. } = &*lock(&self.cluster);
+                self.journal.plan(live, *time, &weights, queue, &priorities)
             };
-            let refused = match apply {
+            let refused = match is_applying {
                 true => factors::apply(&mut self.journal, &plan, most, controller, &self.state)?,
                 false => Vec::new(),
             };
-            let priorities = Priorities::of(&plan, most, *apply, &refused);
-            self.metrics.updates += if *apply { priorities.changes.len() as u64 } else { 0 };
+            let priorities =
+                Priorities::of(&plan, most, is_applying, &refused, weights.factor_rule());
+            self.metrics.updates += if is_applying { priorities.changes.len() as u64 } else { 0 };
             round.priorities = Some(priorities);
         } else if *apply {
             factors::take_back(&mut self.journal, controller, &self.state)?;
@@ -258,6 +274,22 @@ impl Watcher<'_> {
         }
         round.cpu_seconds = cpu_seconds() - began;
         Ok(round)
+    }
+
+    /// The site factor to set, if any. Only `--apply` spends queries and time on choosing it.
+    fn rule(&mut self, settings: &Settings) -> Result<Option<FactorRule>> {
+        let Watch { apply, factor, controller, history, .. } = self.options;
+        if factor.is_some() || !apply {
+            return Ok(factor.or(self.choice.rule.filter(|_| !self.choice.is_due(settings))));
+        }
+        if self.choice.is_due(settings) {
+            let zone = lock(&self.cluster).zone.clone();
+            self.choice = Choice::make(controller, settings, *history, zone.as_ref(), &self.state)?;
+            self.choice.announce();
+        } else if self.metrics.rounds == 0 {
+            self.choice.announce();
+        }
+        Ok(self.choice.rule)
     }
 
     /// Describes the site again from time to time, and as soon as the queue shows that it has changed.
