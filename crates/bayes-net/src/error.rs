@@ -12,6 +12,13 @@ pub enum Error {
         /// The services whose pools those are.
         services: Vec<String>,
     },
+    /// The traces do not settle the answer.
+    #[cfg(feature = "traces")]
+    #[error("no figure can be given: {reason}")]
+    Declined { reason: crate::spans::Reason },
+    /// A pool whose stated size the spans contradict.
+    #[error("the spans contradict a pool of {workers} for {service:?}: {evidence}")]
+    Contradicted { service: String, workers: usize, evidence: String },
     /// The edges go round in a circle.
     #[error("the edges form a cycle: {}", quoted(path, " -> "))]
     Cycle { path: Vec<String> },

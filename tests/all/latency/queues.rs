@@ -35,16 +35,18 @@ fn more_workers_remove_the_wait_and_more_load_overloads() {
     let found = folder.json("what-if normal.json --workers <db>=50 --slo 0.2");
     assert_eq!((&found["pools"][0]["workers"], &found["overloaded"]), (&json!(2), &json!([])));
     assert_near(&found["endpoints"][0]["after"]["mean"], 0.061, 0.002);
-    assert_near(&found["endpoints"][0]["highest_load"]["load"], 50.0, 15.0);
+    // `web` was never seen with as many calls open as 50 workers would serve.
+    let highest = &found["endpoints"][0]["highest_load"];
+    assert!(highest["limit"] == "at-least" && highest["load"].as_f64() > Some(3.0), "{highest}");
+    let range = &found["endpoints"][0]["range"]["mean"];
+    assert!(range[0].as_f64() < Some(0.061) && range[1].as_f64() > Some(0.061), "{range}");
 
     let found = folder.json("what-if normal.json --load 2 --out o.csv");
-    assert_eq!([&found["overloaded"], &found["extrapolated"]], [&json!(["<db>"]), &json!(["web"])]);
+    assert_eq!(found["overloaded"], json!(["<db>"]));
     assert!(found["endpoints"][0]["after"].is_null() && !folder.read("o.csv").contains("after"));
     let [text, _] = folder.run("what-if normal.json --load 2 --report page.html", 0);
     assert!(
-        text.contains("Overloaded: <db>")
-            && text.contains("extrapolation")
-            && !text.contains("model")
+        text.contains("Overloaded: <db>") && !text.contains("Declined") && !text.contains("model")
     );
     let page = folder.read("page.html");
     assert!(page.contains("Response time against load") && page.contains("Utilisation"));
@@ -62,10 +64,29 @@ fn a_sampling_rate_and_bad_changes_are_named() {
         ("--workers web=1.5", 2, "a whole number"),
         ("--sampled 2", 2, "sampling rate"),
         ("--workers bd=2", 1, "the known ones are"),
+        ("--pool bd=2", 1, "there is no service \"bd\""),
+        ("--pool <db>=5", 1, "contradict a pool of 5 for \"<db>\": they show 2"),
+        ("--timeout <db>=1", 1, "no service with client spans"),
         ("--load 2 --speed-up downstream", 1, "need --speed-up own"),
     ] {
         folder.assert_refuses(&format!("what-if normal.json {words}"), code, expected);
     }
+}
+
+#[test]
+fn a_decline_has_no_figure_in_json_the_terminal_or_the_page() {
+    let (folder, words) = (folder(), "what-if normal.json --workers <db>=500 --load 100");
+    let found = folder.json(words);
+    let endpoint = &found["endpoints"][0];
+    assert!(endpoint["after"].is_null() && endpoint["range"].is_null());
+    assert_eq!(found["overloaded"], json!([]));
+    assert_eq!(endpoint["declined"]["reason"]["kind"], "beyond-recording");
+    let [text, _] = folder.run(&format!("{words} --report page.html"), 0);
+    assert!(text.contains("Declined: \"web\" would need room") && text.contains("--pool web=N"));
+    assert!(folder.read("page.html").contains("no figure can be given"));
+
+    let found = folder.json(&format!("{words} --pool web=1000"));
+    assert_near(&found["endpoints"][0]["after"]["mean"], 0.061, 0.002);
 }
 
 #[test]

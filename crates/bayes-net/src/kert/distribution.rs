@@ -142,6 +142,12 @@ impl Distribution {
         (self.value_at(level.get() + shift) - self.value_at(level.get() - shift)) / 2.0
     }
 
+    /// The values of a sampled distribution, in increasing order.
+    #[cfg(feature = "traces")]
+    pub(crate) fn values(&self) -> impl Iterator<Item = f64> {
+        self.draws().unwrap_or(&[]).iter().map(|point| point.0)
+    }
+
     fn draws(&self) -> Option<&[(f64, f64)]> {
         match &self.form {
             Form::Points { points, sampled: true } => Some(points),

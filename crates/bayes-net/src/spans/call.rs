@@ -36,6 +36,25 @@ pub(super) struct Recovered {
     pub(super) sampled: f64,
 }
 
+impl Recovered {
+    pub(super) fn each_request(&self) -> impl Iterator<Item = &[Call]> {
+        self.bounds.windows(2).map(|bounds| &self.calls[bounds[0]..bounds[1]])
+    }
+
+    /// For each call, whether the response waits for it.
+    pub(super) fn awaited(&self) -> Vec<bool> {
+        let mut awaited: Vec<_> = self.calls.iter().map(|call| call.is_awaited).collect();
+        for (calls, &first) in self.each_request().zip(&self.bounds) {
+            for (at, call) in calls.iter().enumerate() {
+                if !awaited[first + at] {
+                    awaited[first..][call.children()].fill(false);
+                }
+            }
+        }
+        awaited
+    }
+}
+
 /// One span of one request, in seconds. A request has its root first and parents before children.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Call {

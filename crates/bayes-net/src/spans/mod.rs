@@ -27,6 +27,8 @@
 //! | recover each endpoint's workflow, and see what was set aside | [`TraceModel`] and [`Census`] |
 //! | ask what if a service were faster | [`EndpointModel`], a [`ResponseModel`](crate::kert::ResponseModel) |
 //! | see the queues; change the load or the workers | [`Pool`]; [`Change`] and [`TraceModel::what_if`] |
+//! | state a sampling rate, a pool's size today or a timeout | [`Known`] and [`TraceModel::fit_knowing`] |
+//! | learn how far an answer holds, or why there is none | [`Standing`] and [`Decline`] |
 //! | ask all of that at once, as `latency what-if` does | [`WhatIf`] and [`TraceModel::study`] |
 //! | see the workflow | [`CallTree`], or [`Shape`] for the hand-written kind of workflow |
 //! | find what made a period slow or unreliable | [`Diagnosis`], and each [`Suspect`]'s [`Cause`] |
@@ -49,12 +51,15 @@ mod timing;
 
 pub use census::{Census, Count, Irregularity};
 pub use diagnosis::{
-    Cause, Diagnosis, ExtraCalls, QueueReason, Queueing, Rise, Slowdown, Suspect, Verdict,
+    Cause, Diagnosis, ExtraCalls, QueueReason, Queueing, Rise, Slowdown, Stalls, Suspect, Verdict,
 };
 pub use model::{
     CallSite, CallTree, EndpointModel, HighestLoad, Outcome, PoolCall, Shape, TraceModel,
 };
-pub use queues::{Change, Pool, PoolLoad, QueuePlace};
+pub use queues::{
+    Balance, Bound, Change, Decline, Known, Pool, PoolKind, PoolLoad, QueuePlace, Reason,
+    ResponseRange, Standing,
+};
 pub use silent::SilentService;
 pub use span::{MAX_DEPTH, MAX_SPANS, SamplingRate, Span, SpanKind, Spans};
 pub use study::{EndpointStudy, Method, Study, WhatIf};

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{Change, EndpointModel, HighestLoad, Outcome, PoolLoad, TraceModel};
+use super::model::rank_together;
+use super::{Change, Decline, EndpointModel, HighestLoad, Outcome, PoolLoad, Standing, TraceModel};
 use crate::kert::{Distribution, Opportunity, Query, ResponseModel, SpeedUp};
 use crate::{Error, Probability, Result};
 
@@ -65,8 +66,6 @@ pub struct Study<'a> {
     pub pools: Vec<PoolLoad>,
     /// As [`Outcome::overloaded`].
     pub overloaded: Vec<String>,
-    /// As [`Outcome::extrapolated`].
-    pub extrapolated: Vec<String>,
 }
 
 /// One endpoint in a [`Study`].
@@ -77,10 +76,14 @@ pub struct EndpointStudy<'a> {
     pub endpoint: &'a EndpointModel,
     /// The response time without the change. Only the Gaussian's is not the measured one.
     pub before: Distribution,
-    /// The response time with the change; `None` if it visits an overloaded pool.
+    /// The response time with the change; `None` if it is overloaded or declined.
     pub after: Option<Distribution>,
+    /// How far that holds, or why there is none. Only [`Method::Replay`] judges its answer.
+    pub standing: Option<Standing>,
     /// The services, the largest gain first.
     pub ranking: Vec<Opportunity>,
+    /// The services whose gain the traces do not settle.
+    pub unranked: Vec<(String, Decline)>,
     /// The highest load that keeps the objective.
     pub highest_load: Option<HighestLoad>,
     /// Rising multiples of the recorded load, each with its response time.
@@ -107,7 +110,6 @@ impl TraceModel {
             endpoints: endpoints.collect::<Result<_>>()?,
             pools: Vec::new(),
             overloaded: Vec::new(),
-            extrapolated: Vec::new(),
         })
     }
 
@@ -133,7 +135,9 @@ impl TraceModel {
     fn study_together(&self, question: &WhatIf, chosen: &[usize]) -> Result<Study<'_>> {
         let change = &question.change;
         let mut outcome = self.what_if(change)?;
-        let rankings = question.rank_factor.map(|factor| self.rank(&Change::new(), factor));
+        let rankings = question
+            .rank_factor
+            .map(|factor| rank_together(&Vec::from_iter(self.endpoints()), &Change::new(), factor));
         let mut rankings = rankings.transpose()?;
         let highest = question.objective.map(|(share, slo)| self.highest_loads(change, slo, share));
         let highest = highest.transpose()?;
@@ -146,18 +150,21 @@ impl TraceModel {
             let endpoint = &self.endpoints()[at];
             let response =
                 |(load, outcome): &mut (f64, Outcome)| Some((*load, outcome.responses[at].take()?));
+            let ranking =
+                rankings.as_mut().map(|all| std::mem::take(&mut all[at])).unwrap_or_default();
             endpoints.push(EndpointStudy {
                 endpoint,
                 before: endpoint.measured(),
                 after: outcome.responses[at].take(),
-                ranking: rankings.as_mut().map_or(Vec::new(), |all| std::mem::take(&mut all[at])),
+                standing: Some(outcome.standings[at].clone()),
+                ranking: ranking.ranked,
+                unranked: ranking.declined,
                 highest_load: highest.as_ref().map(|loads| loads[at]),
                 by_load: curve.iter_mut().map_while(response).collect(),
             });
         }
         let overloaded = outcome.overloaded();
-        let Outcome { pools, extrapolated, .. } = outcome;
-        Ok(Study { endpoints, pools, overloaded, extrapolated })
+        Ok(Study { endpoints, pools: outcome.pools, overloaded })
     }
 }
 
@@ -185,5 +192,14 @@ fn study_alone<'a>(endpoint: &'a EndpointModel, question: &WhatIf) -> Result<End
         _ => Vec::new(),
     };
     let (after, by_load) = (Some(after), Vec::new());
-    Ok(EndpointStudy { endpoint, before, after, ranking, highest_load: None, by_load })
+    Ok(EndpointStudy {
+        endpoint,
+        before,
+        after,
+        standing: None,
+        ranking,
+        unranked: Vec::new(),
+        highest_load: None,
+        by_load,
+    })
 }

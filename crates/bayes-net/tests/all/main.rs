@@ -21,6 +21,7 @@ mod gaussian;
 mod kert_closed_forms;
 mod kert_models;
 mod kert_posteriors;
+mod production_system;
 mod public_networks;
 #[cfg(feature = "traces")]
 mod queueing_system;
@@ -35,6 +36,7 @@ mod spans_causes;
 #[cfg(feature = "traces")]
 mod spans_diagnosis;
 #[cfg(feature = "traces")]
+mod spans_production;
 mod spans_queries;
 #[cfg(feature = "traces")]
 mod spans_queues;

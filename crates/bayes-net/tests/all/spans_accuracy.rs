@@ -45,6 +45,7 @@ fn summary(mut errors: Vec<f64>) -> String {
 fn what_if_against_reruns() {
     for (has_client_spans, sampled) in [(true, 1), (false, 1), (true, 2), (true, 10)] {
         let (mut errors, mut right, mut wrong, mut missed, mut invented) = (Vec::new(), 0, 0, 0, 0);
+        let (mut declined, mut covered) = (0, 0);
         for seed in SEEDS {
             let system =
                 Network { has_client_spans, requests: 2000 * sampled, ..random_store(seed) };
@@ -79,6 +80,14 @@ fn what_if_against_reruns() {
                 let name = model.endpoints()[0].service();
                 let truth =
                     rerun.endpoints().iter().find(|it| it.service() == name).unwrap().measured();
+                let range = outcome.standings[0].range().map(|range| range.p95);
+                let tail = truth.quantile(Probability::P95);
+                covered +=
+                    usize::from(range.is_some_and(|[low, high]| (low..=high).contains(&tail)));
+                if outcome.standings[0].decline().is_some() {
+                    declined += 1;
+                    continue;
+                }
                 errors.push(outcome.responses[0].as_ref().map_or(f64::INFINITY, |found| {
                     let tail = found.quantile(Probability::P95) / truth.quantile(Probability::P95);
                     (found.mean() / truth.mean() - 1.0).abs().max((tail - 1.0).abs())
@@ -86,7 +95,8 @@ fn what_if_against_reruns() {
             }
         }
         println!(
-            "client spans {has_client_spans}, 1 in {sampled}: {right} right, {wrong} miscounted, {missed} missed, {invented} invented; {}",
+            "client spans {has_client_spans}, 1 in {sampled}: {right} right, {wrong} miscounted, {missed} missed, {invented} invented; {declined} declined, {covered} of {} in range; {}",
+            errors.len(),
             summary(errors)
         );
         assert_eq!(invented, 0);

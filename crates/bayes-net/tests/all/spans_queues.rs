@@ -1,5 +1,5 @@
 use bayes_net::kert::{Query, ResponseModel};
-use bayes_net::spans::{Change, HighestLoad, QueuePlace, SamplingRate, TraceModel};
+use bayes_net::spans::{Bound, Change, HighestLoad, QueuePlace, Reason, SamplingRate, TraceModel};
 use bayes_net::{Error, Probability};
 
 use crate::queueing_system::{Network, Service, service, store};
@@ -82,8 +82,10 @@ fn shared_and_nested_pools_replay_as_a_rerun_goes() {
             (Change::new().workers("db", 3), system.with("db", |it| it.workers = Some(3))),
             (Change::new().workers("auth", 1), system.with("auth", |it| it.workers = Some(1))),
         ] {
-            let found = model.what_if(&change).unwrap().responses;
-            for (found, truth) in found.iter().zip(rerun.fit().endpoints()) {
+            let outcome = model.what_if(&change).unwrap();
+            let declined = outcome.standings.iter().find_map(|it| Some(&it.decline()?.reason));
+            assert_eq!(declined, None, "{change:?} with {:?}", outcome.pools);
+            for (found, truth) in outcome.responses.iter().zip(rerun.fit().endpoints()) {
                 assert_near(found.as_ref().unwrap().mean() / truth.measured().mean(), 1.0, 0.02);
             }
         }
@@ -106,15 +108,16 @@ fn services_that_do_not_queue_have_no_pool() {
         system.services.iter_mut().for_each(|it| (it.workers, it.spread) = (None, spread));
         let model = system.fit();
         assert_eq!(pools(&model), []);
-        let outcome = model.what_if(&Change::new().load(3.0)).unwrap();
-        assert_near(
-            mean(&model, &Change::new().load(3.0)),
-            model.endpoints()[0].measured().mean(),
-            1e-9,
-        );
-        assert_eq!(outcome.extrapolated.len(), 6);
+        let measured = model.endpoints()[0].measured().mean();
+        assert_near(mean(&model, &Change::new().load(1.2)), measured, 1e-9);
+        // Nothing shows that they have room for far more calls at once.
+        let outcome = model.what_if(&Change::new().load(10.0)).unwrap();
+        let decline = outcome.standings[0].decline().unwrap();
+        assert!(matches!(decline.reason, Reason::BeyondRecording { .. }));
+        let Some(Bound::AtLeast(least)) = &decline.bound else { panic!("no bound") };
+        assert_near(least.mean(), measured, 1e-9);
         let highest = model.highest_loads(&Change::new(), 9.0, Probability::P95).unwrap();
-        assert_eq!(highest[0], HighestLoad::Unknown);
+        assert!(matches!(highest[0], HighestLoad::AtLeast(1.2..10.0)), "{highest:?}");
     }
 }
 
@@ -142,7 +145,10 @@ fn an_overloaded_pool_gives_no_figure_to_those_who_visit_it() {
     let web = model.endpoints().iter().find(|it| it.service() == "web").unwrap();
     assert!(matches!(web.query(&Query::new().scale("db", 2.0)), Err(Error::Overloaded { .. })));
     let nearly = Change::new().load(0.99 / model.pools()[0].utilisation);
-    assert!(model.what_if(&nearly).unwrap().pools[0].near_capacity);
+    let outcome = model.what_if(&nearly).unwrap();
+    let reasons =
+        Vec::from_iter(outcome.standings.iter().filter_map(|it| Some(&it.decline()?.reason)));
+    assert!(outcome.pools[0].near_capacity && matches!(reasons[..], [Reason::NearCapacity { .. }]));
 }
 
 #[test]

@@ -19,7 +19,10 @@ fn a_study_agrees_with_the_separate_questions() {
     let (study, outcome) = (model.study(&question).unwrap(), model.what_if(&change).unwrap());
     let found = &study.endpoints[0];
     assert_eq!(found.before, model.endpoints()[0].measured());
-    assert_eq!((&found.after, &study.extrapolated), (&outcome.responses[0], &outcome.extrapolated));
+    assert_eq!(
+        (&found.after, found.standing.as_ref()),
+        (&outcome.responses[0], outcome.standings.first())
+    );
     assert_eq!(found.ranking, model.rank(&Change::new(), 0.5).unwrap()[0]);
     let highest = model.highest_loads(&change, 1.0, Probability::P95).unwrap();
     assert_eq!(found.highest_load, Some(highest[0]));

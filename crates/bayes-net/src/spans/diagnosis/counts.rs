@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::suspect::{ExtraCalls, LEAST_SHARE, Rise, SUSPECT_P_VALUE, worst_traces};
+use super::suspect::{ExtraCalls, LEAST_SHARE, Rise, SUSPECT_P_VALUE, Stalls, worst_traces};
 use super::tally::{self, Stratum};
 use crate::spans::call::Call;
 use crate::spans::{EndpointModel, NONE, TraceModel};
@@ -34,6 +34,7 @@ pub(super) struct Counted<'a, T> {
 
 #[derive(Debug, Default)]
 pub(super) struct Counts<'a> {
+    pub(super) stalls: Option<Counted<'a, Stalls>>,
     pub(super) errors: Option<Counted<'a, Rise>>,
     pub(super) retries: Option<Counted<'a, ExtraCalls>>,
     pub(super) more_calls: Option<Counted<'a, ExtraCalls>>,

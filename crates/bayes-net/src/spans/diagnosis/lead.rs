@@ -51,7 +51,7 @@ impl<'a> Lead<'a> {
         account: &'a Account<'a>,
         periods: &Periods<'_>,
         queueing: Option<(Queueing, f64)>,
-        counts: Option<Counts<'a>>,
+        counts: Counts<'a>,
     ) -> Self {
         let (own, network) = (periods.compare(&account.own), periods.compare(&account.network));
         let both = own
@@ -59,7 +59,7 @@ impl<'a> Lead<'a> {
             .and_then(|_| periods.compare(&[&account.own[..], &account.network].concat()));
         let times = [own, network, both].into_iter().flatten().filter(Slowdown::is_suspicious);
         let wait = queueing.map(|(queueing, p_value)| Slowdown { p_value, ..queueing.wait });
-        let (queueing, counts) = (queueing.map(|it| it.0), counts.unwrap_or_default());
+        let queueing = queueing.map(|it| it.0);
         Self {
             service,
             account,
@@ -72,11 +72,14 @@ impl<'a> Lead<'a> {
     }
 
     fn signs(&self) -> impl Iterator<Item = Sign<'_>> {
-        let Counts { errors, retries, more_calls } = &self.counts;
+        let Counts { stalls, errors, retries, more_calls } = &self.counts;
         let calls = [(Cause::Retries, retries), (Cause::MoreCalls, more_calls)].into_iter();
         let calls = calls
             .filter_map(|(cause, it)| it.as_ref().map(|it| Sign::new(cause, it, it.figures.calls)));
-        calls.chain(errors.iter().map(|errors| Sign::new(Cause::Errors, errors, errors.figures)))
+        let stalls = stalls.iter().map(|it| Sign::new(Cause::Stalls, it, it.figures.share));
+        calls
+            .chain(stalls)
+            .chain(errors.iter().map(|errors| Sign::new(Cause::Errors, errors, errors.figures)))
     }
 
     pub(super) fn has_evidence(&self) -> bool {
@@ -167,6 +170,7 @@ impl<'a> Lead<'a> {
             own: self.own,
             network: self.network,
             queueing: self.queueing,
+            stalls: self.counts.stalls.as_ref().map(|stalls| stalls.figures),
             errors: self.counts.errors.as_ref().map(|errors| errors.figures),
             retries: extra(&self.counts.retries),
             more_calls: extra(&self.counts.more_calls),

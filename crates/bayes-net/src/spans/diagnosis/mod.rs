@@ -3,6 +3,7 @@ mod counts;
 mod lead;
 mod periods;
 mod queueing;
+mod stalls;
 mod statistics;
 mod suspect;
 mod tally;
@@ -14,7 +15,9 @@ use self::lead::Lead;
 use self::periods::{Periods, numbered_by_time};
 use self::statistics::{excess_score, p_value};
 use self::suspect::LEAST_RATIO;
-pub use self::suspect::{Cause, ExtraCalls, QueueReason, Queueing, Rise, Slowdown, Suspect};
+pub use self::suspect::{
+    Cause, ExtraCalls, QueueReason, Queueing, Rise, Slowdown, Stalls, Suspect,
+};
 use super::TraceModel;
 use crate::{Error, Result};
 
@@ -109,7 +112,10 @@ impl Diagnosis {
                 let wait = periods.compare(&account.queue);
                 let queueing =
                     wait.and_then(|it| queueing::explain(service, it, [normal, incident]));
-                Lead::new(service, account, &periods, queueing, counted.remove(service))
+                let mut counts = counted.remove(service).unwrap_or_default();
+                counts.stalls =
+                    stalls::compare(&periods, &[&account.own[..], &account.network].concat());
+                Lead::new(service, account, &periods, queueing, counts)
             })
             .filter(Lead::has_evidence)
             .collect();
@@ -163,6 +169,7 @@ fn list_both_ends(suspects: &mut Vec<Suspect>) {
                 share: 0.0,
                 own: None,
                 queueing: None,
+                stalls: None,
                 errors: None,
                 retries: None,
                 more_calls: None,

@@ -71,6 +71,7 @@ struct SiteOperations {
     own: usize,
     /// Where its service has a pool in the incident. Otherwise any waits stay in the own times.
     queue: Option<usize>,
+    is_client: bool,
 }
 
 #[derive(Debug)]
@@ -90,7 +91,9 @@ impl<'a> Periods<'a> {
         let (mut positions, mut operations) = (BTreeMap::new(), Vec::new());
         let (mut incident_sites, mut responses) =
             (Vec::new(), vec![(0.0, 0); incident.census().requests]);
-        let pooled: BTreeSet<_> = incident.pools().iter().map(|pool| &*pool.service).collect();
+        let pools = incident.pools().iter();
+        let pooled: BTreeSet<_> =
+            pools.map(|pool| (&*pool.service, pool.caller.as_deref())).collect();
         for (period, model) in [normal, incident].into_iter().enumerate() {
             for (endpoint, numbers) in model.endpoints().iter().zip(numbered_by_time(model)) {
                 let mut position = |place, name| {
@@ -102,21 +105,29 @@ impl<'a> Periods<'a> {
                 };
                 let at_site = |(place, name): (Place<'a>, &'a str)| {
                     let queue = Place { caller: None, part: Part::Queue, ..place };
-                    let is_pooled = place.part == Part::Own && pooled.contains(place.service);
+                    // The wait for a connection is the callee's, as it is the callee that holds them.
+                    let is_pooled = (place.part == Part::Own
+                        && pooled.contains(&(place.service, None)))
+                        || (place.caller.is_some()
+                            && pooled.contains(&(place.service, place.caller)));
                     let queue = is_pooled.then(|| position(queue, name));
-                    SiteOperations { own: position(place, name), queue }
+                    SiteOperations {
+                        own: position(place, name),
+                        queue,
+                        is_client: place.caller.is_some(),
+                    }
                 };
                 let sites: Vec<_> = places_of(endpoint).map(at_site).collect();
                 let requests = endpoint.each_request().zip(&endpoint.traces);
                 for ((calls, &trace), request) in requests.zip(numbers) {
                     for call in calls {
-                        let SiteOperations { own, queue } = sites[call.site as usize];
+                        let SiteOperations { own, queue, is_client } = sites[call.site as usize];
                         let waited: f64 = waits_in(model, &sites, calls, call).map(|it| it.1).sum();
                         operations[own].spans[period].push((request, (call.own - waited).max(0.0)));
                         if let Some(callee) = calls[call.children()].first() {
                             operations[own].outbound[period] += callee.start - call.start - waited;
                         }
-                        if let Some(queue) = queue.filter(|_| call.station != NONE) {
+                        if let Some(queue) = queue.filter(|_| is_client || call.station != NONE) {
                             let queue = &mut operations[queue];
                             queue.spans[period].push((request, call.wait));
                             if period == 0 {
@@ -141,6 +152,16 @@ impl<'a> Periods<'a> {
         Self { operations, places, incident, incident_sites, responses }
     }
 
+    /// The number of the incident's requests.
+    pub(super) fn requests(&self) -> usize {
+        self.responses.len()
+    }
+
+    /// The response time of one of them.
+    pub(super) fn response(&self, request: u32) -> f64 {
+        self.responses[request as usize].0
+    }
+
     /// The incident's spans whose operations the normal period lacks.
     pub(super) fn unmatched_spans(&self) -> usize {
         let own: BTreeSet<_> = self.incident_sites.iter().flatten().map(|site| site.own).collect();
@@ -150,7 +171,11 @@ impl<'a> Periods<'a> {
     }
 
     /// For each request of a period: its time in `operations`, and what those calls usually take.
-    fn by_request(&self, operations: &[usize], period: usize) -> BTreeMap<u32, (f64, f64)> {
+    pub(super) fn by_request(
+        &self,
+        operations: &[usize],
+        period: usize,
+    ) -> BTreeMap<u32, (f64, f64)> {
         let mut requests = BTreeMap::<u32, (f64, f64)>::new();
         for operation in operations.iter().map(|&at| &self.operations[at]) {
             let usual = operation.mean(0).max(operation.floor).max(LEAST_TIME);

@@ -27,8 +27,12 @@ struct Traffic<'a> {
 impl<'a> Traffic<'a> {
     fn new(service: &str, model: &'a TraceModel) -> Self {
         let (queues, mut calls) = (&model.queues, Vec::new());
-        let is_here =
-            |at: u32| queues.stations.get(at as usize).is_some_and(|it| it.service == service);
+        // A call may pass a pool of connections and then the service's own station, but counts once.
+        let has_own = queues.stations.iter().any(|it| it.service == service && it.caller.is_none());
+        let is_here = |at: u32| {
+            let station = queues.stations.get(at as usize).filter(|it| it.service == service);
+            station.is_some_and(|it| it.caller.is_none() == has_own)
+        };
         let origin = model.endpoints()[0].starts[0];
         for endpoint in model.endpoints() {
             for (request, start) in endpoint.each_request().zip(&endpoint.starts) {
@@ -49,7 +53,7 @@ impl<'a> Traffic<'a> {
         Self {
             gaps: calls.windows(2).map(|pair| (pair[1].0 - pair[0].0) * model.sampled()).collect(),
             rate: calls.len() as f64 / model.sampled() / queues.arrivals.seconds,
-            workers: pools.map(|pool| pool.workers).reduce(|a, b| a + b),
+            workers: pools.map(|pool| pool.workers * pool.replicas).reduce(|a, b| a + b),
             calls: calls.into_iter().map(|(_, call)| call).collect(),
         }
     }

@@ -25,8 +25,10 @@ pub enum Cause {
     Retries,
     /// It makes more calls for each that it serves.
     MoreCalls,
-    /// Calls wait longer for its workers.
+    /// Calls wait longer for its workers, or for their connections to it.
     Queueing,
+    /// A few of its calls take far longer, and the rest do not.
+    Stalls,
 }
 
 impl std::fmt::Display for Cause {
@@ -38,6 +40,7 @@ impl std::fmt::Display for Cause {
             Self::Retries => "retries",
             Self::MoreCalls => "more-calls",
             Self::Queueing => "queueing",
+            Self::Stalls => "stalls",
         })
     }
 }
@@ -105,6 +108,8 @@ pub struct Suspect {
     pub network: Option<Slowdown>,
     /// The wait for its workers, if that rose.
     pub queueing: Option<Queueing>,
+    /// Its rare calls that take far too long, if those became more common.
+    pub stalls: Option<Stalls>,
     /// The share of its calls in which a failure began, if that rose.
     pub errors: Option<Rise>,
     /// The calls to it, if retries made them more.
@@ -129,6 +134,17 @@ pub struct Rise {
     pub incident: f64,
     /// The chance of such a rise if nothing had changed.
     pub p_value: f64,
+}
+
+/// Requests that lose more at one service than a typical response takes, and far more than is usual.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
+pub struct Stalls {
+    /// Their share of the requests that reach the service.
+    pub share: Rise,
+    /// The mean seconds that each loses.
+    pub length: f64,
 }
 
 /// Calls from one service to another that have become more.

@@ -1,5 +1,6 @@
 mod evidence;
 mod queries;
+mod ranking;
 mod replay;
 mod shapes;
 mod tree;
@@ -8,6 +9,7 @@ mod what_if;
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+pub(super) use self::ranking::rank_together;
 pub(super) use self::replay::Replay;
 pub use self::shapes::Shape;
 pub use self::tree::{CallSite, CallTree};
@@ -17,7 +19,7 @@ use super::call::{Call, MOST_ORDERED, Recovered, Site, bits};
 use super::identity::{SharedNames, resolve};
 use super::queues::Queues;
 use super::recovery::recover;
-use super::{Census, SamplingRate, Spans};
+use super::{Census, Known, SamplingRate, Spans};
 use crate::kert::Distribution;
 use crate::names::Names;
 use crate::{Dag, Result};
@@ -39,7 +41,7 @@ impl TraceModel {
     /// [`Error::NoRequests`](crate::Error::NoRequests), with the reasons, if none can be used,
     /// or too little memory for their model.
     pub fn fit(spans: &Spans) -> Result<Self> {
-        Self::new(spans, None)
+        Self::fit_knowing(spans, &Known::new())
     }
 
     /// As [`fit`](Self::fit), with `rate` in place of any sampling rate that the spans state.
@@ -47,10 +49,15 @@ impl TraceModel {
     /// # Errors
     /// As [`fit`](Self::fit).
     pub fn fit_sampled(spans: &Spans, rate: SamplingRate) -> Result<Self> {
-        Self::new(spans, Some(rate))
+        Self::fit_knowing(spans, &Known::new().sampled(rate))
     }
 
-    fn new(spans: &Spans, rate: Option<SamplingRate>) -> Result<Self> {
+    /// As [`fit`](Self::fit), with what is `known` of the system.
+    ///
+    /// # Errors
+    /// As [`fit`](Self::fit); a pool of an unknown service; and
+    /// [`Error::Contradicted`](crate::Error::Contradicted) for a size that the spans rule out.
+    pub fn fit_knowing(spans: &Spans, known: &Known) -> Result<Self> {
         let spans = &*resolve(spans, &SharedNames::among(&[spans]))?;
         let (forest, census) = assemble(spans, None)?;
         let endpoint = |root: usize| forest.nodes[root].operation;
@@ -59,7 +66,7 @@ impl TraceModel {
             forest.requests.chunk_by(|a, b| endpoint(a.nodes.start) == endpoint(b.nodes.start))
         {
             let mut endpoint = recover(spans, &forest, first..first + requests.len());
-            endpoint.sampled = rate.map_or(endpoint.sampled, SamplingRate::get);
+            endpoint.sampled = known.sampling.map_or(endpoint.sampled, SamplingRate::get);
             recovered.push(endpoint);
             first += requests.len();
         }
@@ -67,7 +74,7 @@ impl TraceModel {
         recovered.sort_by_cached_key(|Recovered { starts, sites, .. }| {
             (Reverse(starts.len()), sites[0].service.clone(), sites[0].operation.clone())
         });
-        let queues = Arc::new(Queues::find(&mut recovered, &spans.instances));
+        let queues = Arc::new(Queues::find(&mut recovered, &spans.instances, known)?);
         let endpoints = recovered.into_iter().enumerate().map(|(position, endpoint)| {
             let Recovered { services, sites, calls, bounds, starts, traces, .. } = endpoint;
             let queues = Arc::clone(&queues);
@@ -102,7 +109,8 @@ impl TraceModel {
 /// A query replays every request through the recovered workflow, so medians, tails and the
 /// dependence that comes from shared load are all as they were. It needs no seed; its standard
 /// errors are those of having seen only that many requests. If it only scales own times, the
-/// response time is that of [`TraceModel::what_if`], with the queues. Under observations or another
+/// response time is that of [`TraceModel::what_if`], with the queues, and an overload or a
+/// decline is an error. Under observations or another
 /// [`SpeedUp`](crate::kert::SpeedUp), each request is replayed alone with its recorded waits.
 #[derive(Clone, Debug, PartialEq)]
 pub struct EndpointModel {

@@ -1,5 +1,5 @@
 use super::evidence::Scenario;
-use super::what_if::rank_together;
+use super::ranking::rank_together;
 use super::{Call, EndpointModel, Replay, equally_likely};
 use crate::error::check_memory;
 use crate::kert::{
@@ -53,7 +53,7 @@ impl ResponseModel for EndpointModel {
             return rank_by_queries(self, query, factor);
         }
         let mut rankings = rank_together(&[self], &scales_of(query), factor)?;
-        Ok(rankings.swap_remove(0))
+        Ok(rankings.swap_remove(0).ranked)
     }
 }
 

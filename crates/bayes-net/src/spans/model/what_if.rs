@@ -1,12 +1,13 @@
 //! Questions that the queues have a part in.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use super::{EndpointModel, TraceModel, equally_likely};
+use super::{EndpointModel, TraceModel, equally_likely, rank_together};
 use crate::error::check;
-use crate::kert::{Distribution, Opportunity, best_first, check_factor};
+use crate::kert::{Distribution, Opportunity};
 use crate::parallel::map_range;
-use crate::spans::{Change, Pool, PoolLoad, QueuePlace};
+use crate::spans::queues::{Doubts, Queues, Replayed};
+use crate::spans::{Bound, Change, Pool, PoolLoad, QueuePlace, Standing};
 use crate::{Error, Probability, Result};
 
 /// The highest load is sought between 2 to the minus and the plus of this, by this many halvings
@@ -18,13 +19,12 @@ const LOAD_HALVINGS: usize = 11;
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Outcome {
-    /// Each endpoint's response time, in the model's order; `None` if it visits an overloaded pool.
+    /// Each endpoint's response time, in the model's order; `None` unless its standing has a range.
     pub responses: Vec<Option<Distribution>>,
-    /// The pools that were found, and those that the change adds.
+    /// For each endpoint, how far its response time holds, or why it has none.
+    pub standings: Vec<Standing>,
+    /// The pools that were found and those that the change adds, but for any that is only a guess.
     pub pools: Vec<PoolLoad>,
-    /// If the load rises, the services at which no queue was seen. They are taken to have room
-    /// for it, which is an extrapolation.
-    pub extrapolated: Vec<String>,
 }
 
 impl Outcome {
@@ -37,6 +37,7 @@ impl Outcome {
 fn overloaded(pools: &[PoolLoad]) -> Vec<String> {
     let pools = pools.iter().filter(|pool| pool.overloaded);
     let mut services: Vec<_> = pools.map(|pool| pool.service.clone()).collect();
+    services.sort_unstable();
     services.dedup();
     services
 }
@@ -51,8 +52,10 @@ pub enum HighestLoad {
     At(f64),
     /// It misses the objective however low the load.
     Missed,
-    /// It keeps the objective, and no queue was seen that would show up to what load.
+    /// The traces show neither a load that keeps the objective, nor one that misses it.
     Unknown,
+    /// It keeps the objective at this many times the recorded load, and a higher one is declined.
+    AtLeast(f64),
 }
 
 /// One recorded call to a pool, in seconds.
@@ -73,7 +76,8 @@ impl TraceModel {
         &self.queues.pools
     }
 
-    /// The share of requests that were traced. Below 1, queues may have gone unseen.
+    /// The share of requests that were traced. Below 1, answers that an unseen queue would decide
+    /// are declined.
     pub fn sampled(&self) -> f64 {
         self.queues.arrivals.sampled
     }
@@ -92,33 +96,40 @@ impl TraceModel {
         })
     }
 
-    /// Replays all requests together through the pools, in time proportional to their spans.
+    /// Replays all requests together through the pools, in time proportional to their spans, and
+    /// judges each answer by a few more replays.
     ///
     /// # Errors
     /// An unknown service, or a number out of range.
     pub fn what_if(&self, change: &Change) -> Result<Outcome> {
         self.queues.check(change)?;
-        let (responses, pools) = replay(&Vec::from_iter(&self.endpoints), change);
-        let responses = responses.into_iter().map(|times| Some(equally_likely(times?.into_iter())));
-        let mut extrapolated = BTreeSet::new();
-        if change.load > 1.0 {
-            extrapolated.extend(self.queues.stations.iter().map(|station| &station.service));
-            pools.iter().for_each(|pool| _ = extrapolated.remove(&pool.service));
+        let trial = Trial::new(&Vec::from_iter(&self.endpoints), change);
+        let (doubts, mut responses, mut standings) = (trial.doubts(change), Vec::new(), Vec::new());
+        for (endpoint, times) in trial.times.iter().enumerate() {
+            let standing = doubts.standing(endpoint, times.as_deref());
+            let times = times.as_ref().filter(|_| standing.range().is_some());
+            responses.push(times.map(|times| equally_likely(times.iter().copied())));
+            standings.push(standing);
         }
-        let extrapolated = extrapolated.into_iter().cloned().collect();
-        Ok(Outcome { responses: responses.collect(), pools, extrapolated })
+        let mut pools = trial.pools(change);
+        if standings.iter().all(|standing| standing.decline().is_some()) {
+            pools.retain(|pool| !pool.overloaded);
+        }
+        Ok(Outcome { responses, standings, pools })
     }
 
     /// For each endpoint, what scaling each service by `factor` would gain on top of `change`.
     ///
-    /// A service is left out where the endpoint would then visit an overloaded pool. If it does so
-    /// beforehand, gains are from the measured times.
+    /// A service is left out where the endpoint would then be overloaded, or the answer is
+    /// [declined](Standing::Declined). If it is overloaded beforehand,
+    /// gains are from the measured times.
     ///
     /// # Errors
     /// As [`what_if`](Self::what_if), or more requests and services than fit in memory.
     pub fn rank(&self, change: &Change, factor: f64) -> Result<Vec<Vec<Opportunity>>> {
         self.queues.check(change)?;
-        rank_together(&Vec::from_iter(&self.endpoints), change, factor)
+        let rankings = rank_together(&Vec::from_iter(&self.endpoints), change, factor)?;
+        Ok(rankings.into_iter().map(|ranking| ranking.ranked).collect())
     }
 
     /// For each endpoint, the highest load at which a `share` of its requests take at most `slo`
@@ -134,33 +145,28 @@ impl TraceModel {
     ) -> Result<Vec<HighestLoad>> {
         self.queues.check(change)?;
         check(slo, slo >= 0.0, "0 or more", || "the objective".into())?;
-        let keeps = |times: &Option<Vec<f64>>| {
-            times.as_ref().is_some_and(|times| {
-                let in_time = times.iter().filter(|&&time| time <= slo).count();
-                in_time as f64 >= share.get() * times.len() as f64
-            })
-        };
         // Endpoints try the same loads until their answers part, so replays are shared.
         let (endpoints, mut tried) = (Vec::from_iter(&self.endpoints), BTreeMap::new());
-        let mut is_kept = |endpoint: usize, doublings: f64| {
-            tried.entry(doublings.to_bits()).or_insert_with(|| {
-                let (responses, _) =
-                    replay(&endpoints, &change.clone().load(libm::exp2(doublings)));
-                responses.iter().map(keeps).collect::<Vec<_>>()
+        let mut try_load = |endpoint: usize, doublings: f64, is_judged: bool| {
+            tried.entry((doublings.to_bits(), is_judged)).or_insert_with(|| {
+                let change = change.clone().load(libm::exp2(doublings));
+                keeping(&Trial::new(&endpoints, &change), is_judged.then_some(&change), slo, share)
             })[endpoint]
         };
         let highest = |endpoint: usize| {
-            let (mut low, mut high) = (-LOAD_DOUBLINGS, LOAD_DOUBLINGS);
-            if !is_kept(endpoint, low) {
-                return HighestLoad::Missed;
-            } else if is_kept(endpoint, high) {
-                return HighestLoad::Unknown;
+            // Judging takes further replays, so the search is first made without.
+            let (low, high) = bisect(|at| try_load(endpoint, at, false) == Some(true));
+            let mut judged = |doublings| try_load(endpoint, doublings, true);
+            let (low, high) = match low.is_none_or(|low| judged(low) == Some(true)) {
+                true => (low, high),
+                false => bisect(|at| judged(at) == Some(true)),
+            };
+            match (low.map(libm::exp2), high.and_then(judged)) {
+                (Some(load), Some(_)) => HighestLoad::At(load),
+                (Some(load), None) if high.is_some() => HighestLoad::AtLeast(load),
+                (None, Some(false)) => HighestLoad::Missed,
+                _ => HighestLoad::Unknown,
             }
-            for _ in 0..LOAD_HALVINGS {
-                let middle = low.midpoint(high);
-                if is_kept(endpoint, middle) { low = middle } else { high = middle }
-            }
-            HighestLoad::At(libm::exp2(low))
         };
         Ok((0..self.endpoints.len()).map(highest).collect())
     }
@@ -173,7 +179,9 @@ impl TraceModel {
     pub fn load_curve(&self, change: &Change, points: usize) -> Result<Vec<(f64, Outcome)>> {
         // At a low load, no worker is held up by another pool's queue.
         let idle = libm::exp2(-LOAD_DOUBLINGS);
-        let pools = self.what_if(&change.clone().load(idle))?.pools;
+        let at_idle = change.clone().load(idle);
+        self.queues.check(&at_idle)?;
+        let pools = Trial::new(&Vec::from_iter(&self.endpoints), &at_idle).pools(&at_idle);
         let Some(busiest) = pools.iter().map(|pool| pool.utilisation).reduce(f64::max) else {
             return Ok(Vec::new());
         };
@@ -185,19 +193,62 @@ impl TraceModel {
     }
 }
 
+/// The doublings of the load on either side of where `is_kept` ends. Beyond the search is `None`.
+fn bisect(mut is_kept: impl FnMut(f64) -> bool) -> (Option<f64>, Option<f64>) {
+    let (mut low, mut high) = (-LOAD_DOUBLINGS, LOAD_DOUBLINGS);
+    if !is_kept(low) {
+        return (None, Some(low));
+    } else if is_kept(high) {
+        return (Some(high), None);
+    }
+    for _ in 0..LOAD_HALVINGS {
+        let middle = low.midpoint(high);
+        if is_kept(middle) { low = middle } else { high = middle }
+    }
+    (Some(low), Some(high))
+}
+
+/// Whether each endpoint keeps an objective; `None` if that is declined under the `judged` change.
+fn keeping(
+    trial: &Trial<'_>,
+    judged: Option<&Change>,
+    slo: f64,
+    share: Probability,
+) -> Vec<Option<bool>> {
+    let doubts = judged.map(|change| trial.doubts(change));
+    let keeps = |(endpoint, times): (usize, &Option<Vec<f64>>)| {
+        let keeps = times.as_ref().is_some_and(|times| {
+            let in_time = times.iter().filter(|&&time| time <= slo).count();
+            in_time as f64 >= share.get() * times.len() as f64
+        });
+        let decline =
+            doubts.as_ref().and_then(|doubts| doubts.objection(endpoint, times.as_deref()));
+        match (decline.map(|decline| decline.bound), keeps) {
+            (None, _)
+            | (Some(Some(Bound::AtMost(_))), true)
+            | (Some(Some(Bound::AtLeast(_))), false) => Some(keeps),
+            _ => None,
+        }
+    };
+    trial.times.iter().enumerate().map(keeps).collect()
+}
+
 impl EndpointModel {
     pub(super) fn scaled_response(&self, change: &Change) -> Result<Distribution> {
-        if change.is_empty() || !self.is_pooled(change) {
+        if change.is_empty() {
             return Ok(equally_likely(self.responses_alone(change).into_iter()));
         }
-        let mut replayed = self.queues.replay(change);
-        let times = replayed.responses.swap_remove(self.position);
-        let times =
-            times.ok_or_else(|| Error::Overloaded { services: overloaded(&replayed.pools) });
-        Ok(equally_likely(times?.into_iter()))
+        let trial = Trial::new(&[self], change);
+        let times = trial.times[0].as_deref();
+        if let Some(decline) = trial.doubts(change).objection(self.position, times) {
+            return Err(Error::Declined { reason: decline.reason });
+        }
+        let services = || overloaded(&trial.pools(change));
+        let times = times.ok_or_else(|| Error::Overloaded { services: services() })?;
+        Ok(equally_likely(times.iter().copied()))
     }
 
-    fn is_pooled(&self, change: &Change) -> bool {
+    pub(super) fn is_pooled(&self, change: &Change) -> bool {
         self.queues.is_pooled(self.position, change)
     }
 
@@ -207,71 +258,34 @@ impl EndpointModel {
     }
 }
 
-/// The response times of `endpoints`, which are of one model, and the state of the pools.
-fn replay(endpoints: &[&EndpointModel], change: &Change) -> (Vec<Option<Vec<f64>>>, Vec<PoolLoad>) {
-    if !endpoints.iter().any(|endpoint| endpoint.is_pooled(change)) {
-        let alone = endpoints.iter().map(|endpoint| Some(endpoint.responses_alone(change)));
-        return (alone.collect(), Vec::new());
-    }
-    let mut replayed = endpoints[0].queues.replay(change);
-    let responses = endpoints.iter().map(|endpoint| {
-        let times = replayed.responses[endpoint.position].take()?;
-        let is_exact = change.is_empty() || !endpoint.is_pooled(change);
-        Some(if is_exact { endpoint.responses_alone(change) } else { times })
-    });
-    (responses.collect(), replayed.pools)
+/// What the model gives for some endpoints under a change, before that is judged.
+struct Trial<'a> {
+    queues: &'a Queues,
+    replayed: Option<Replayed>,
+    /// For each of those endpoints; `None` if it waits for an overloaded pool.
+    times: Vec<Option<Vec<f64>>>,
 }
 
-/// Each endpoint's ranking, with one joint replay for each service.
-pub(super) fn rank_together(
-    endpoints: &[&EndpointModel],
-    change: &Change,
-    factor: f64,
-) -> Result<Vec<Vec<Opportunity>>> {
-    check_factor(&endpoints[0].services[0], factor)?;
-    endpoints.iter().try_for_each(|endpoint| endpoint.check_size(2.0))?;
-    let (mut rankings, mut pooled) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
-    for (at, endpoint) in endpoints.iter().enumerate() {
-        let alone = endpoint.rank_alone(&change.factors(&endpoint.services), factor);
-        if endpoint.is_pooled(change) {
-            for Opportunity { service, critical, critical_share, .. } in alone {
-                pooled.entry(service).or_default().push((at, critical, critical_share));
-            }
-            rankings.push(Vec::new());
-        } else {
-            rankings.push(alone);
-        }
-    }
-    if pooled.is_empty() {
-        return Ok(rankings);
-    }
-    let (queues, pooled) = (&endpoints[0].queues, Vec::from_iter(pooled));
-    let before = queues.replay(change).responses;
-    let opportunities = map_range(pooled.len(), |service| {
-        let (service, users) = &pooled[service];
-        let mut after = queues.replay(&change.clone().scale(service, factor)).responses;
-        let opportunity = |&(at, critical, critical_share): &(usize, _, _)| {
-            let after = after[endpoints[at].position].take()?;
-            let gains = match &before[endpoints[at].position] {
-                Some(before) => {
-                    equally_likely(before.iter().zip(&after).map(|(old, new)| old - new))
-                }
-                None => {
-                    let measured = endpoints[at].measured().mean();
-                    equally_likely(after.iter().map(|new| measured - new))
-                }
+impl<'a> Trial<'a> {
+    fn new(endpoints: &[&'a EndpointModel], change: &Change) -> Self {
+        let queues = &*endpoints[0].queues;
+        let is_pooled = endpoints.iter().any(|endpoint| endpoint.is_pooled(change));
+        let replayed = is_pooled.then(|| queues.replay(change));
+        let times = endpoints.iter().map(|endpoint| {
+            let Some(replayed) = replayed.as_ref().filter(|_| endpoint.is_pooled(change)) else {
+                return Some(endpoint.responses_alone(change));
             };
-            let (service, gain, gain_error) = (service.clone(), gains.mean(), gains.mean_error());
-            let response = equally_likely(after.into_iter());
-            Some((
-                at,
-                Opportunity { service, gain, gain_error, critical, critical_share, response },
-            ))
-        };
-        users.iter().filter_map(opportunity).collect::<Vec<_>>()
-    });
-    for (at, opportunity) in opportunities.into_iter().flatten() {
-        rankings[at].push(opportunity);
+            let times = queues.responses(replayed, endpoint.position)?;
+            Some(if change.is_empty() { endpoint.responses_alone(change) } else { times.to_vec() })
+        });
+        Self { queues, times: times.collect(), replayed }
     }
-    Ok(rankings.into_iter().map(best_first).collect())
+
+    fn doubts<'b>(&'b self, change: &'b Change) -> Doubts<'b> {
+        Doubts::new(self.queues, change, self.replayed.as_ref())
+    }
+
+    fn pools(&self, change: &Change) -> Vec<PoolLoad> {
+        self.replayed.as_ref().map_or(Vec::new(), |replayed| self.queues.loads(replayed, change))
+    }
 }

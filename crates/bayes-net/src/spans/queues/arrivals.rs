@@ -25,9 +25,12 @@ pub(in crate::spans) struct Arrivals {
     pub(in crate::spans) seconds: f64,
     /// The share of all requests that were traced.
     pub(in crate::spans) sampled: f64,
-    /// In order of time.
-    pub(super) replayed: Vec<Arrival>,
+    /// Both are in order of time. Only a sample has the second.
+    pub(super) recorded: Vec<Arrival>,
+    at_full_rate: Option<Vec<Arrival>>,
     pub(super) replayed_seconds: f64,
+    /// The number of requests that were traced.
+    pub(super) traced: f64,
 }
 
 impl Arrivals {
@@ -53,11 +56,29 @@ impl Arrivals {
         let served: f64 = endpoints.iter().map(|it| it.starts.len() as f64 / it.sampled).sum();
         let sampled = count / served;
         if sampled >= 1.0 {
-            return Self { seconds, sampled, replayed: recorded, replayed_seconds: seconds };
+            return Self {
+                seconds,
+                sampled,
+                recorded,
+                at_full_rate: None,
+                replayed_seconds: seconds,
+                traced: count,
+            };
         }
         let replayed = at_full_rate(endpoints, &recorded, sampled, served / seconds);
         let replayed_seconds = replayed.len() as f64 * seconds / served;
-        Self { seconds, sampled, replayed, replayed_seconds }
+        Self {
+            seconds,
+            sampled,
+            recorded,
+            at_full_rate: Some(replayed),
+            replayed_seconds,
+            traced: count,
+        }
+    }
+
+    pub(super) fn replayed(&self) -> &[Arrival] {
+        self.at_full_rate.as_ref().unwrap_or(&self.recorded)
     }
 }
 

@@ -1,3 +1,4 @@
+use super::station::CONNECTIONS;
 use crate::error::check;
 use crate::kert::check_factor;
 use crate::names::Names;
@@ -40,6 +41,7 @@ impl Change {
     }
 
     /// Gives each instance of a service from 1 to a million workers, whether or not it had a pool.
+    /// `connections:SERVICE` resizes the pools of connections to it that were found or stated.
     #[must_use]
     pub fn workers(mut self, service: impl Into<String>, workers: usize) -> Self {
         self.workers.push((service.into(), workers));
@@ -52,6 +54,28 @@ impl Change {
 
     pub(in crate::spans) fn needs_queues(&self) -> bool {
         self.load != 1.0 || !self.workers.is_empty()
+    }
+
+    /// Whether no call can wait longer for it.
+    pub(super) fn only_eases(&self) -> bool {
+        self.workers.is_empty() && self.load <= 1.0 && self.scales.iter().all(|it| it.1 <= 1.0)
+    }
+
+    /// Whether no call can wait less for it.
+    pub(super) fn only_strains(&self) -> bool {
+        self.workers.is_empty() && self.load >= 1.0 && self.scales.iter().all(|it| it.1 >= 1.0)
+    }
+
+    /// Whether it changes the load, or any of `services`, which are in order.
+    pub(super) fn touches(&self, services: &[String]) -> bool {
+        let scaled = self.scales.iter().filter(|it| it.1 != 1.0).map(|it| it.0.as_str());
+        let resized = self.workers.iter().map(|it| it.0.strip_prefix(CONNECTIONS).unwrap_or(&it.0));
+        let is_among = |name: &str| services.binary_search_by(|it| it.as_str().cmp(name)).is_ok();
+        self.load != 1.0 || scaled.chain(resized).any(is_among)
+    }
+
+    pub(super) fn factor_of(&self, service: &str) -> f64 {
+        self.scales.iter().filter(|it| it.0 == service).map(|it| it.1).product()
     }
 
     pub(super) fn workers_of(&self, service: &str) -> Option<usize> {
@@ -76,14 +100,18 @@ impl Change {
             variables.find("service", service)?;
             check_factor(service, *factor)?;
         }
-        for (service, workers) in &self.workers {
-            if !services.contains(service) {
-                return Err(Error::unknown("service", service, services));
-            }
-            let what = || format!("the number of workers of {service:?}");
-            let is_in_range = (1..=MOST_WORKERS).contains(workers);
-            check(*workers as f64, is_in_range, "from 1 to a million", what)?;
-        }
-        Ok(())
+        check_workers(&self.workers, services)
     }
+}
+
+pub(super) fn check_workers(pools: &[(String, usize)], names: &[String]) -> Result<()> {
+    for (service, workers) in pools {
+        if !names.contains(service) {
+            return Err(Error::unknown("service", service, names));
+        }
+        let what = || format!("the number of workers of {service:?}");
+        let is_in_range = (1..=MOST_WORKERS).contains(workers);
+        check(*workers as f64, is_in_range, "from 1 to a million", what)?;
+    }
+    Ok(())
 }

@@ -25,8 +25,8 @@ pub(super) struct Milestone {
 pub(super) struct EventGraph {
     /// Those of all endpoints.
     pub(super) variables: Names,
-    /// The stations that each endpoint visits.
-    pub(super) stations: Vec<Vec<u32>>,
+    /// The stations that each endpoint visits, and the calls to each that a response waits for.
+    pub(super) stations: Vec<Vec<(u32, f64)>>,
     pub(super) steps: Vec<Milestone>,
     /// Where each request's steps begin, and then where the last one's end.
     pub(super) bounds: Vec<usize>,
@@ -47,15 +47,29 @@ impl EventGraph {
             for bounds in endpoint.bounds.windows(2) {
                 graph.add(&endpoint.calls[bounds[0]..bounds[1]], &variables, wait, &mut edges);
             }
-            let mut stations = Vec::new();
-            for call in endpoint.calls.iter().filter(|call| call.station != NONE) {
-                if let Err(at) = stations.binary_search(&call.station) {
-                    stations.insert(at, call.station);
+            let (mut stations, share) =
+                (Vec::<(u32, f64)>::new(), 1.0 / endpoint.starts.len() as f64);
+            for (call, is_awaited) in endpoint.calls.iter().zip(endpoint.awaited()) {
+                if call.station != NONE {
+                    let at = stations.partition_point(|it| it.0 < call.station);
+                    if stations.get(at).is_none_or(|it| it.0 != call.station) {
+                        stations.insert(at, (call.station, 0.0));
+                    }
+                    stations[at].1 += share * f64::from(is_awaited);
                 }
             }
             graph.stations.push(stations);
         }
         graph
+    }
+
+    /// The step at which a call of an endpoint starts.
+    pub(super) fn start_of(&self, endpoints: &[Recovered], (endpoint, call): (u32, u32)) -> usize {
+        let (earlier, later) = endpoints.split_at(endpoint as usize);
+        let (bounds, call) = (&later[0].bounds, call as usize);
+        let request = bounds.partition_point(|&first| first <= call) - 1;
+        let before: usize = earlier.iter().map(|endpoint| endpoint.starts.len()).sum();
+        self.bounds[before + request] + 2 * (call - bounds[request])
     }
 
     /// The steps that wait for `step`, counted from the first of its request.

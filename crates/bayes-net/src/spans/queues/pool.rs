@@ -7,8 +7,32 @@
 pub enum QueuePlace {
     /// At the start of the server's span.
     Inside,
-    /// Before the server's span, which starts only when a worker is free.
+    /// Before the span, which starts only when a worker or a connection is free.
     Before,
+}
+
+/// What a pool does with more calls than it has workers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "lowercase"))]
+#[non_exhaustive]
+pub enum PoolKind {
+    /// They wait, in order of arrival.
+    Queue,
+    /// All run at once, and slow each other. Its workers are cores, and a wait is the time lost.
+    Shared,
+}
+
+/// How a replay chooses among a service's instances or replicas.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "kebab-case"))]
+#[non_exhaustive]
+pub enum Balance {
+    /// A call goes where it went in the recording.
+    AsRecorded,
+    /// Calls went to the replicas at random, and where the queues show which, each goes there again.
+    Random,
+    /// A call goes where the fewest are open.
+    LeastConnections,
 }
 
 /// A pool of workers as it was recorded. Times are mean seconds.
@@ -18,10 +42,18 @@ pub enum QueuePlace {
 pub struct Pool {
     /// The service.
     pub service: String,
-    /// The instance, where spans name one.
+    /// For a pool of connections to the service, the caller that has it.
+    pub caller: Option<String>,
+    /// The instance that has it, where spans name one.
     pub instance: Option<String>,
-    /// How many calls it serves at once.
+    /// How many calls each replica serves at once.
     pub workers: usize,
+    /// More than one if the spans are of several replicas, and do not tell them apart.
+    pub replicas: usize,
+    /// How calls are spread over replicas or instances.
+    pub balance: Balance,
+    /// Whether calls take turns or share.
+    pub kind: PoolKind,
     /// Where its queue lies.
     pub queue: QueuePlace,
     /// Calls a second, with those that sampling hid.
@@ -43,10 +75,14 @@ pub struct Pool {
 pub struct PoolLoad {
     /// The service.
     pub service: String,
-    /// The instance, where spans name one.
+    /// For a pool of connections to the service, the caller that has it.
+    pub caller: Option<String>,
+    /// The instance that has it, where spans name one.
     pub instance: Option<String>,
-    /// How many calls it serves at once.
+    /// How many calls each replica serves at once.
     pub workers: usize,
+    /// More than one if the spans are of several replicas, and do not tell them apart.
+    pub replicas: usize,
     /// The work that arrives, as a share of what the workers can do.
     pub utilisation: f64,
     /// A call's mean wait in seconds; `None` if it is overloaded.

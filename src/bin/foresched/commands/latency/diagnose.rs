@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use bayes_net::spans::{Diagnosis, SamplingRate, Slowdown};
+use bayes_net::spans::{Diagnosis, Known, SamplingRate, Slowdown};
 use trace_formats::text::inert_cell;
 
 use super::diagnose_result::{DiagnoseResult, Period};
@@ -34,8 +34,9 @@ pub(super) struct Diagnose {
 
 impl Diagnose {
     pub(super) fn run(self, context: &mut Context) -> Result<()> {
-        let normal = traces::fit(&self.normal, self.sampled, context)?;
-        let incident = traces::fit(&self.incident, self.sampled, context)?;
+        let known = self.sampled.map_or(Known::new(), |rate| Known::new().sampled(rate));
+        let normal = traces::fit(&self.normal, &known, context)?;
+        let incident = traces::fit(&self.incident, &known, context)?;
         let diagnosis = Diagnosis::new(&normal, &incident)?;
         let verdict = diagnosis.verdict();
         let Diagnosis { suspects, slowdown, response_p_value, unmatched_spans, .. } = diagnosis;

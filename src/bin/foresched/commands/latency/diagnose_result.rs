@@ -127,6 +127,13 @@ pub(super) fn describe(suspect: &Suspect) -> String {
         suspect.queueing.map(|it| {
             format!("The wait for a worker rose {}, as {}.", from_to(it.wait), reason(&it))
         }),
+        suspect.stalls.map(|it| {
+            let [now, before] = [it.share.incident, it.share.normal].map(percent);
+            format!(
+                "It stalls for about {} in {now} of requests, up from {before}.",
+                time(it.length)
+            )
+        }),
         suspect.errors.map(|it| {
             format!(
                 "It fails in {} of calls, up from {}.",

@@ -1,5 +1,6 @@
 //! Response times: from a table and a workflow, or from traces.
 
+mod declines;
 mod diagnose;
 mod diagnose_result;
 mod estimate;

@@ -125,6 +125,10 @@ pub(super) fn what_if(result: &WhatIfResult, source: String) -> Result<Page> {
     let answer = |endpoint: &Endpoint| {
         let (name, before) = (printable(&endpoint.name), &endpoint.before);
         match (&result.changes()[..], endpoint.ranking.first()) {
+            ([], _) if !endpoint.unranked.is_empty() => format!(
+                "{name} answers in {} on average. The traces do not settle which service is most worth speeding up.",
+                time(before.mean)
+            ),
             ([], None) => format!("{name} answers in {} on average.", time(before.mean)),
             ([], Some(Gain { service, after, .. })) => format!(
                 "{name} would gain most from a faster {}. With its own time multiplied by {}, {}.",
@@ -133,18 +137,24 @@ pub(super) fn what_if(result: &WhatIfResult, source: String) -> Result<Page> {
                 change(before, after, time),
             ),
             (changes, _) => {
-                let effect = match &endpoint.after {
-                    Some(after) => change(before, after, time),
-                    None => format!("{} would be overloaded", names(&result.pools.overloaded)),
+                let effect = match (&endpoint.after, &endpoint.declined) {
+                    (Some(after), _) => change(before, after, time) + ".",
+                    (_, Some(declined)) => {
+                        format!("no figure can be given: {}", declined.sentences())
+                    }
+                    _ => format!("{} would be overloaded.", names(&result.pools.overloaded)),
                 };
-                format!("For {name} with {}, {effect}.", changes.join(" and "))
+                format!("For {name} with {}, {effect}", changes.join(" and "))
             }
         }
     };
     let mut sections = Vec::new();
     for endpoint in result.endpoints.iter().take(MOST_ENDPOINTS) {
         let name = printable(&endpoint.name);
-        let best = endpoint.ranking.first().filter(|_| !result.is_changed());
+        let best = endpoint
+            .ranking
+            .first()
+            .filter(|_| !result.is_changed() && endpoint.unranked.is_empty());
         let after = endpoint.after.as_ref().filter(|_| result.is_changed());
         let cases = [
             Some(("measured", &endpoint.measured, Colour::GREY)),
@@ -156,10 +166,18 @@ pub(super) fn what_if(result: &WhatIfResult, source: String) -> Result<Page> {
         let mut section = Section::new(format!("{name}: {} requests", count(endpoint.requests)))
             .table(result.distributions(endpoint))
             .chart(distributions(&cases, Axis::durations))?;
+        if let Some(declined) = &endpoint.declined {
+            section = section.text(format!("Declined: {}", declined.sentences()));
+        }
         if !endpoint.ranking.is_empty() {
-            section = section
-                .chart(gains(&endpoint.ranking, result.rank_factor, Axis::durations))?
-                .table(result.gains(endpoint));
+            section =
+                section.chart(gains(&endpoint.ranking, result.rank_factor, Axis::durations))?;
+        }
+        if !endpoint.ranking.is_empty() || !endpoint.unranked.is_empty() {
+            section = section.table(result.gains(endpoint));
+        }
+        for why in endpoint.unranked_reasons() {
+            section = section.text(why);
         }
         if endpoint.by_load.len() > 1 {
             section = section.chart(by_load(&endpoint.by_load, result.slo))?;

@@ -1,6 +1,6 @@
 //! The pools of workers in `latency what-if`: as recorded, after the change, and in words.
 
-use bayes_net::spans::{Pool, PoolLoad, QueuePlace, Study, TraceModel};
+use bayes_net::spans::{Balance, Pool, PoolKind, PoolLoad, QueuePlace, Study, TraceModel};
 use serde::Serialize;
 use trace_formats::text::printable;
 
@@ -19,13 +19,28 @@ pub(super) struct Pools {
     pools: Vec<Pool>,
     pub(super) pools_after: Vec<PoolLoad>,
     pub(super) overloaded: Vec<String>,
-    /// The services that are taken to have room for a higher load, as no queue was seen.
-    extrapolated: Vec<String>,
 }
 
 pub(super) fn label(pool: &PoolLoad) -> String {
-    let service = &pool.service;
-    pool.instance.as_ref().map_or(service.clone(), |instance| format!("{service} ({instance})"))
+    let name = match &pool.caller {
+        Some(caller) => format!("connections:{} of {caller}", pool.service),
+        None => pool.service.clone(),
+    };
+    pool.instance.as_ref().map_or(name.clone(), |instance| format!("{name} ({instance})"))
+}
+
+fn size(replicas: usize, workers: usize) -> String {
+    if replicas > 1 { format!("{replicas} × {workers}") } else { workers.to_string() }
+}
+
+fn queue(pool: &Pool) -> String {
+    let place = match (pool.kind, pool.queue) {
+        (PoolKind::Shared, _) => "none: cores are shared",
+        (_, QueuePlace::Inside) => "in the span",
+        _ => "before the span",
+    };
+    let is_balanced = pool.balance == Balance::LeastConnections;
+    format!("{place}{}", if is_balanced { ", by least connections" } else { "" })
 }
 
 pub(super) fn names<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
@@ -43,7 +58,6 @@ impl Pools {
             pools: model.pools().to_vec(),
             pools_after: study.pools.clone(),
             overloaded: study.overloaded.clone(),
-            extrapolated: study.extrapolated.clone(),
         }
     }
 
@@ -51,8 +65,10 @@ impl Pools {
         let header = ["pool", "queue", "workers", "service time", "wait", "utilisation"];
         let mut table = Table::new(2, header);
         for after in &self.pools_after {
-            let is_same =
-                |pool: &&Pool| (&pool.service, &pool.instance) == (&after.service, &after.instance);
+            let is_same = |pool: &&Pool| {
+                (&pool.service, &pool.caller, &pool.instance)
+                    == (&after.service, &after.caller, &after.instance)
+            };
             let pool = self.pools.iter().find(is_same);
             let both = |before: String, after: String| match is_changed && before != after {
                 true => format!("{before} -> {after}"),
@@ -60,11 +76,11 @@ impl Pools {
             };
             table.row([
                 label(after),
-                or_dash(pool, |pool| match pool.queue {
-                    QueuePlace::Inside => "in the span".into(),
-                    _ => "before the span".into(),
-                }),
-                both(or_dash(pool, |pool| pool.workers.to_string()), after.workers.to_string()),
+                or_dash(pool, queue),
+                both(
+                    or_dash(pool, |it| size(it.replicas, it.workers)),
+                    size(after.replicas, after.workers),
+                ),
                 or_dash(pool, |pool| time(pool.service_time)),
                 both(
                     or_dash(pool, |pool| time(pool.wait)),
@@ -84,17 +100,20 @@ impl Pools {
             |names: String, say: fn(String) -> String| (!names.is_empty()).then(|| say(names));
         let caveats = [
             about(names(&self.overloaded), |names| {
-                format!("Overloaded: {names}. Work arrives faster than it is done, so waits grow for as long as the load lasts.")
+                format!(
+                    "Overloaded: {names}. Work arrives faster than it is done, so waits grow for as long as the load lasts."
+                )
             }),
             about(names(near), |names| {
-                format!("Near capacity: {names}. The recording is too short to tell this from overload, so waits may be far longer.")
-            }),
-            about(names(&self.extrapolated), |names| {
-                format!("This is an extrapolation: no queue was seen at {names}, which are taken to have room for the higher load.")
+                format!(
+                    "Near capacity: {names}. The recording is too short to tell this from overload, so waits may be far longer."
+                )
             }),
             (self.sampled < 1.0).then(|| {
                 let share = percent(self.sampled);
-                format!("Only {share} of requests were traced, so pools are rough, and queues may have gone unseen.")
+                format!(
+                    "Only {share} of requests were traced, so the pools' waits come from a formula."
+                )
             }),
         ];
         caveats.into_iter().flatten().collect()

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail};
-use bayes_net::spans::{Census, SamplingRate, Spans, TraceModel};
+use bayes_net::spans::{Census, Known, Spans, TraceModel};
 use serde::Serialize;
 
 use crate::context::{Context, input_name, note};
@@ -26,19 +26,13 @@ pub(super) fn read_spans(paths: &[PathBuf], context: &mut Context) -> Result<Spa
 }
 
 /// The model of the spans in `paths`. What was set aside is noted on standard error.
-pub(super) fn fit(
-    paths: &[PathBuf],
-    sampled: Option<SamplingRate>,
-    context: &mut Context,
-) -> Result<TraceModel> {
+pub(super) fn fit(paths: &[PathBuf], known: &Known, context: &mut Context) -> Result<TraceModel> {
     let name = match paths {
         [only] => input_name(only),
         _ => format!("{} and {} more", input_name(&paths[0]), paths.len() - 1),
     };
     let spans = read_spans(paths, context)?;
-    let model = sampled
-        .map_or_else(|| TraceModel::fit(&spans), |rate| TraceModel::fit_sampled(&spans, rate));
-    let model = model.with_context(|| name.clone())?;
+    let model = TraceModel::fit_knowing(&spans, known).with_context(|| name.clone())?;
     for Irregular { reason, spans, set_aside, example_trace } in
         Reading::of(model.census()).irregular
     {

@@ -3,14 +3,15 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use bayes_net::Probability;
 use bayes_net::kert::{Distribution, SpeedUp};
-use bayes_net::spans::{Change, EndpointStudy, Method, SamplingRate, WhatIf};
+use bayes_net::spans::{Change, EndpointStudy, Known, Method, SamplingRate, Standing, WhatIf};
 use trace_formats::text::inert_cell;
 
+use super::declines::Declined;
 use super::figures::{Figures, Gain};
 use super::options::{self, Scaling, save};
 use super::pools::Pools;
 use super::traces::{self, Reading};
-use super::what_if_result::{Endpoint, LoadPoint, WhatIfResult};
+use super::what_if_result::{Endpoint, LoadPoint, Unranked, WhatIfResult};
 use crate::context::{Context, note};
 
 /// With fewer requests than this, the 99th percentile is the slowest request.
@@ -21,7 +22,8 @@ const LOAD_POINTS: usize = 19;
 const EXAMPLES: &str = "Examples:
   foresched latency what-if traces/ --tree
   foresched latency what-if traces.json.gz --scale database=0.5 --slo 0.25
-  foresched latency what-if traces/ --load 1.5 --workers database=8";
+  foresched latency what-if traces/ --load 1.5 --workers database=8
+  foresched latency what-if sampled/ --pool database=4 --load 1.2";
 
 /// Give each endpoint's response time with a faster service, more load or more workers, or rank the services, from traces
 #[derive(Debug, clap::Args)]
@@ -38,6 +40,12 @@ pub(super) struct WhatIfCommand {
     /// Give each instance of a service this many workers
     #[arg(long, value_name = "SERVICE=N", value_parser = options::workers, conflicts_with = "gaussian")]
     workers: Vec<(String, usize)>,
+    /// State the workers that each instance of a service has today, where the traces cannot show it
+    #[arg(long, value_name = "SERVICE=N", value_parser = options::workers, conflicts_with = "gaussian")]
+    pool: Vec<(String, usize)>,
+    /// State when a service's callers give up, in case none did in the traces
+    #[arg(long, value_name = "SERVICE=SECONDS", value_parser = options::assignment, conflicts_with = "gaussian")]
+    timeout: Vec<(String, f64)>,
     /// The share of requests that must keep --slo at the highest load
     #[arg(long, value_name = "SHARE", default_value_t = 0.95, value_parser = options::probability, requires = "slo")]
     slo_share: f64,
@@ -78,7 +86,7 @@ impl WhatIfCommand {
             method == Method::Replay || (self.load.is_none() && self.workers.is_empty()),
             "--load and --workers need --speed-up own, as only that replays the queues"
         );
-        let model = traces::fit(&self.spans, self.sampled, context)?;
+        let model = traces::fit(&self.spans, &self.known(), context)?;
         let study = model.study(&self.question(method)?)?;
         let chosen: Vec<_> = study.endpoints.iter().map(|found| found.endpoint).collect();
         if chosen[0].requests() < FEW_REQUESTS {
@@ -144,6 +152,17 @@ impl WhatIfCommand {
         context.print(&result)
     }
 
+    fn known(&self) -> Known {
+        let mut known = self.sampled.map_or(Known::new(), |rate| Known::new().sampled(rate));
+        for (service, workers) in &self.pool {
+            known = known.pool(service, *workers);
+        }
+        for (service, seconds) in &self.timeout {
+            known = known.timeout(service, *seconds);
+        }
+        known
+    }
+
     fn question(&self, method: Method) -> Result<WhatIf> {
         let mut change = Change::new().load(self.load.unwrap_or(1.0));
         for (service, factor) in &self.change.scale {
@@ -176,12 +195,18 @@ impl WhatIfCommand {
             mean: response.mean(),
             p95: response.quantile(Probability::P95),
         };
+        let decline = found.standing.as_ref().and_then(Standing::decline);
+        let unranked =
+            |(service, decline)| Unranked { service, declined: Declined::of(decline, slo) };
         Endpoint {
             name: endpoint.name(),
             requests: endpoint.requests(),
             measured: Figures::of(endpoint.measured(), slo),
             before: Figures::of(found.before, slo),
             after: found.after.map(|after| Figures::of(after, slo)),
+            range: found.standing.as_ref().and_then(Standing::range),
+            declined: decline.map(|decline| Declined::of(decline.clone(), slo)),
+            unranked: found.unranked.into_iter().map(unranked).collect(),
             highest_load: found.highest_load,
             by_load: found.by_load.iter().map(point).collect(),
             ranking: found.ranking.into_iter().map(|it| Gain::of(it, slo)).collect(),

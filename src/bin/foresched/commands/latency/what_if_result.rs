@@ -1,13 +1,15 @@
 //! What `latency what-if` finds, and how it is printed.
 
+use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
-use bayes_net::spans::{CallTree, HighestLoad};
+use bayes_net::spans::{CallTree, HighestLoad, ResponseRange};
 use serde::Serialize;
 use trace_formats::text::printable;
 
+use super::declines::Declined;
 use super::figures::{Figures, Gain, time};
-use super::pools::Pools;
+use super::pools::{Pools, names};
 use super::traces::Reading;
 use crate::table::Table;
 use crate::units::{count, or_dash, percent, to_digits};
@@ -44,8 +46,10 @@ pub(super) struct Endpoint {
     pub(super) measured: Figures,
     /// The model's response time without the change. Only the Gaussian's is not the measured one.
     pub(super) before: Figures,
-    /// `None` if it would visit an overloaded pool.
+    /// `None` if it is overloaded or declined.
     pub(super) after: Option<Figures>,
+    pub(super) range: Option<ResponseRange>,
+    pub(super) declined: Option<Declined>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) highest_load: Option<HighestLoad>,
     /// For a page.
@@ -53,7 +57,15 @@ pub(super) struct Endpoint {
     pub(super) by_load: Vec<LoadPoint>,
     /// Empty if anything is changed, unless a page needs it.
     pub(super) ranking: Vec<Gain>,
+    pub(super) unranked: Vec<Unranked>,
     pub(super) workflow: CallTree,
+}
+
+/// A service whose gain the traces do not settle.
+#[derive(Debug, Serialize)]
+pub(super) struct Unranked {
+    pub(super) service: String,
+    pub(super) declined: Declined,
 }
 
 #[derive(Debug)]
@@ -64,6 +76,16 @@ pub(super) struct LoadPoint {
 }
 
 impl Endpoint {
+    /// Why services are missing from the ranking: a sentence or two for each reason.
+    pub(super) fn unranked_reasons(&self) -> Vec<String> {
+        let mut reasons = BTreeMap::<_, Vec<_>>::new();
+        for Unranked { service, declined } in &self.unranked {
+            reasons.entry(declined.why()).or_default().push(service);
+        }
+        let say = |(why, services)| format!("No gain is given for {}: {why}", names(services));
+        reasons.into_iter().take(MOST_SERVICES).map(say).collect()
+    }
+
     pub(super) fn cases(&self) -> impl Iterator<Item = (&'static str, &Figures)> {
         let after = self.after.as_ref().map(|after| ("after", after));
         [("measured", &self.measured), ("before", &self.before)].into_iter().chain(after)
@@ -80,15 +102,19 @@ impl Display for WhatIfResult {
                 count(endpoint.requests)
             )?;
             writeln!(f, "{}\n", self.distributions(endpoint))?;
+            if let Some(declined) = &endpoint.declined {
+                writeln!(f, "Declined: {}\n", declined.sentences())?;
+            }
             if let Some(sentence) = self.highest_load(endpoint) {
                 writeln!(f, "{sentence}\n")?;
             }
-            if !endpoint.ranking.is_empty() {
+            if !endpoint.ranking.is_empty() || !endpoint.unranked.is_empty() {
                 writeln!(f, "If one service's own time were multiplied by {}:", self.rank_factor)?;
                 writeln!(f, "{}", self.gains(endpoint))?;
                 if let rest @ 1.. = endpoint.ranking.len().saturating_sub(MOST_SERVICES) {
                     writeln!(f, "and {} more, which --json and --out list", count(rest))?;
                 }
+                endpoint.unranked_reasons().iter().try_for_each(|why| writeln!(f, "{why}"))?;
                 writeln!(f)?;
             }
             if self.prints_trees {
@@ -129,13 +155,15 @@ impl WhatIfResult {
             format!("{} of requests within {}", percent(self.slo_share), time(self.slo?));
         Some(match endpoint.highest_load? {
             HighestLoad::At(load) => format!(
-                "The highest load that keeps {objective} is {} times the recorded one, if no other service starts to queue.",
+                "The highest load that keeps {objective} is {} times the recorded one.",
                 to_digits(load, 3)
             ),
             HighestLoad::Missed => format!("No load is low enough to keep {objective}."),
-            _ => format!(
-                "It keeps {objective}. No queue was seen, so the traces do not show up to what load."
+            HighestLoad::AtLeast(load) => format!(
+                "It keeps {objective} at {} times the recorded load. The traces do not settle a higher one.",
+                to_digits(load, 3)
             ),
+            _ => format!("The traces do not show up to what load it keeps {objective}."),
         })
     }
 
@@ -156,7 +184,10 @@ impl WhatIfResult {
             table.row([label.into()].into_iter().chain(cells));
         }
         if self.is_changed() && after.is_none() {
-            table.row(["after", "overloaded"]);
+            table.row([
+                "after",
+                if endpoint.declined.is_some() { "declined" } else { "overloaded" },
+            ]);
         }
         if let Some(after) = after {
             let pairs = times(&endpoint.before).into_iter().zip(times(after));
@@ -166,6 +197,12 @@ impl WhatIfResult {
                 })
             });
             table.row(["change".into()].into_iter().chain(changes));
+            if let Some(ResponseRange { mean, p50, p95, p99, .. }) = endpoint.range {
+                for (label, end) in [("range from", 0), ("range to", 1)] {
+                    let cells = [mean, p50, p95, p99].map(|range| time(range[end]));
+                    table.row([label.into()].into_iter().chain(cells));
+                }
+            }
         }
         table
     }
@@ -180,6 +217,12 @@ impl WhatIfResult {
             let (mean, tail) = (time(*gain), time(endpoint.before.p99 - after.p99));
             let cells = [service.clone(), mean, tail, or_dash(*critical_share, percent)];
             table.row(cells.into_iter().chain(after.above_slo.map(percent)));
+        }
+        for Unranked { service, declined } in endpoint.unranked.iter().take(MOST_SERVICES) {
+            let least =
+                |most: &Figures| format!("at least {}", time(endpoint.before.mean - most.mean));
+            table
+                .row([service.clone(), declined.at_most.as_ref().map_or("declined".into(), least)]);
         }
         table
     }

@@ -1,4 +1,4 @@
-//! Finds a queue that lies before the server's span.
+//! Finds a queue that lies before a span: the server's, or for a pool of connections, the client's.
 //!
 //! The spans then never overlap more than there are workers, many start just as another ends, and
 //! those took longer than the others to get there.
@@ -8,8 +8,9 @@ use std::collections::BinaryHeap;
 
 use rustc_hash::FxHashMap;
 
-use super::pool::QueuePlace;
-use super::visits::{FEWEST_WAITS, PoolFit, Time, Visit, Visits};
+use super::pool_fit::PoolFit;
+use super::visits::{FEWEST_WAITS, Visit, Visits};
+use crate::spans::queues::layout::{Layout, Time};
 use crate::spans::timing::quantiles;
 
 /// The share of spans that may seem to start with every worker busy.
@@ -30,6 +31,17 @@ pub(super) fn find(visits: &Visits) -> Option<PoolFit> {
     // A thin sample seldom shows all workers busy, so any end may be the one that freed a worker.
     test(visits, workers, &Vec::from_iter(visits.free_times(workers)))
         .or_else(|| visits.is_sampled().then(|| test(visits, workers, &last_ends))?)
+}
+
+/// As [`find`], among one caller's client spans.
+///
+/// The first call that a caller makes is delayed by a queue for the caller's own workers too. Such a
+/// worker does the caller's work between two calls, whereas a connection is handed over at once.
+pub(super) fn find_connections(visits: &Visits) -> Option<PoolFit> {
+    let fit = find(visits)?;
+    let first = visits.list.iter().filter(|visit| visit.is_first).count();
+    let [work] = quantiles(visits.list.iter().map(|visit| visit.approach), [0.1]);
+    (2 * first < visits.list.len() || 2.0 * fit.layout.turnaround < work).then_some(fit)
 }
 
 /// A pool of `workers`, if visits keep starting just when a worker was `freed`.
@@ -122,6 +134,6 @@ impl<'a> Handovers<'a> {
         let waits: Vec<_> = list.iter().enumerate().map(wait).collect();
         let waited = (0..list.len()).filter(|&at| self.is_prompt(at) && waits[at] > self.window);
         let [turnaround] = quantiles(waited.map(|at| self.idle[at]).chain([0.0]), [0.5]);
-        PoolFit { workers, queue: QueuePlace::Before, turnaround: turnaround.max(0.0), waits }
+        PoolFit::before(Layout { turnaround: turnaround.max(0.0), ..Layout::queue(workers) }, waits)
     }
 }
