@@ -61,7 +61,7 @@ pub use queues::{
     ResponseRange, Standing,
 };
 pub use silent::SilentService;
-pub use span::{MAX_DEPTH, MAX_SPANS, SamplingRate, Span, SpanKind, Spans};
+pub use span::{Endpoint, MAX_DEPTH, MAX_SPANS, SamplingRate, Span, SpanKind, Spans};
 pub use study::{EndpointStudy, Method, Study, WhatIf};
 
 const NANOSECONDS: f64 = 1e9;

@@ -5,6 +5,7 @@ use predict_core::RuntimePredictor;
 use predict_core::jobs::{Forecast, JobId, Outcome, Seconds, Submission};
 
 use super::Live;
+use super::clock::{LONGEST_STEP, Timing};
 use super::ledger::{Stage, Tracked};
 use super::tally::count;
 
@@ -13,14 +14,18 @@ impl Live {
     pub(super) fn admit(&mut self, id: &str, job: Submission, stage: Stage) -> Option<Forecast> {
         // It replaces the other in the predictor too, so jobs that depend on that go on waiting.
         let number = self.ledger.remove(id).map_or_else(|| self.next_id(), |old| old.submission.id);
+        self.forgotten.remove(id);
         let (submitted, refreshed) = (job.time, self.clock.now());
-        let submission = self.on_own_clock(job, number);
+        let lead = self.lead_of(&job);
+        let submission = self.on_own_clock(job, number, lead);
         let ((first, first_wait), reported) = (self.predictor.submit(&submission), submitted);
         let job = Tracked {
             submission,
             stage,
             submitted,
             reported,
+            since: self.clock.date(submitted),
+            lead,
             first,
             first_wait,
             latest: first,
@@ -33,7 +38,8 @@ impl Live {
     /// Replaces a job's request. One that is waiting joins the queue anew.
     pub(super) fn change(&mut self, id: &str, request: Submission) {
         let Some(mut job) = self.ledger.remove(id) else { return };
-        let mut request = self.on_own_clock(request, job.submission.id);
+        job.lead = self.lead_of(&request);
+        let mut request = self.on_own_clock(request, job.submission.id, job.lead);
         if job.stage == Stage::Running {
             request.time = job.submission.time;
         } else {
@@ -45,13 +51,22 @@ impl Live {
 
     pub(super) fn begin(&mut self, id: &str, time: Seconds) {
         let Some(job) = self.ledger.remove(id) else { return };
-        let reported = time.max(job.reported);
+        let (now, since) = (self.clock.now(), self.clock.date(time).max(job.since));
+        let is_timed = self.clock.timing() == Timing::Plausible;
+        // A submission that is days after a plausible start was misdated.
+        let reported = if is_timed && job.reported > time + Seconds::DAY {
+            time
+        } else {
+            time.max(job.reported)
+        };
         let wait = reported - self.eligible(&job);
-        self.tally.longest_wait = self.tally.longest_wait.max(wait);
-        let since_forecast = self.clock.now() - job.submission.time;
-        self.tally.waits.score(job.first_wait, since_forecast, Seconds::MINUTE);
-        self.predictor.on_start(&job.submission, self.clock.now());
-        self.ledger.insert(id, Tracked { stage: Stage::Running, reported, ..job });
+        let is_believed = is_timed && wait <= since - job.since + LONGEST_STEP;
+        if is_believed {
+            self.tally.longest_wait = self.tally.longest_wait.max(wait);
+            self.tally.waits.score(job.first_wait, now - job.submission.time, Seconds::MINUTE);
+        }
+        self.predictor.start(&job.submission, now, is_believed);
+        self.ledger.insert(id, Tracked { stage: Stage::Running, reported, since, ..job });
     }
 
     pub(super) fn end(&mut self, id: &str, time: Seconds, outcome: &Outcome) {
@@ -70,7 +85,7 @@ impl Live {
         outcome: &Outcome,
     ) {
         let number = self.next_id();
-        let job = self.on_own_clock(job, number);
+        let job = self.on_own_clock(job, number, self.clock.lead);
         let forecast = self.predictor.on_submit(&job);
         self.predictor.on_finish(&job, outcome, job.time);
         self.score(&job, forecast, outcome);
@@ -93,14 +108,26 @@ impl Live {
         let mut request = job.submission.clone();
         request.time = job.submitted;
         let is_time = |&time: &Seconds| time != Seconds::NEVER;
-        let reported = request.eligible.filter(is_time).map(|time| time - self.clock.lead);
+        let reported = request.eligible.filter(is_time).map(|time| time - job.lead);
         request.eligible = reported.or(request.eligible);
         request
     }
 
-    pub(super) fn on_own_clock(&self, mut job: Submission, id: JobId) -> Submission {
+    /// What brings the time at which `job` becomes eligible to the predictor's clock.
+    fn lead_of(&self, job: &Submission) -> Seconds {
+        // A request that is dated far ahead counts as made now, and its eligibility moves with it.
+        if self.clock.timing() == Timing::FarAhead && job.eligible >= Some(job.time - Seconds::DAY)
+        {
+            self.clock.now() - job.time
+        } else {
+            self.clock.lead
+        }
+    }
+
+    pub(super) fn on_own_clock(&self, mut job: Submission, id: JobId, lead: Seconds) -> Submission {
         (job.id, job.time) = (id, self.clock.now());
-        job.eligible = job.eligible.map(|time| time + self.clock.lead);
+        job.eligible =
+            job.eligible.map(|time| if time == Seconds::NEVER { time } else { time + lead });
         job
     }
 
