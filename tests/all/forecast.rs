@@ -329,10 +329,7 @@ fn every_output_tells_the_answers_apart_and_names_the_pattern() {
     );
     assert_eq!(rotated["clear_until"], f64::from(NOW + 7 * 86_400));
     assert_eq!(rotated["pattern"]["resets"], "regular");
-    assert_eq!(
-        (&stuck["reason"], &stuck["lower"]),
-        (&json!("constant"), &json!(f64::from(NOW + 3_600)))
-    );
+    assert_eq!((&stuck["reason"], &stuck["lower"]), (&json!("constant"), &json!(null)));
     assert_eq!(filling["pattern"]["course"], "steady");
 
     let shown =
@@ -348,6 +345,7 @@ fn every_output_tells_the_answers_apart_and_names_the_pattern() {
     {
         let text = shown(output);
         assert!(text.contains("too little evidence") && !text.contains("No crossing"), "{text}");
+        assert!(!text.contains("as soon as"), "{text}");
     }
 }
 

@@ -280,6 +280,32 @@ fn spikes_that_have_reached_the_threshold_are_expected_again() {
 }
 
 #[test]
+fn one_outlier_gives_no_date_and_only_brings_the_near_end_closer() {
+    let with = |count: usize, at: usize, heights: &[f64]| {
+        let mut values: Vec<f64> = noise(4).take(count).map(|x| 30.0 + x).collect();
+        values[at..at + heights.len()].copy_from_slice(heights);
+        rising(hourly(values))
+    };
+    let hump = [45.0, 60.0, 80.0, 100.0, 120.0, 110.0, 90.0, 70.0, 55.0, 40.0];
+    for count in [720, 20_000] {
+        for heights in [&[120.0][..], &[89.5], &[120.0, 95.0], &hump] {
+            for at in [0, 20, count / 2, count - 30] {
+                let [_, median, _] = days(&with(count, at, heights));
+                assert_eq!(median, f64::INFINITY, "{heights:?} at {at} of {count}");
+            }
+        }
+    }
+    let [soonest, ..] = days(&with(720, 360, &[120.0]));
+    assert!((3.0..15.0).contains(&soonest), "{soonest}");
+    // The last row may be the first of a new level, so it is no all-clear either.
+    let last = with(720, 719, &[89.0]).answer;
+    assert!(matches!(last, Answer::Unknown { .. }), "{last:?}");
+
+    let glitch = |day: f64| if day == -9.0 { 99.0 } else { 70.0 + day };
+    assert_near(days(&rising(rows(past(28, 24), glitch)))[1], 20.0, 1.0);
+}
+
+#[test]
 fn too_little_evidence_is_never_an_all_clear() {
     let reason = |rows: Vec<Row>| match rising(rows).answer {
         Answer::Unknown { reason, .. } => reason,
@@ -303,7 +329,13 @@ fn too_little_evidence_is_never_an_all_clear() {
     assert_eq!(reason(hourly(near).collect()), Shortfall::Erratic);
 
     let two = rising(hourly([70.0, 85.0])).answer;
-    assert_eq!(two, Answer::Unknown { reason: Shortfall::TooShort, soonest: 1_200.0 });
+    assert_eq!(two, Answer::Unknown { reason: Shortfall::TooShort, soonest: Some(1_200.0) });
+    for (count, reason) in
+        [(1, Shortfall::TooShort), (3, Shortfall::TooShort), (500, Shortfall::Constant)]
+    {
+        let still = rising(hourly(vec![50.0; count])).answer;
+        assert_eq!(still, Answer::Unknown { reason, soonest: None });
+    }
     let clear = rising(level()).answer;
     assert_eq!(clear.after_silence(DAY), clear);
     assert!(matches!(clear.after_silence(20.0 * DAY), Answer::Unknown { .. }));

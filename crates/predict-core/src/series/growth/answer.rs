@@ -45,8 +45,9 @@ pub enum Answer {
     Unknown {
         /// Why not.
         reason: Shortfall,
-        /// The earliest that it could be reached. Zero means at any moment.
-        soonest: f64,
+        /// The earliest that it could be reached. `None` if the values have never moved, and so
+        /// show no pace.
+        soonest: Option<f64>,
     },
 }
 
@@ -57,7 +58,7 @@ impl Answer {
             Self::Already => [Some(0.0); 3],
             Self::Date { median, soonest, latest } => [Some(soonest), Some(median), latest],
             Self::Clear { soonest, .. } => [soonest, None, None],
-            Self::Unknown { soonest, .. } => [Some(soonest), None, None],
+            Self::Unknown { soonest, .. } => [soonest, None, None],
         }
     }
 
@@ -66,7 +67,7 @@ impl Answer {
     pub fn after_silence(self, seconds: f64) -> Self {
         match self {
             Self::Clear { within, .. } if within <= seconds => {
-                Self::Unknown { reason: Shortfall::MostlyMissing, soonest: within }
+                Self::Unknown { reason: Shortfall::MostlyMissing, soonest: Some(within) }
             }
             other => other,
         }

@@ -29,7 +29,7 @@ pub(super) struct Jump {
 }
 
 /// The least change that is a jump.
-fn limit(usual: UsualChange) -> f64 {
+pub(super) fn limit(usual: UsualChange) -> f64 {
     (JUMP_DEVIATIONS * usual.deviation).max(LEAST_JUMP) + 3.0 * usual.median.abs()
 }
 

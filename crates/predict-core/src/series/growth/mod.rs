@@ -7,6 +7,7 @@ mod filter;
 mod futures;
 mod history;
 mod jumps;
+mod outlier;
 mod pace;
 mod points;
 mod sawtooth;
@@ -31,7 +32,7 @@ const SEARCHED_SPANS: f64 = 30.0;
 /// real series do too much that they have never done before.
 const LEAST_CLEAR_SHARE: f64 = 0.1;
 const MOST_CLEAR_SHARE: f64 = 0.5;
-/// The chance that what was set aside as a step, a gap or an old pace should count after all.
+/// The chance that what was set aside as an outlier, a step, a gap or an old pace should count after all.
 const SECOND_OPINION: f64 = 0.2;
 
 /// Follows a series that may fill up, and says when it will.
@@ -167,7 +168,7 @@ impl Growth {
             |answer| Reach { direction, answer, pattern: None, searched: 0.0, path: Vec::new() };
         let unknown = |reason, soonest| plain(Answer::Unknown { reason, soonest });
         let (Some(last), Some(value), Some(latest)) = (groups.last(), last_value, latest) else {
-            return unknown(Shortfall::TooShort, 0.0);
+            return unknown(Shortfall::TooShort, None);
         };
         let sign = if direction == Direction::Up { 1.0 } else { -1.0 };
         if sign * (value - threshold) >= 0.0 {
@@ -183,12 +184,11 @@ impl Growth {
             let reason =
                 if self.has_mostly_gaps() { Shortfall::MostlyMissing } else { Shortfall::TooShort };
             // Nothing is known beyond the length of the history.
-            let soonest =
-                if range > 0.0 { soonest.clamp(0.0, last.time - groups[0].time) } else { 0.0 };
+            let soonest = (range > 0.0).then(|| soonest.clamp(0.0, last.time - groups[0].time));
             return unknown(reason, soonest);
         }
         if range == 0.0 {
-            return unknown(Shortfall::Constant, 0.0);
+            return unknown(Shortfall::Constant, None);
         }
 
         let turned = |value: f64| saturate(sign * (value - last.mean) / range);
@@ -237,7 +237,8 @@ impl Growth {
         }
         let from_now = |seconds: f64| (seconds - lag).max(0.0);
         let if_found = |seconds: f64| seconds.is_finite().then(|| from_now(seconds));
-        let unknown = |reason| Answer::Unknown { reason, soonest: from_now(soonest.min(measured)) };
+        let unknown =
+            |reason| Answer::Unknown { reason, soonest: Some(from_now(soonest.min(measured))) };
         // Values on both sides of one long gap can still show a date. Scattered ones cannot.
         let has_long_gap = 2.0 * measured < span;
         if lag > measured || (self.has_mostly_gaps() && !has_long_gap) {

@@ -8,7 +8,7 @@ use super::cycle::{Cycle, Effect, Phases};
 use super::futures::{Futures, Peaks};
 use super::points::{self, Point, UsualChange, line_through};
 use super::sawtooth::Sawtooth;
-use super::{jumps, pace};
+use super::{jumps, outlier, pace};
 
 /// The fewest points of a tooth that are forecast alone.
 const LEAST_TOOTH_POINTS: usize = 8;
@@ -29,14 +29,28 @@ pub(super) struct Search {
 pub(super) struct Finding {
     pub(super) futures: Futures,
     pub(super) pattern: Pattern,
-    /// The futures if a step, a gap or an old pace that was set aside should count after all.
+    /// The futures if an outlier, a step, a gap or an old pace that was set aside should count after all.
     pub(super) second_opinions: Vec<Futures>,
 }
 
 impl Search {
     /// Also gives the seconds of history, without long gaps.
-    pub(super) fn run(self, mut points: Vec<Point>) -> (Finding, f64) {
+    pub(super) fn run(self, points: Vec<Point>) -> (Finding, f64) {
         let usual = UsualChange::of(&points);
+        let (calm, last) = (outlier::removed(&points, usual), points[points.len() - 1]);
+        let (whole, measured) = self.run_on(points, usual);
+        let Some(calm) = calm else { return (whole, measured) };
+        let (leap, step) = (last.value - calm[calm.len() - 1].value, points::usual_step(&calm));
+        let (mut finding, measured) = self.run_on(calm, usual);
+        // A leap in the last row may also be the start of a climb.
+        if last.value + leap >= self.threshold {
+            finding.second_opinions.push(Futures { waits: alloc::vec![step], heights: Vec::new() });
+        }
+        finding.second_opinions.extend([whole.futures].into_iter().chain(whole.second_opinions));
+        (finding, measured)
+    }
+
+    fn run_on(self, mut points: Vec<Point>, usual: UsualChange) -> (Finding, f64) {
         jumps::remove_spikes(&mut points, usual);
         let whole = points.clone();
         jumps::close_long_gaps(&mut points, usual);

@@ -90,10 +90,12 @@ impl Reached {
                 left(within)
             ),
             Answer::Unknown { reason, soonest } => format!(
-                "There is too little evidence to say when {subject} will reach {threshold}: {}. It \
-                 could be as soon as in {}.",
+                "There is too little evidence to say when {subject} will reach {threshold}: {}.{}",
                 shortfall_words(reason),
-                left(soonest)
+                soonest.map_or(String::new(), |wait| format!(
+                    " It could be as soon as in {}.",
+                    left(wait)
+                ))
             ),
         };
         match self.pattern_words() {
