@@ -201,6 +201,9 @@ fn a_stated_pool_must_be_of_a_known_service_and_agree_with_the_spans() {
     for (system, name) in [(PLAIN, "db"), (SHARED, "db"), (CONNECTIONS, "connections:db")] {
         assert_eq!(refusal(system, name, 4), None);
     }
+    for workers in [25, 1_000_000] {
+        assert_eq!(refusal(TENTH, "api", workers), None);
+    }
 }
 
 #[test]

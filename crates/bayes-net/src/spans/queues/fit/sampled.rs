@@ -15,6 +15,8 @@ use crate::spans::queues::pool::QueuePlace;
 const MOST_WAIT_RATIO: f64 = 2.0;
 /// The most workers that are tried beyond the fewest that could do the work.
 const MOST_SPARE: usize = 200;
+/// The open calls never stray this many standard deviations from their mean.
+const FAR: f64 = 10.0;
 /// Waits may account for this share of the variance of the spans. Above 1, it allows for chance.
 const MOST_WAIT_VARIANCE: f64 = 1.5;
 
@@ -56,13 +58,24 @@ fn moments(values: impl Iterator<Item = f64>) -> (f64, f64) {
     (moments.means[0], moments.variance(0))
 }
 
+/// With more workers than this, no call waits.
+fn plenty(offered: f64) -> usize {
+    (offered + FAR * (offered.sqrt() + 1.0)).min(1e9) as usize
+}
+
 /// The chance of waiting and the mean wait, for service times of this mean and variance.
 fn waiting(workers: usize, rate: f64, (mean, variance): (f64, f64)) -> (f64, f64) {
     let (offered, count) = (rate * mean, workers as f64);
     if offered >= count {
         return (1.0, f64::INFINITY);
     }
-    let blocked = (1..=workers).fold(1.0, |b, k| offered * b / (k as f64 + offered * b));
+    if workers > plenty(offered) {
+        return (0.0, 0.0);
+    }
+    // Erlang's recursion forgets its start long before it reaches the offered load.
+    let first = (offered - FAR * offered.sqrt()).max(0.0) as usize;
+    let start = if first == 0 { 1.0 } else { 1.0 - first as f64 / offered };
+    let blocked = (first + 1..=workers).fold(start, |b, k| offered * b / (k as f64 + offered * b));
     let chance = count * blocked / (count - offered * (1.0 - blocked));
     (chance, chance * (mean + variance / mean) / 2.0 / (count - offered))
 }
@@ -134,13 +147,13 @@ impl Traffic {
             let held = (work.0 + self.rest.0, work.1 + self.rest.1);
             if waiting(workers, self.rate, held).1 > wait { low = wait } else { high = wait }
         }
-        high
+        low
     }
 
     /// Whether `workers` could have given the spans.
     fn allows(&self, workers: usize) -> bool {
         let wait = self.wait(workers);
-        let has_work = wait < self.lead.0 || wait == 0.0;
+        let has_work = wait <= 0.999 * self.lead.0;
         // Next to no wait is always possible, however regular the spans are.
         let variance = MOST_WAIT_VARIANCE * self.lead.1 + (1e-3 * self.lead.0).powi(2);
         workers >= self.fewest && has_work && self.wait_variance(workers, wait) <= variance
@@ -148,10 +161,17 @@ impl Traffic {
 
     /// The fewest workers that could have given the spans, with at most a `share` of leads in waits.
     pub(in crate::spans::queues) fn tightest(&self, share: f64) -> Option<usize> {
-        let fewest = self.fewest.max((self.rate * self.rest.0).min(1e5) as usize + 1);
-        let sizes = std::iter::successors(Some(fewest), |size| Some(size + 1 + size / 100));
-        let mut sizes = sizes.take_while(|&size| size < 1_000_000).take(5 * MOST_SPARE);
-        sizes.find(|&size| self.allows(size) && self.wait(size) <= share * self.lead.0)
+        let is_possible = |size| {
+            let wait = self.wait(size);
+            self.allows(size) && (wait == 0.0 || wait <= share * self.lead.0)
+        };
+        let most = plenty(self.rate * (self.lead.0 + self.rest.0));
+        let (mut low, mut high) = (self.fewest, most + 1);
+        while low < high {
+            let middle = low.midpoint(high);
+            if is_possible(middle) { high = middle } else { low = middle + 1 }
+        }
+        (low <= most).then_some(low)
     }
 
     /// The mean lead after a change, if the station has `today` workers and then has `after`.

@@ -12,7 +12,7 @@ const BAND: f64 = 1.1;
 /// The band above a threshold has at least so many requests, and so many times those below it.
 const FEWEST_ABOVE: usize = 30;
 const LEAST_STEP: usize = 4;
-/// One request in so many below a step shows that fixed delays did not make it.
+/// One request in so many below a step shows that it is not just where the times begin.
 const RAREST_BELOW: usize = 20;
 
 /// The threshold in seconds, if there seems to be one.
@@ -33,7 +33,7 @@ pub(super) fn threshold(endpoint: &Recovered) -> Option<f64> {
         // Fixed delays make a step too, but then no request could be faster.
         let could_be_faster = match before {
             0 => below(at) == 0 && floor * BAND < at,
-            _ => RAREST_BELOW * below(at) >= times.len() || floor * BAND < at,
+            _ => RAREST_BELOW * below(at) >= times.len(),
         };
         above >= FEWEST_ABOVE.max(LEAST_STEP * before) && is_sharp && falls_off && could_be_faster
     };
