@@ -2,13 +2,14 @@
 
 use bayes_net::kert::{Query, ResponseModel};
 use bayes_net::spans::{
-    Balance, Bound, Cause, Change, Decline, Diagnosis, HighestLoad, Known, PoolKind, Reason,
+    Balance, Bound, Cause, Change, Decline, Diagnosis, HighestLoad, Known, PoolKind, Reason, Span,
     Standing, TraceModel, Verdict, WhatIf,
 };
 use bayes_net::{Error, Probability};
 
 use crate::production_system::{Database, PLAIN, Production};
 use crate::support::assert_near;
+use crate::tracer::collect;
 
 const REPLICAS: Production = Production { replicas: 2, workers: 2, ..PLAIN };
 const CONNECTIONS: Production = Production { database: Database::Connections, ..PLAIN };
@@ -159,6 +160,17 @@ fn traces_that_were_kept_for_being_slow_are_declined() {
             (Reason::TailSampled { seconds: 0.08 }, None)
         );
     }
+}
+
+#[test]
+fn times_in_a_narrow_band_are_no_tail_sample() {
+    let span = |trace: i64| {
+        let duration = (49 + trace * 7 % 11) * 1_000_000;
+        Span::new(trace as u128, 1, "db", "get", trace * 1_000_001_000, duration)
+    };
+    let model = TraceModel::fit(&collect((1..=121).map(span))).unwrap();
+    let outcome = model.what_if(&Change::new().scale("db", 0.5)).unwrap();
+    assert_near(outcome.responses[0].as_ref().unwrap().mean(), 0.027, 1e-9);
 }
 
 #[test]

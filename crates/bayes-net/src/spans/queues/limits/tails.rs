@@ -30,12 +30,18 @@ pub(super) fn threshold(endpoint: &Recovered) -> Option<f64> {
         let (above, next) = (count(at, at * BAND), count(at * BAND, at * BAND * BAND));
         let is_sharp = 8 * edge >= above && edge >= LEAST_STEP * count(at / EDGE, at);
         let falls_off = 2 * edge <= above && 4 * next >= above && 2 * next <= 3 * above;
+        // Times that all lie in a narrow band begin with a step too, but have no tail.
+        let has_tail = 4 * count(at * BAND * BAND, f64::INFINITY) >= above;
         // Fixed delays make a step too, but then no request could be faster.
         let could_be_faster = match before {
             0 => below(at) == 0 && floor * BAND < at,
             _ => RAREST_BELOW * below(at) >= times.len(),
         };
-        above >= FEWEST_ABOVE.max(LEAST_STEP * before) && is_sharp && falls_off && could_be_faster
+        above >= FEWEST_ABOVE.max(LEAST_STEP * before)
+            && is_sharp
+            && falls_off
+            && has_tail
+            && could_be_faster
     };
     // Two significant digits, from 10 ms to 99 s.
     let round = [1e3, 1e2, 1e1, 1e0].map(|unit| (10..100).map(move |it| f64::from(it) / unit));
