@@ -33,6 +33,8 @@ pub(crate) struct Production {
     /// `api` does not wait for it.
     pub(crate) is_consumer: bool,
     pub(crate) timeout: f64,
+    /// The mean time of `cache`.
+    pub(crate) cache: f64,
     /// The share of `cache`'s calls that stall.
     pub(crate) stalls: f64,
     /// The share of traces that is kept, and the response time above which all are.
@@ -55,6 +57,7 @@ pub(crate) const PLAIN: Production = Production {
     is_silent: false,
     is_consumer: false,
     timeout: f64::INFINITY,
+    cache: 0.002,
     stalls: 0.0,
     kept: 1.0,
     kept_above: f64::INFINITY,
@@ -100,7 +103,8 @@ impl Production {
         let request = |trace| {
             start -= (1.0 - random.random::<f64>()).ln() / (100.0 * self.load);
             let mut time = |mean: f64| mean * normal(&mut random, -0.125, 0.5).exp();
-            let (asked, cache, work) = (start + time(0.006), time(0.002), time(0.026) * self.scale);
+            let (asked, cache, work) =
+                (start + time(0.006), time(self.cache), time(0.026) * self.scale);
             let answered = asked + cache + if random.random_bool(self.stalls) { 0.2 } else { 0.0 };
             Request {
                 trace,

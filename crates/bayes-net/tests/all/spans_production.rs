@@ -241,6 +241,15 @@ fn a_slow_database_is_blamed_and_not_the_caller_whose_connections_it_fills() {
 }
 
 #[test]
+fn a_small_service_that_slows_is_found_beside_a_queue_that_swings() {
+    for seed in 0..6 {
+        let incident = Production { seed: seed + 10, cache: 0.005, ..PLAIN }.fit();
+        let found = Diagnosis::new(&Production { seed, ..PLAIN }.fit(), &incident).unwrap();
+        assert_eq!(found.suspects.first().map(|it| &*it.service), Some("cache"), "{seed}");
+    }
+}
+
+#[test]
 fn rare_stalls_are_found_and_steady_ones_are_no_change() {
     let [normal, stalling, still] = [(1, 0.0), (2, 0.01), (3, 0.01)]
         .map(|(seed, stalls)| Production { seed, stalls, ..PLAIN }.fit());

@@ -19,6 +19,7 @@ pub use self::suspect::{
     Cause, ExtraCalls, QueueReason, Queueing, Rise, Slowdown, Stalls, Suspect,
 };
 use super::TraceModel;
+use super::call::Call;
 use crate::{Error, Result};
 
 /// The chance of a false alarm, over all the comparisons of a diagnosis.
@@ -121,7 +122,8 @@ impl Diagnosis {
             .collect();
 
         let strict = FALSE_ALARMS / (COMPARISONS_A_SERVICE * accounts.len()) as f64;
-        let (response_score, response_ratio) = compare_responses(normal, incident);
+        let (response_score, response_ratio) =
+            compare_responses(normal, incident, |calls| calls[0].length);
         let response_p_value = p_value(response_score);
         let responses_rose = response_p_value <= SLOWER_RESPONSE;
         let actual = periods.mean_with_restored(std::iter::empty());
@@ -130,8 +132,15 @@ impl Diagnosis {
         let swings = accounts.iter().filter(|&(service, _)| !has_reason(service));
         let calm = periods.mean_with_restored(swings.flat_map(|(_, it)| it.queue.iter().copied()));
         let responses_are_slower = responses_rose && response_ratio * calm / actual >= LEAST_RATIO;
-        if !responses_are_slower && !leads.iter().any(|lead| lead.is_change(strict, responses_rose))
-        {
+        // For the same reason, a queue's swings can hide that the work behind responses has grown.
+        let work_rose = || {
+            let work = |calls: &[Call]| {
+                (calls[0].length - calls.iter().map(|call| call.wait).sum::<f64>()).max(0.0)
+            };
+            p_value(compare_responses(normal, incident, work).0) <= SLOWER_RESPONSE
+        };
+        let has_risen = responses_rose || (!incident.pools().is_empty() && work_rose());
+        if !responses_are_slower && !leads.iter().any(|lead| lead.is_change(strict, has_risen)) {
             leads.clear();
         }
 
@@ -198,17 +207,24 @@ fn explained(periods: &Periods<'_>, leads: &[Lead<'_>], actual: f64) -> Vec<f64>
     gains.into_iter().map(|share| share * (actual - best).max(0.0)).collect()
 }
 
-/// How much slower responses are than is usual for their endpoints: as a score, and as a ratio.
-fn compare_responses(normal: &TraceModel, incident: &TraceModel) -> (f64, f64) {
+/// How much more `time` requests take than is usual for their endpoints: as a score, and as a ratio.
+fn compare_responses(
+    normal: &TraceModel,
+    incident: &TraceModel,
+    time: fn(&[Call]) -> f64,
+) -> (f64, f64) {
     let usual: BTreeMap<_, _> = (normal.endpoints().iter())
-        .map(|endpoint| ((endpoint.service(), endpoint.operation()), endpoint.measured().mean()))
+        .map(|endpoint| {
+            let mean = endpoint.each_request().map(time).sum::<f64>() / endpoint.requests() as f64;
+            ((endpoint.service(), endpoint.operation()), mean)
+        })
         .collect();
     let [before, during] = [normal, incident].map(|model| {
         let mut ratios = vec![f64::NAN; model.census().requests];
         for (endpoint, numbers) in model.endpoints().iter().zip(numbered_by_time(model)) {
             let usual = usual.get(&(endpoint.service(), endpoint.operation())).unwrap_or(&f64::NAN);
             for (calls, number) in endpoint.each_request().zip(numbers) {
-                ratios[number as usize] = calls[0].length / usual;
+                ratios[number as usize] = time(calls) / usual;
             }
         }
         ratios.retain(|ratio| ratio.is_finite());

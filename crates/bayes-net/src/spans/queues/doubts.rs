@@ -170,7 +170,8 @@ impl<'a> Doubts<'a> {
         let Queues { limits, graph, .. } = self.queues;
         let mut slowing = limits.slowing.iter().zip(graph.variables.iter());
         let found = slowing.find(|(it, _)| {
-            it.endpoints.binary_search(&endpoint).is_ok() && self.change.touches(&it.beneath)
+            (it.endpoints.binary_search(&endpoint).is_ok() && self.change.touches(&it.beneath))
+                || (self.change.load > 1.0 && it.suspected.binary_search(&endpoint).is_ok())
         });
         found.map_or(Ok(()), |(_, name)| Err(self.unexplained(name.clone())))
     }

@@ -83,6 +83,7 @@ impl Queues {
         for pool in pools.iter().filter(|_| arrivals.sampled < 1.0).filter(explains) {
             if let Some(at) = graph.variables.position(&pool.service) {
                 limits.slowing[at].endpoints.clear();
+                limits.slowing[at].suspected.clear();
             }
         }
 

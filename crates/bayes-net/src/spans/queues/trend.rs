@@ -11,6 +11,8 @@ const MEMORY_IN_CALLS: f64 = 2.0;
 const LONGEST_RATIO: f64 = 4.0;
 /// A slope is real at this many standard errors, from at least this many calls.
 const LEAST_SCORE: f64 = 3.5;
+/// More load tries the slope itself, so then a likely one is enough to decline.
+const LIKELY_SCORE: f64 = 2.5;
 const FEWEST_CALLS: f64 = 100.0;
 
 /// For each of `times`, which are in order: the arrivals just before it, over their mean.
@@ -71,7 +73,16 @@ impl Trend {
 
     /// The share by which time rises for each share of load; 0 if that could be chance.
     pub(super) fn proven_slope(&self) -> f64 {
-        self.line().filter(|(slope, error)| *slope > LEAST_SCORE * error).map_or(0.0, |it| it.0)
+        self.slope_beyond(LEAST_SCORE)
+    }
+
+    /// The same, with less proof.
+    pub(super) fn likely_slope(&self) -> f64 {
+        self.slope_beyond(LIKELY_SCORE)
+    }
+
+    fn slope_beyond(&self, score: f64) -> f64 {
+        self.line().filter(|(slope, error)| *slope > score * error).map_or(0.0, |it| it.0)
     }
 
     /// The steepest slope that the calls leave open.

@@ -21,7 +21,9 @@ pub(in crate::spans::queues) struct Slowing {
     pub(in crate::spans::queues) trend: Trend,
     /// The endpoints to which that matters, in order.
     pub(in crate::spans::queues) endpoints: Vec<usize>,
-    /// If there are any, the variables on which its own pool, whatever that is, may depend.
+    /// The others to which it may well matter.
+    pub(in crate::spans::queues) suspected: Vec<usize>,
+    /// If there are any of the first, the variables on which its own pool, whatever that is, may depend.
     pub(in crate::spans::queues) beneath: Vec<String>,
 }
 
@@ -77,6 +79,8 @@ pub(super) fn find(
     for (variable, endpoint, share) in shares {
         if slopes[variable] * share >= LEAST_EFFECT {
             all[variable].endpoints.push(endpoint);
+        } else if all[variable].trend.likely_slope() * share >= LEAST_EFFECT {
+            all[variable].suspected.push(endpoint);
         }
     }
     for (slowing, name) in all.iter_mut().zip(graph.variables.iter()) {
