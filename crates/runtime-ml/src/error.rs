@@ -7,6 +7,9 @@ pub enum Error {
     /// Waits were to be scored, and the log has none.
     #[error("the log has no waits to score: it gives no starts, or every job started at once")]
     NoWaits,
+    /// Memory was to be scored, and no test job has a peak and anything to size it by.
+    #[error("the log has no peaks of memory to score: no job that was held back finished with one")]
+    NoPeaks,
     /// A method was asked for what it does not forecast.
     #[error("{method} does not forecast {target}")]
     WrongTarget {

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | [`learned`] | The default predictor: a mean, a median and a calibrated bound, learned online |
 //! | [`wait`] | The same for how long a job will wait in the queue |
+//! | [`memory`] | How much memory a job will need, and how much to ask for |
 //! | [`live`] | Those predictors behind a scheduler's hooks, and their saved form |
 //! | `protocol` | The JSON lines that drive it from other languages (feature `protocol`) |
 //! | [`evaluate`] | Splits, replay and scores, for any predictor |
@@ -42,6 +43,7 @@ pub mod evaluate;
 pub mod learned;
 pub mod live;
 mod log_time;
+pub mod memory;
 mod online;
 pub mod paper;
 mod parallel;

@@ -51,6 +51,8 @@ pub(crate) struct LogOptions {
     keeps_names: bool,
     #[arg(skip)]
     keeps_usage: bool,
+    #[arg(skip)]
+    learns_peaks: bool,
 }
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
@@ -124,6 +126,12 @@ impl LogOptions {
         self
     }
 
+    /// The same, without the peaks of memory that may not be a whole job's.
+    pub(crate) fn with_peaks(&mut self) -> &mut Self {
+        (self.keeps_usage, self.learns_peaks) = (true, true);
+        self
+    }
+
     /// Reads the log, whether or not any of its records is a usable job.
     pub(crate) fn read(&self, context: &mut Context) -> Result<JobLog> {
         let bar = Bar::for_bytes("reading the log");
@@ -133,10 +141,18 @@ impl LogOptions {
                 .read(file, |input| reader.add(bar.watch(input)).map_err(|e| self.explain(e)))?;
         }
         let log = reader.finish().map_err(|error| self.explain(error));
-        let log = log.with_context(|| format!("cannot read {}", self.name()))?;
+        let mut log = log.with_context(|| format!("cannot read {}", self.name()))?;
         drop(bar);
         self.check_attributes(&log)?;
         self.note_assumptions(&log);
+        if self.learns_peaks
+            && let jobs @ 1.. = log.forget_partial_peaks()
+        {
+            note(format_args!(
+                "jobs of several CPUs whose peaks are therefore left out: {}",
+                count(jobs)
+            ));
+        }
         Ok(log)
     }
 

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use predict_core::Probability;
 use runtime_ml::learned::{Learned, LearnedParams};
+use runtime_ml::memory::FailureCost;
 
 use crate::context::usage;
 
@@ -18,6 +19,12 @@ pub(crate) struct LearnedOptions {
     /// How many of the latest jobs a refit learns from [default: 50000]
     #[arg(long, value_name = "JOBS")]
     window: Option<usize>,
+}
+
+/// The value of `--failure-cost`.
+pub(crate) fn failure_cost(text: &str) -> Result<FailureCost, &'static str> {
+    let cost = text.parse().ok().and_then(|factor| FailureCost::new(factor).ok());
+    cost.ok_or("expected a number from 1 to 1000")
 }
 
 impl LearnedOptions {

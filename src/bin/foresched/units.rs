@@ -15,6 +15,16 @@ pub(crate) fn whole_percent(share: f64) -> String {
     format!("{:.0}%", share * 100.0)
 }
 
+/// A number of hours, with a decimal if it is small.
+pub(crate) fn hours(hours: f64) -> String {
+    let size = if hours.abs() < 10.0 {
+        format!("{:.1}", hours.abs())
+    } else {
+        count(hours.abs().round() as u64)
+    };
+    if hours <= -0.05 { format!("-{size}") } else { size }
+}
+
 /// A length of time in the unit that suits it.
 pub(crate) fn duration(seconds: f64) -> String {
     duration_with_margin(seconds, None)

@@ -30,6 +30,16 @@ pub struct InvalidFeatures(String);
 impl Features {
     pub(super) const NONE: Self = Self { any_of: Vec::new(), one_of: Vec::new() };
 
+    /// The features whose [`any_of`](Self::any_of) and [`one_of`](Self::one_of) these are.
+    pub const fn from_lists(any_of: Vec<Vec<Label>>, one_of: Vec<Label>) -> Self {
+        Self { any_of, one_of }
+    }
+
+    /// The lists of features, all of one of which a node must have.
+    pub fn any_of(&self) -> &[Vec<Label>] {
+        &self.any_of
+    }
+
     /// Whether a node with these features will do, leaving [`one_of`](Self::one_of) aside.
     pub fn accept(&self, features: &[Label]) -> bool {
         let has_all = |wanted: &Vec<Label>| wanted.iter().all(|one| features.contains(one));

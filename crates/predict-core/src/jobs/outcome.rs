@@ -83,10 +83,11 @@ impl Outcome {
         self
     }
 
-    /// Sets the most memory that it was seen to use, in bytes.
+    /// Sets the most memory that it was seen to use, in bytes. 0 stands for not known.
     #[must_use]
     pub fn with_peak_memory(mut self, bytes: u64) -> Self {
-        self.accounting.get_or_insert_default().peak_memory = Some(bytes);
+        self.accounting.get_or_insert_default().peak_memory =
+            Some(bytes).filter(|&bytes| bytes > 0);
         self
     }
 
@@ -103,7 +104,7 @@ impl Outcome {
         self.accounting.as_ref()?.allocated.as_ref()
     }
 
-    /// The most memory that it was seen to use, in bytes. Slurm records that of its largest task.
+    /// The most memory that it was seen to use, in bytes. It is that of the whole job.
     pub fn peak_memory(&self) -> Option<u64> {
         self.accounting.as_ref()?.peak_memory
     }

@@ -4,6 +4,7 @@
 //! that is told of events as they happened, or a [`Regressor`](crate::Regressor) that is fitted
 //! once on the training jobs.
 
+mod memory;
 mod partition;
 mod replay;
 mod scores;
@@ -11,6 +12,8 @@ mod split;
 mod test_period;
 mod waits;
 
+pub(crate) use memory::replay_memory;
+pub use memory::{MemoryScores, MemorySetup, Sizer, Sizing};
 pub use partition::Partition;
 pub use replay::{Moment, replay};
 pub use scores::{Evaluation, Scores};

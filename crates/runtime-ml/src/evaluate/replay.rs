@@ -70,7 +70,7 @@ pub(super) fn check_order(jobs: &[Job]) -> Result<(), Error> {
 
 /// What happens to a job, in the order that holds within one instant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Step {
+pub(crate) enum Step {
     End,
     /// Only for a job that becomes eligible after its submission.
     Eligible,

@@ -19,6 +19,7 @@ impl Live {
             let given_up =
                 self.clock.now() - (self.clock.calendar() - job.expiry()).max(Seconds::ZERO);
             self.predictor.on_withdraw(&job.submission, given_up.max(job.submission.time));
+            self.memory.on_withdraw(&job.submission);
             count(&mut self.tally.forgotten);
             self.forgotten.insert(&id, job);
         }
@@ -52,6 +53,9 @@ impl Live {
         let mut request = job.submission.clone();
         request.time = now;
         self.predictor.reinstate(&request, (job.stage == Stage::Running).then_some(now - age));
+        if job.stage == Stage::Running {
+            self.memory.on_start(&job.submission);
+        }
         self.tally.forgotten = self.tally.forgotten.saturating_sub(1);
     }
 }

@@ -28,6 +28,8 @@ mod ledger;
 mod questions;
 #[cfg(feature = "serde")]
 mod saved;
+#[cfg(feature = "serde")]
+mod saved_request;
 mod session;
 mod steps;
 mod tally;

@@ -2,9 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use predict_core::jobs::{
-    ArrayTask, Dependency, Forecast, JobId, Label, Resource, Resources, Seconds, Submission,
-};
+use predict_core::jobs::{Forecast, Seconds};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_bytes::ByteBuf;
@@ -12,10 +10,12 @@ use serde_bytes::ByteBuf;
 use super::clock::{Clock, Home};
 use super::ended::Ended;
 use super::ledger::{Ledger, Stage, Tracked};
+use super::saved_request::{load_submission, save_submission};
 use super::session::Live;
 use super::tally::{Accuracy, Tally};
 use crate::LoadError;
 use crate::learned::Learned;
+use crate::memory::LearnedMemory;
 use crate::stored::{Stored, stored_as, stored_by_field};
 use crate::wait::LearnedWaits;
 use crate::wire::{self, v2_live};
@@ -26,6 +26,7 @@ impl Live {
         wire::encode(&v2_live::Model {
             predictor: self.predictor.runtimes().save(),
             waits: Some(self.predictor.save()),
+            memory: self.memory.save(),
             ledger: self.ledger.save(),
             forgotten: self.forgotten.save(),
             clock: self.clock.save(),
@@ -59,8 +60,13 @@ impl Live {
             let started = (job.stage == Stage::Running).then_some(job.reported + clock.lead);
             predictor.adopt(&job.submission, started);
         }
+        let mut memory = LearnedMemory::load(saved.memory)?;
+        for (_, job) in ledger.iter().filter(|(_, job)| job.stage == Stage::Running) {
+            memory.on_start(&job.submission);
+        }
         Ok(Self {
             predictor,
+            memory,
             ledger,
             forgotten,
             clock,
@@ -179,112 +185,4 @@ stored_as! {
     Accuracy => (u64, f64, u64):
         |Accuracy { jobs, log_error, covered }| (jobs, log_error, covered),
         |(jobs, log_error, covered)| Accuracy { jobs, log_error, covered };
-}
-
-fn save_submission(job: &Submission) -> v2_live::Submission {
-    let mut saved = v2_live::Submission {
-        id: job.id.0,
-        time: job.time.as_millis(),
-        local_time: job.local_time.as_millis(),
-        eligible: job.eligible.map(Seconds::as_millis),
-        requested_time: job.requested_time.map(Seconds::as_millis),
-        procs: job.procs,
-        nodes: job.nodes(),
-        user: job.user.save(),
-        group: job.group.save(),
-        executable: job.executable.save(),
-        family: job.family.save(),
-        queue: job.queue.save(),
-        qos: job.qos.save(),
-        origin: job.origin.save(),
-        cluster: job.cluster().save(),
-        array: job.array().map(|task| (task.array, task.index)),
-        exclusive: job.is_exclusive(),
-        dependencies: job.dependencies().iter().map(|on| (on.job.0, on.needs_success)).collect(),
-        ..v2_live::Submission::default()
-    };
-    for (resource, amount) in job.resources().iter() {
-        match resource {
-            Resource::CPUS => {}
-            Resource::MEMORY => saved.memory = amount,
-            Resource::GPUS => saved.gpus = amount,
-            _ => saved.resources.push((
-                resource.name().hash_value(),
-                resource.type_name().save(),
-                amount,
-            )),
-        }
-    }
-    for (name, value) in job.attributes() {
-        let name = name.hash_value();
-        saved.numbers.extend(value.number().map(|number| (name, number)));
-        saved.categories.extend(value.category().save().map(|category| (name, category)));
-    }
-    saved
-}
-
-fn load_submission(saved: v2_live::Submission) -> Submission {
-    let label = Option::<Label>::load;
-    let mut resources = Resources::cpus(saved.procs)
-        .on_nodes(saved.nodes.unwrap_or(0))
-        .with(Resource::MEMORY, saved.memory)
-        .with(Resource::GPUS, saved.gpus);
-    for (name, type_name, amount) in saved.resources {
-        resources.set(Resource::from_labels(Label::from_hash(name), label(type_name)), amount);
-    }
-    let time = Seconds::from_millis(saved.time);
-    let mut job = Submission::new(JobId(saved.id), time, saved.procs).with_resources(resources);
-    job.local_time = Seconds::from_millis(saved.local_time);
-    job.eligible = saved.eligible.map(Seconds::from_millis);
-    job.requested_time = saved.requested_time.map(Seconds::from_millis);
-    (job.user, job.group) = (label(saved.user), label(saved.group));
-    (job.executable, job.family) = (label(saved.executable), label(saved.family));
-    (job.queue, job.qos, job.origin) = (label(saved.queue), label(saved.qos), label(saved.origin));
-    if let Some(cluster) = label(saved.cluster) {
-        job = job.with_cluster(cluster);
-    }
-    if let Some((array, index)) = saved.array {
-        job = job.with_array(ArrayTask::new(array, index));
-    }
-    for (other, needs_success) in saved.dependencies {
-        let after = if needs_success { Dependency::after_success } else { Dependency::after_end };
-        job = job.with_dependency(after(JobId(other)));
-    }
-    for (name, number) in saved.numbers {
-        job = job.with_attribute(Label::from_hash(name), number);
-    }
-    for (name, category) in saved.categories {
-        job = job.with_attribute(Label::from_hash(name), Label::from_hash(category));
-    }
-    job.with_exclusive(saved.exclusive)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_waiting_job_is_saved_with_all_that_it_carries() {
-        let mut job = Submission::new(JobId(1), Seconds::HOUR, 12)
-            .with_user("ada")
-            .with_name("fit_7")
-            .with_request(Seconds::DAY)
-            .with_eligible(Seconds::HOUR * 2)
-            .with_nodes(3)
-            .with_amount(Resource::MEMORY, 7 << 30)
-            .with_amount(Resource::GPUS, 6)
-            .with_amount(Resource::gpu("a100"), 3)
-            .with_amount(Resource::named("licence"), 1)
-            .with_exclusive(true)
-            .with_dependency(Dependency::after_success(JobId(9)))
-            .with_cluster("north")
-            .with_array(ArrayTask::new(90, 4))
-            .with_attribute("cells", 1.5e6)
-            .with_attribute("solver", "multigrid");
-        [job.group, job.queue, job.qos, job.origin] = ["g", "q", "s", "o"].map(|n| Some(n.into()));
-        let mut live = Live::default();
-        live.submit("7", job.clone()).unwrap();
-        let loaded = Live::from_bytes(&live.to_bytes()).unwrap();
-        assert_eq!(loaded.ledger.get("7").unwrap().submission, job);
-    }
 }

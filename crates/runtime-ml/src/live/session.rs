@@ -1,13 +1,16 @@
 //! The events that hooks send.
 
-use predict_core::jobs::{Forecast, Outcome, Seconds, Status, Submission};
+use predict_core::Progress;
+use predict_core::jobs::{Forecast, Job, Outcome, Seconds, Status, Submission};
 
 use super::EventError;
 use super::clock::{Clock, LONGEST_STEP, Timing, check_time};
 use super::ended::Ended;
 use super::ledger::{LONGEST_WAIT, Ledger, Stage, Tracked};
 use super::tally::{Tally, count};
-use crate::learned::{Learned, Refit, RefitTask};
+use crate::Error;
+use crate::learned::{Learned, LearnedParams, Refit, RefitTask};
+use crate::memory::LearnedMemory;
 use crate::wait::LearnedWaits;
 
 const MAX_ID_BYTES: usize = 256;
@@ -39,6 +42,7 @@ pub enum Refits {
 #[derive(Clone, Debug, Default)]
 pub struct Live {
     pub(super) predictor: LearnedWaits,
+    pub(super) memory: LearnedMemory,
     pub(super) ledger: Ledger,
     pub(super) forgotten: Ledger,
     pub(super) ended: Ended,
@@ -59,6 +63,23 @@ impl Live {
         Self { predictor: predictor.into(), ..Self::default() }
     }
 
+    /// A predictor of runtimes, waits and memory that has lived through `jobs`, which must be in
+    /// submit order. Progress is counted in jobs.
+    ///
+    /// # Errors
+    /// A parameter out of range, jobs out of order, or a cancellation.
+    pub fn train(
+        params: LearnedParams,
+        jobs: &[Job],
+        progress: &mut dyn Progress,
+    ) -> Result<Self, Error> {
+        let predictor = LearnedWaits::train(params, jobs, progress)?;
+        let memory =
+            LearnedMemory::train(jobs, &mut |_, _| progress.report(jobs.len(), jobs.len()))?;
+        let known_until = jobs.iter().map(Job::end).max().map(|end| end + Seconds::from_millis(1));
+        Ok(Self { predictor, memory, known_until, ..Self::default() })
+    }
+
     /// The predictor, for forecasts that change nothing.
     pub fn predictor(&self) -> &Learned {
         self.predictor.runtimes()
@@ -67,6 +88,11 @@ impl Live {
     /// The predictor of waits, likewise.
     pub fn waits(&self) -> &LearnedWaits {
         &self.predictor
+    }
+
+    /// The predictor of memory, likewise.
+    pub fn memory(&self) -> &LearnedMemory {
+        &self.memory
     }
 
     /// The predictor, with every waiting or running job withdrawn.
@@ -136,6 +162,21 @@ impl Live {
         status: Status,
         runtime: Option<Seconds>,
     ) -> Result<(), EventError> {
+        self.finish_with(id, time, runtime, Outcome::new(Seconds::ZERO, status))
+    }
+
+    /// As [`finish`](Self::finish), with an `outcome` that also says how much memory the job had and
+    /// used. The outcome's own runtime is not read.
+    ///
+    /// # Errors
+    /// The same.
+    pub fn finish_with(
+        &mut self,
+        id: &str,
+        time: Seconds,
+        runtime: Option<Seconds>,
+        mut outcome: Outcome,
+    ) -> Result<(), EventError> {
         let (clock, job) = (self.clock.after(time)?, self.job(id)?);
         let since_start = match job.stage {
             Stage::Running => self.believed_runtime(id, None, job.reported, time),
@@ -145,17 +186,22 @@ impl Live {
         if self.ledger.get(id).is_none() && job.stage == Stage::Running && time <= job.reported {
             return Err(EventError::UnknownJob(id.into()));
         }
-        let outcome = Outcome::new(runtime.map_or(Ok(since_start), check_time)?, status);
+        outcome.runtime = runtime.map_or(Ok(since_start), check_time)?;
         if outcome.runtime > Seconds::ZERO {
             self.at(clock, id, |live| live.end(id, time, &outcome));
         } else {
-            self.at(clock, id, |live| live.withdraw(id));
+            // A job's peak is known even if its start is not.
+            self.at(clock, id, |live| {
+                if let Some(job) = live.withdraw(id) {
+                    live.memory.on_finish(&job.submission, &outcome);
+                }
+            });
         }
         Ok(())
     }
 
     /// A job that was never submitted here ended at `time`, for a hook that sees only ends. It
-    /// teaches runtimes, and nothing of waits.
+    /// teaches runtimes and memory, and nothing of waits.
     ///
     /// # Errors
     /// An id that is empty, too long or in use, a run that was reported before, and a time or a

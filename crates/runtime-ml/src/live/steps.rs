@@ -18,6 +18,7 @@ impl Live {
         let (submitted, refreshed) = (job.time, self.clock.now());
         let lead = self.lead_of(&job);
         let submission = self.on_own_clock(job, number, lead);
+        self.memory.on_withdraw(&submission);
         let ((first, first_wait), reported) = (self.predictor.submit(&submission), submitted);
         let job = Tracked {
             submission,
@@ -66,12 +67,14 @@ impl Live {
             self.tally.waits.score(job.first_wait, now - job.submission.time, Seconds::MINUTE);
         }
         self.predictor.start(&job.submission, now, is_believed);
+        self.memory.on_start(&job.submission);
         self.ledger.insert(id, Tracked { stage: Stage::Running, reported, since, ..job });
     }
 
     pub(super) fn end(&mut self, id: &str, time: Seconds, outcome: &Outcome) {
         let Some(job) = self.ledger.remove(id) else { return };
         self.predictor.on_finish(&job.submission, outcome, self.clock.now());
+        self.memory.on_finish(&job.submission, outcome);
         self.score(&job.submission, job.first, outcome);
         self.ended.insert(id, time);
     }
@@ -88,6 +91,7 @@ impl Live {
         let job = self.on_own_clock(job, number, self.clock.lead);
         let forecast = self.predictor.on_submit(&job);
         self.predictor.on_finish(&job, outcome, job.time);
+        self.memory.on_finish(&job, outcome);
         self.score(&job, forecast, outcome);
         self.ended.insert(id, end);
     }
@@ -95,6 +99,7 @@ impl Live {
     pub(super) fn withdraw(&mut self, id: &str) -> Option<Tracked> {
         let job = self.ledger.remove(id)?;
         self.predictor.on_withdraw(&job.submission, self.clock.now());
+        self.memory.on_withdraw(&job.submission);
         Some(job)
     }
 

@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 
 use super::refusal::{Refusal, Result};
 use super::reply::Name;
+use crate::memory::MAX_PEAK_BYTES;
 
 /// One of our fields, and the names that Slurm's commands, JSON and Lua have for it. Names are
 /// compared by their letters alone, in lower case.
@@ -82,6 +83,9 @@ const OF_EVENT: &[Spelling] = &[
     field("end_time", &["end"]),
     field("status", &["state", "jobstate"]),
     field("runtime", &["elapsed", "elapsedraw"]).not(&["timeused"], "in seconds"),
+    field("peak_bytes", &[]),
+    field("allocated_bytes", &[]),
+    field("failure_cost", &[]),
     field("quantiles", &[]),
     field("within", &[]),
 ];
@@ -167,6 +171,13 @@ impl Fields {
 
     pub(super) fn count(&self, field: &'static str) -> Result<Option<u32>> {
         self.read(field, "a whole number from 0", |value| whole(value)?.try_into().ok())
+    }
+
+    /// An amount of memory, where 0 stands for one that is not known.
+    pub(super) fn bytes(&self, field: &'static str) -> Result<Option<u64>> {
+        let fits = |bytes: &f64| *bytes == 0.0 || (1.0..=MAX_PEAK_BYTES as f64).contains(bytes);
+        let bytes = self.read(field, "in bytes, from 0 to 2^54", |it| it.as_f64().filter(fits))?;
+        Ok(bytes.map(|bytes| bytes as u64).filter(|&bytes| bytes > 0))
     }
 
     pub(super) fn flag(&self, field: &'static str) -> Result<Option<bool>> {

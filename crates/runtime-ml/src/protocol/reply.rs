@@ -6,6 +6,7 @@ use predict_core::jobs::{Forecast, Wait};
 use serde::Serialize;
 
 use crate::live::{Accuracy, Live};
+use crate::memory::{FailureCost, MemoryForecast};
 
 /// Hooks give ids and users as text or as numbers, and mean the same.
 #[derive(Clone, Debug, Serialize)]
@@ -31,6 +32,7 @@ pub(super) enum Answer {
     Job { state: &'static str },
     Predictor(Overview),
     Done { ok: bool },
+    RanOut { ok: bool, memory: Memory },
     Refused { error: String },
 }
 
@@ -61,6 +63,22 @@ pub(super) struct Figures {
     chance: Option<Option<f64>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     wait: Option<Waiting>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    memory: Option<Memory>,
+}
+
+/// In bytes.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub(super) struct Memory {
+    median: u64,
+    upper: u64,
+    ask: u64,
+}
+
+impl Memory {
+    pub(super) fn of(forecast: &MemoryForecast, level: Probability, cost: FailureCost) -> Self {
+        Self { median: forecast.median(), upper: forecast.quantile(level), ask: forecast.ask(cost) }
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -86,7 +104,12 @@ impl Waiting {
 }
 
 impl Wanted {
-    pub(super) fn of(&self, forecast: Option<Forecast>, wait: Option<Wait>) -> Figures {
+    pub(super) fn of(
+        &self,
+        forecast: Option<Forecast>,
+        wait: Option<Wait>,
+        memory: Option<Memory>,
+    ) -> Figures {
         let to_millis = |seconds: f64| libm::round(seconds * 1e3) / 1e3;
         let quantile = |&level| forecast.map(|forecast| to_millis(forecast.quantile(level)));
         Figures {
@@ -96,6 +119,7 @@ impl Wanted {
             quantiles: self.quantiles.as_ref().map(|levels| levels.iter().map(quantile).collect()),
             chance: self.within.map(|time| forecast.map(|forecast| forecast.chance_within(time))),
             wait: wait.and_then(Waiting::of),
+            memory,
         }
     }
 }

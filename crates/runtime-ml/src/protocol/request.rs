@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use predict_core::jobs::{JobId, Outcome, Seconds, State, Status, Submission};
+use predict_core::jobs::{JobId, Outcome, Resource, Resources, Seconds, State, Status, Submission};
 use predict_core::{Probability, RuntimePredictor};
 use serde::Deserialize;
 use serde_json::Value;
@@ -10,8 +10,9 @@ use serde_json::Value;
 use super::fields::Fields;
 use super::job::describe;
 use super::refusal::{Refusal, Result};
-use super::reply::{Answer, Overview, Wanted};
+use super::reply::{Answer, Memory, Overview, Wanted};
 use crate::live::{Live, Standing};
+use crate::memory::{FailureCost, MemoryForecast, Need};
 
 const MAX_QUANTILES: usize = 32;
 
@@ -23,6 +24,7 @@ pub(super) struct Request<'a> {
     event: Event,
     id: Option<String>,
     time: Seconds,
+    failure_cost: FailureCost,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -40,7 +42,12 @@ enum Event {
 }
 
 impl<'a> Request<'a> {
-    pub(super) fn new(fields: &'a Fields, zone: &'a TimeZone, now: Seconds) -> Result<Self> {
+    pub(super) fn new(
+        fields: &'a Fields,
+        zone: &'a TimeZone,
+        now: Seconds,
+        failure_cost: FailureCost,
+    ) -> Result<Self> {
         let event = fields.get("event").ok_or(Refusal::Missing("event"))?;
         let event = Event::deserialize(event).map_err(Refusal::UnknownEvent)?;
         fields.check()?;
@@ -51,7 +58,11 @@ impl<'a> Request<'a> {
             _ => "time",
         };
         let id = fields.name("id")?.map(|id| id.text().into_owned());
-        Ok(Self { fields, zone, event, id, time: fields.seconds(own_time)?.unwrap_or(now) })
+        let cost = |value: &Value| FailureCost::new(value.as_f64()?).ok();
+        let failure_cost =
+            fields.read("failure_cost", "from 1 to 1,000", cost)?.unwrap_or(failure_cost);
+        let time = fields.seconds(own_time)?.unwrap_or(now);
+        Ok(Self { fields, zone, event, id, time, failure_cost })
     }
 
     /// Whether it only asks, and so changes nothing.
@@ -66,8 +77,8 @@ impl<'a> Request<'a> {
             Event::Status => return self.status(live),
             Event::Update => live.update(self.id()?, self.changed_job(live)?)?,
             Event::Start => live.start(self.id()?, time)?,
-            Event::Finish => self.finish(live, self.ending()?)?,
-            Event::Cancel => self.finish(live, Status::Cancelled)?,
+            Event::Finish => return self.finish(live, self.ending()?),
+            Event::Cancel => return self.finish(live, Status::Cancelled),
             Event::Requeue => live.requeue(self.id()?, time)?,
         }
         Ok(Answer::Done { ok: true })
@@ -78,25 +89,34 @@ impl<'a> Request<'a> {
         let standing = self.id.as_ref().and_then(|id| live.standing(id).ok());
         let is_id_alone = self.id.is_some() && !self.fields.describes_job();
         let of_new = |live: &Live, job| {
-            (live.predictor().forecast(&job), Some(live.wait_if_submitted(&job)))
+            (live.predictor().forecast(&job), Some(live.wait_if_submitted(&job)), job)
         };
-        let (runtime, wait) = match (self.event, standing) {
+        let (runtime, wait, job) = match (self.event, standing) {
             (Event::Submit, _) => {
-                let runtime = live.submit(self.id()?, self.new_job(time, live)?)?;
-                (runtime, live.wait(self.id()?, time).ok())
+                let job = self.new_job(time, live)?;
+                let runtime = live.submit(self.id()?, job.clone())?;
+                (runtime, live.wait(self.id()?, time).ok(), job)
             }
-            (_, Some(Standing::Running)) => (live.revise(self.id()?, time)?, None),
+            (_, Some(Standing::Running)) => {
+                (live.revise(self.id()?, time)?, None, live.request(self.id()?)?)
+            }
             (event, _) if is_id_alone || matches!(event, Event::Revise) => {
-                (live.revise(self.id()?, time)?, Some(live.wait(self.id()?, time)?))
+                let id = self.id()?;
+                (live.revise(id, time)?, Some(live.wait(id, time)?), live.request(id)?)
             }
             (_, Some(_)) => of_new(live, self.changed_job(live)?),
             (_, None) => of_new(live, self.new_job(time, live)?),
         };
-        Ok(Answer::Forecast(wanted.of(runtime, wait)))
+        let memory = live.memory().forecast(&job).map(|forecast| self.memory(&forecast, live));
+        Ok(Answer::Forecast(wanted.of(runtime, wait, memory)))
     }
 
-    fn finish(&self, live: &mut Live, status: Status) -> Result<()> {
-        let (id, time) = (self.id()?, self.time);
+    fn memory(&self, forecast: &MemoryForecast, live: &Live) -> Memory {
+        Memory::of(forecast, live.predictor().params().level, self.failure_cost)
+    }
+
+    fn finish(&self, live: &mut Live, status: Status) -> Result<Answer> {
+        let (id, time, mut outcome) = (self.id()?, self.time, self.outcome(status)?);
         let runtime = self.fields.seconds("runtime")?;
         let start = if runtime.is_none() { self.fields.seconds("start_time")? } else { None };
         // Slurm writes a start of 0 for a job that never ran.
@@ -104,15 +124,40 @@ impl<'a> Request<'a> {
         let believed = |live: &Live, limit| {
             runtime.or(start.map(|start| live.believed_runtime(id, limit, start, time)))
         };
-        match runtime.map(|runtime| time - runtime).or(start) {
+        let job = match runtime.map(|runtime| time - runtime).or(start) {
             Some(start) if live.job_id(id).is_none() && self.fields.describes_job() => {
                 let job =
                     self.new_job(self.fields.seconds("submit_time")?.unwrap_or(start), live)?;
-                let runtime = believed(live, job.limit()).unwrap_or_default();
-                Ok(live.finish_whole(id, job, time, &Outcome::new(runtime, status))?)
+                outcome.runtime = believed(live, job.limit()).unwrap_or_default();
+                live.finish_whole(id, job.clone(), time, &outcome)?;
+                Some(job)
             }
-            _ => Ok(live.finish(id, time, status, believed(live, None))?),
+            _ => {
+                let job = (status == Status::OutOfMemory).then(|| live.request(id).ok()).flatten();
+                live.finish_with(id, time, believed(live, None), outcome.clone())?;
+                job
+            }
+        };
+        let next = job.and_then(|job| match Need::of(&job, &outcome)? {
+            Need::MoreThan(had) => Some(live.memory().forecast(&job)?.after_failure(had)),
+            _ => None,
+        });
+        Ok(match next {
+            Some(next) => Answer::RanOut { ok: true, memory: self.memory(&next, live) },
+            None => Answer::Done { ok: true },
+        })
+    }
+
+    /// What the line says of how the job ended, but for its runtime.
+    fn outcome(&self, status: Status) -> Result<Outcome> {
+        let mut outcome = Outcome::new(Seconds::ZERO, status);
+        if let Some(bytes) = self.fields.bytes("peak_bytes")? {
+            outcome = outcome.with_peak_memory(bytes);
         }
+        if let Some(bytes) = self.fields.bytes("allocated_bytes")? {
+            outcome = outcome.with_allocated(Resources::default().with(Resource::MEMORY, bytes));
+        }
+        Ok(outcome)
     }
 
     fn status(&self, live: &Live) -> Result<Answer> {

@@ -8,6 +8,7 @@ use super::request::Request;
 use crate::Error;
 use crate::learned::{Refit, RefitTask};
 use crate::live::{Live, Refits};
+use crate::memory::FailureCost;
 
 /// The longest line that is answered, without its line feed. Of a longer one, a caller need pass
 /// only one byte more.
@@ -19,6 +20,7 @@ pub struct Server {
     live: Live,
     zone: TimeZone,
     refits: Refits,
+    failure_cost: FailureCost,
     is_refitting: bool,
     revision: u64,
 }
@@ -26,7 +28,20 @@ pub struct Server {
 impl Server {
     /// Serves `live`. Submissions get their local time from `zone`.
     pub fn new(live: Live, zone: TimeZone, refits: Refits) -> Self {
-        Self { live, zone, refits, is_refitting: false, revision: 0 }
+        Self {
+            live,
+            zone,
+            refits,
+            failure_cost: FailureCost::default(),
+            is_refitting: false,
+            revision: 0,
+        }
+    }
+
+    /// Sets what running out of memory costs, for the lines that do not say.
+    #[must_use]
+    pub fn with_failure_cost(self, failure_cost: FailureCost) -> Self {
+        Self { failure_cost, ..self }
     }
 
     /// The predictor, to save.
@@ -54,10 +69,11 @@ impl Server {
             Err(error) => return Reply::refusal(None, error),
         };
         let id = fields.name("id").ok().flatten();
-        let answer = Request::new(&fields, &self.zone, now).and_then(|request| {
-            let is_news = !request.is_question();
-            request.apply(&mut self.live).inspect(|_| self.revision += u64::from(is_news))
-        });
+        let answer =
+            Request::new(&fields, &self.zone, now, self.failure_cost).and_then(|request| {
+                let is_news = !request.is_question();
+                request.apply(&mut self.live).inspect(|_| self.revision += u64::from(is_news))
+            });
         let reply = match answer {
             Ok(answer) => Reply::new(id, answer),
             Err(refusal) => Reply::refusal(id, refusal),

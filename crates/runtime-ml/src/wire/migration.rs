@@ -14,6 +14,7 @@ impl From<v1::Model> for v2_live::Model {
         Self {
             predictor: predictor(old.predictor),
             waits: None,
+            memory: Default::default(),
             ledger: old.ledger.into_iter().map(|(id, job)| (id, tracked(job))).collect(),
             clock: v2_live::Clock {
                 now,

@@ -15,6 +15,7 @@ mod migration;
 mod v1;
 pub(crate) mod v2;
 pub(crate) mod v2_live;
+pub(crate) mod v2_memory;
 pub(crate) mod v2_waits;
 
 use crate::LoadError;

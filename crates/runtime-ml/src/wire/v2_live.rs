@@ -11,6 +11,8 @@ use super::v2::{Label, Predictor};
 pub(crate) struct Model {
     pub(crate) predictor: Predictor,
     pub(crate) waits: Option<super::v2_waits::Waits>,
+    #[serde(default)]
+    pub(crate) memory: super::v2_memory::Memory,
     /// The waiting and running jobs, by their scheduler's ids.
     pub(crate) ledger: BTreeMap<String, Tracked>,
     /// The jobs that were given up, and may yet be taken back.
@@ -84,6 +86,28 @@ pub(crate) struct Submission {
     /// The attributes, by their names.
     pub(crate) numbers: Vec<(Label, f64)>,
     pub(crate) categories: Vec<(Label, Label)>,
+    pub(crate) constraints: Option<Constraints>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Constraints {
+    /// A node must have all the features of one of the first, and all nodes the same one of the second.
+    pub(crate) any_features: Vec<Vec<Label>>,
+    pub(crate) one_feature: Vec<Label>,
+    pub(crate) named_nodes: String,
+    pub(crate) excluded_nodes: String,
+    pub(crate) other_partitions: Vec<Label>,
+    pub(crate) licences: Vec<(Label, u64)>,
+    pub(crate) reservation: Option<Label>,
+    pub(crate) array_limit: Option<u32>,
+    pub(crate) cpus_per_task: Option<u32>,
+    pub(crate) may_spread: bool,
+    /// The name, the type and the amount of each resource.
+    pub(crate) on_each_node: Vec<(Label, Option<Label>, u64)>,
+    pub(crate) memory_per_cpu: Option<u64>,
+    pub(crate) takes_all_memory: bool,
+    pub(crate) starts_with: Option<u64>,
 }
 
 #[derive(Default, Serialize, Deserialize)]

@@ -114,6 +114,16 @@ impl JobLog {
         self.users.len()
     }
 
+    /// Where the log [has the peaks of one task](Self::has_peaks_of_one_task), makes those of the
+    /// jobs that may have had several unknown. Returns how many there were.
+    pub fn forget_partial_peaks(&mut self) -> usize {
+        let is_partial =
+            |job: &&mut Job| job.held_procs() > 1 && job.outcome.peak_memory().is_some();
+        let jobs = if self.has_peaks_of_one_task { &mut self.jobs[..] } else { &mut [] };
+        let forget = |job: &mut Job| job.outcome = job.outcome.clone().with_peak_memory(0);
+        jobs.iter_mut().filter(is_partial).map(forget).count()
+    }
+
     /// How many records were skipped in all.
     pub fn skipped_total(&self) -> u64 {
         self.skipped.values().sum()

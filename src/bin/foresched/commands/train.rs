@@ -2,9 +2,7 @@ use std::fmt::{self, Display};
 use std::path::PathBuf;
 
 use anyhow::Result;
-use predict_core::jobs::{Job, Seconds};
 use runtime_ml::live::Live;
-use runtime_ml::wait::LearnedWaits;
 use serde::Serialize;
 
 use crate::context::Context;
@@ -28,17 +26,14 @@ pub(crate) struct Train {
 }
 
 impl Train {
-    pub(crate) fn run(self, context: &mut Context) -> Result<()> {
+    pub(crate) fn run(mut self, context: &mut Context) -> Result<()> {
         let params = *self.learned.predictor(context.seed)?.params();
         // It fails before the long work, and again if a predictor has started meanwhile.
         drop(model_file::lock_if_shared(&self.out)?);
-        let log = self.log.read_jobs(context)?;
+        let log = self.log.with_peaks().read_jobs(context)?;
         context.check_output(&self.out)?;
-        let mut model =
-            Live::new(LearnedWaits::train(params, &log.jobs, &mut Bar::new("training"))?);
+        let mut model = Live::train(params, &log.jobs, &mut Bar::new("training"))?;
         model.time_zone = log.time_zone.clone();
-        let last_end = log.jobs.iter().map(Job::end).max();
-        model.known_until = last_end.map(|end| end + Seconds::from_millis(1));
         let _sole_user = model_file::lock_if_shared(&self.out)?;
         let bytes = model_file::save(&self.out, &model)?;
         context.print(&Trained { jobs: log.jobs.len(), users: log.user_count(), bytes })

@@ -1,5 +1,6 @@
 mod accuracy;
 mod analyses;
+mod memory;
 mod waits;
 
 use std::fmt::{self, Display};
@@ -7,7 +8,8 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use predict_core::jobs::Status;
-use runtime_ml::evaluate::{Moment, Split};
+use runtime_ml::evaluate::{MemorySetup, Moment, Split};
+use runtime_ml::memory::FailureCost;
 use runtime_ml::study::{Algorithm, Encoding, Scorecard};
 use runtime_ml::study::{Method, Setup};
 use serde::Serialize;
@@ -18,7 +20,7 @@ use self::analyses::{Analyses, AnalysisOptions};
 use crate::choices::by_name;
 use crate::context::{Context, note, usage};
 use crate::job_log::LogOptions;
-use crate::learned_options::LearnedOptions;
+use crate::learned_options::{LearnedOptions, failure_cost};
 use crate::progress::Bar;
 use crate::units::count;
 
@@ -26,9 +28,10 @@ const EXAMPLES: &str = "Examples:
   foresched evaluate KTH-SP2.swf.gz
   foresched evaluate sacct.psv --model learned --by-length --out forecasts.csv
   foresched evaluate sacct.psv --target wait
+  foresched evaluate trace.txt --target memory --attribute tag --at start
   foresched evaluate LCG.swf.gz --model forest,paper --encoding target-mean --split user";
 
-/// Score predictors of runtimes or waits on a job log: train on 80% of its jobs, and score the rest
+/// Score predictors of runtimes, waits or memory on a job log: train on 80% of its jobs, and score the rest
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Evaluate {
@@ -53,6 +56,9 @@ pub(crate) struct Evaluate {
     /// Use only the jobs that completed
     #[arg(long)]
     completed_only: bool,
+    /// For memory: how many times the memory of a rerun counts as waste [default: 3]
+    #[arg(long, value_name = "FACTOR", value_parser = failure_cost)]
+    failure_cost: Option<FailureCost>,
     /// Write every forecast as CSV
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
@@ -91,10 +97,12 @@ enum Target {
     Runtime,
     /// How long it waits, once it is eligible
     Wait,
+    /// Its peak memory, and what to ask for
+    Memory,
 }
 
 impl Evaluate {
-    pub(crate) fn run(self, context: &mut Context) -> Result<()> {
+    pub(crate) fn run(mut self, context: &mut Context) -> Result<()> {
         let seed = context.seed;
         let moment = if self.at == At::Start { Moment::Start } else { Moment::Submission };
         let setup = Setup { learned: self.learned.predictor(seed)?, encoding: self.encoding, seed };
@@ -104,7 +112,15 @@ impl Evaluate {
             [] => Method::MAIN.to_vec(),
             chosen => chosen.to_vec(),
         };
-        if self.target == Target::Wait {
+        if self.target == Target::Memory {
+            let has_others = !self.model.is_empty() || self.all_models || self.encoding.is_some();
+            memory::check(
+                has_others || self.analyses.are_of_runtimes() || self.analyses.by_length,
+            )?;
+            self.log.with_peaks();
+        } else if self.failure_cost.is_some() {
+            return Err(usage("--failure-cost needs --target memory"));
+        } else if self.target == Target::Wait {
             let is_of_runtimes = self.at == At::Start
                 || self.encoding.is_some()
                 || self.completed_only
@@ -135,6 +151,12 @@ impl Evaluate {
             SplitName::Executable => Split::ExecutableColdStart,
         };
         let partition = split.apply(&log.jobs, seed)?;
+        if self.target == Target::Memory {
+            let (level, failure_cost) =
+                (setup.learned.params().level, self.failure_cost.unwrap_or_default());
+            let setup = MemorySetup { moment, level, failure_cost };
+            return memory::run(&partition, setup, self.out.as_deref(), &log, context);
+        }
         if self.target == Target::Wait {
             let evaluations = waits::score(&models, &partition, &setup)?;
             self.out.iter().try_for_each(|path| waits::write(path, &evaluations, &log, context))?;

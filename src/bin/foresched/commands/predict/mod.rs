@@ -11,10 +11,11 @@ use std::{io, thread};
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use runtime_ml::live::Live;
+use runtime_ml::memory::FailureCost;
 
 use self::service::Service;
 use crate::context::{Context, note, usage};
-use crate::learned_options::LearnedOptions;
+use crate::learned_options::{LearnedOptions, failure_cost};
 use crate::model_file;
 
 const EXAMPLES: &str = r#"Examples:
@@ -22,7 +23,7 @@ const EXAMPLES: &str = r#"Examples:
     foresched predict cluster.model
   foresched predict cluster.model --state live.model --socket foresched.sock"#;
 
-/// Forecast runtimes beside a scheduler: JSON lines in, one reply line each
+/// Forecast runtimes, waits and memory beside a scheduler: JSON lines in, one reply line each
 ///
 /// The events are submit, update, start, finish, cancel and requeue, which it learns from, and
 /// forecast, revise and status, which ask. Beside Slurm, use `slurm watch`.
@@ -50,6 +51,9 @@ pub(crate) struct Predict {
     /// The site's time zone, such as Europe/Oslo [default: the model's, or UTC]
     #[arg(long, value_name = "ZONE")]
     timezone: Option<String>,
+    /// How many times the memory of a rerun counts as waste; more gives safer asks [default: 3]
+    #[arg(long, value_name = "FACTOR", value_parser = failure_cost)]
+    failure_cost: Option<FailureCost>,
     #[command(flatten)]
     learned: LearnedOptions,
 }
@@ -66,7 +70,8 @@ impl Predict {
         live.time_zone = self.timezone.clone().or(live.time_zone);
         let zone =
             live.time_zone.as_deref().map_or(Ok(TimeZone::UTC), TimeZone::get).map_err(usage)?;
-        let service = Service::new(live, zone, self.state.clone(), self.sync)?;
+        let cost = self.failure_cost.unwrap_or_default();
+        let service = Service::new(live, zone, cost, self.state.clone(), self.sync)?;
         // A state that cannot be written should fail now, and not after a day of learning.
         service.checkpoint()?;
 

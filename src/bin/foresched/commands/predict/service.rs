@@ -11,6 +11,7 @@ use predict_core::{Cancelled, Unwatched};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use runtime_ml::learned::RefitTask;
 use runtime_ml::live::Live;
+use runtime_ml::memory::FailureCost;
 use runtime_ml::protocol::{MAX_LINE_BYTES, Refits, Reply, Server};
 
 use super::warnings::Warnings;
@@ -46,6 +47,7 @@ impl Service {
     pub(super) fn new(
         live: Live,
         zone: TimeZone,
+        failure_cost: FailureCost,
         state_file: Option<PathBuf>,
         sync: bool,
     ) -> Result<Arc<Self>> {
@@ -54,7 +56,8 @@ impl Service {
         let refit_pool =
             (!sync).then(|| ThreadPoolBuilder::new().num_threads(threads).build()).transpose()?;
         let warnings = Warnings::since(live.tally());
-        let server = Server::new(live, zone, if sync { Refits::AtOnce } else { Refits::ByCaller });
+        let server = Server::new(live, zone, if sync { Refits::AtOnce } else { Refits::ByCaller })
+            .with_failure_cost(failure_cost);
         Ok(Arc::new(Self {
             state: Mutex::new(State { server, refit: None, warnings }),
             refit_pool,
