@@ -9,6 +9,9 @@ use crate::{Error, Result};
 pub(crate) struct Names {
     list: Vec<String>,
     positions: FxHashMap<String, usize>,
+    /// The position of the empty name. Every OTLP span has it at first, and on some processors
+    /// comparing two empty strings costs as much as a page fault.
+    empty: Option<usize>,
 }
 
 impl Names {
@@ -27,11 +30,17 @@ impl Names {
 
     /// The position of `name`, which is added if it is new.
     pub(crate) fn intern(&mut self, name: &str) -> usize {
-        self.position(name).unwrap_or_else(|| {
-            self.positions.insert(name.to_owned(), self.list.len());
-            self.list.push(name.to_owned());
-            self.list.len() - 1
-        })
+        self.position(name).unwrap_or_else(|| self.add(name.to_owned(), name.to_owned()))
+    }
+
+    fn add(&mut self, key: String, name: String) -> usize {
+        let position = self.list.len();
+        if name.is_empty() {
+            self.empty = Some(position);
+        }
+        self.positions.insert(key, position);
+        self.list.push(name);
+        position
     }
 
     /// As [`intern`](Self::intern), but memory that runs out is an error.
@@ -45,10 +54,7 @@ impl Names {
         };
         self.list.try_reserve(1)?;
         self.positions.try_reserve(1)?;
-        let (key, item) = (copy()?, copy()?);
-        self.positions.insert(key, self.list.len());
-        self.list.push(item);
-        Ok(self.list.len() - 1)
+        Ok(self.add(copy()?, copy()?))
     }
 
     /// Adds `name`, with as many primes as make it new.
@@ -62,7 +68,7 @@ impl Names {
     }
 
     pub(crate) fn position(&self, name: &str) -> Option<usize> {
-        self.positions.get(name).copied()
+        if name.is_empty() { self.empty } else { self.positions.get(name).copied() }
     }
 
     pub(crate) fn find(&self, kind: &'static str, name: &str) -> Result<usize> {

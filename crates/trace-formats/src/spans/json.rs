@@ -140,7 +140,7 @@ fn document(cursor: &mut Cursor<impl Read>, spans: &mut Spans, depth: u64) -> Re
                     true => inner(cursor, spans),
                     false => member(cursor, key, &mut group, spans),
                 })?;
-                is_known = is_known.max((!group.resources.is_empty()).then_some(true));
+                is_known = is_known.max(group.has_resources().then_some(true));
                 group.finish(spans).map_err(|kind| kind.at(cursor.line()))?;
             }
         },
@@ -161,7 +161,7 @@ fn member(
         "resource" => cursor.value(|text| {
             first(text, |resource: Option<super::attributes::Resource<'_>>| {
                 let resource = resource.unwrap_or_default().attributes.into_resource();
-                group.resources.insert(String::new(), resource);
+                group.add_resource("", resource);
                 Ok(())
             })
         }),
@@ -186,7 +186,7 @@ fn member(
         #[cfg(feature = "jaeger")]
         "processes" => cursor.object(|cursor, id| {
             let mut take = |process: super::jaeger::Process<'_>| {
-                group.resources.insert(id.into(), process.into_resource());
+                group.add_resource(&id, process.into_resource());
                 Ok(())
             };
             cursor.value(|text| first(text, &mut take))

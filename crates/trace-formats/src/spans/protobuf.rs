@@ -102,7 +102,7 @@ fn request(input: &mut dyn BufRead, spans: &mut Spans) -> Result<(), ErrorKind> 
         // Field 1000 held the spans before scopes did.
         each_field(resource_spans, &[1, 2, 1000], |number, field| match number {
             1 => decode(field).map(|Resource { attributes: pairs }| {
-                group.resources.insert(String::new(), attributes(&pairs).into_resource());
+                group.add_resource("", attributes(&pairs).into_resource());
             }),
             _ => each_field(field, &[2], |_, span| push(&decode(span)?, &mut group, spans)),
         })?;
