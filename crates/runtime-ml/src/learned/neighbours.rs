@@ -114,6 +114,7 @@ impl Past {
             age,
             censored: self.censored,
             is_twin: self.traits.is_twin_of(new),
+            is_stranger: self.traits.family != new.family,
         }
     }
 }
@@ -220,6 +221,7 @@ fn recalled(namesakes: &Outcomes, job: &Submission, request: f32) -> impl Iterat
             age,
             censored: false,
             is_twin: true,
+            is_stranger: false,
         },
     )
 }

@@ -50,6 +50,8 @@ pub(super) struct Ballot {
     pub(super) censored: bool,
     /// Whether it had the job's name and request.
     pub(super) is_twin: bool,
+    /// Whether its name differs in more than digits.
+    pub(super) is_stranger: bool,
 }
 
 /// Log times, ascending, each with a weight for each [`Memory`].
@@ -87,8 +89,13 @@ impl Votes {
                 let [least, most] = votes.twins.unwrap_or([ballot.runtime; 2]);
                 votes.twins = Some([least.min(ballot.runtime), most.max(ballot.runtime)]);
             }
+            let mut counted = weights;
+            if !ballot.is_twin && !ballot.is_stranger {
+                // Jobs that were sent with it under like names say more than its twins of other days.
+                counted[Memory::Batch as usize] = 0.0;
+            }
             let side = if ballot.is_twin { &mut of_twins } else { &mut of_others };
-            side.iter_mut().zip(weights).for_each(|(total, weight)| *total += weight);
+            side.iter_mut().zip(counted).for_each(|(total, weight)| *total += weight);
             for (recency, decay) in recency.iter_mut().zip(DECAY) {
                 // Only like jobs age a vote, so a burst of others does not drown an old match.
                 *recency *= 1.0 - (1.0 - decay) * ballot.likeness.max(LEAST_AGEING);
