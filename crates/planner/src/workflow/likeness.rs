@@ -3,7 +3,7 @@
 use predict_core::workflow::Run;
 
 use super::history::{History, PastRun};
-use super::programs::{Column, Program, column, mean};
+use super::programs::{Program, mean};
 use super::tuning::*;
 
 /// The runs that share a program with `run`, the most alike first, each with a weight of up to 1.
@@ -34,17 +34,12 @@ fn likeness(past: &PastRun, run: &Run, programs: &[Program<'_>]) -> Option<f64> 
     let widths =
         shared.iter().map(|(own, sample)| log_ratio(own.tasks.len(), sample.runtimes.len()));
     let growth = mean(widths.clone());
-    let numbers = shared.iter().flat_map(|(program, sample)| {
-        let differ = |own: &Column| Some(own.mean - column(&sample.numbers, own.name)?.mean);
-        program.numbers.iter().filter_map(differ)
-    });
     let procs = run.procs().zip(past.stated_procs);
     let all_programs = programs.len() + past.samples.len() - shared.len();
     let distances = [
         log_ratio(run.workflow().tasks().len(), past.tasks) / LIKE_IN_TASKS,
         procs.map_or(0.0, |(own, other)| log_ratio(own as usize, other as usize)) / LIKE_IN_PROCS,
         mean(widths.map(|width| (width - growth).powi(2))).sqrt() / LIKE_IN_MIX,
-        mean(numbers.map(|difference| difference.powi(2))).sqrt() / LIKE_IN_NUMBERS,
         (1.0 - shared.len() as f64 / all_programs as f64) / LIKE_IN_PROGRAMS,
     ];
     Some(1.0 / (1.0 + distances.iter().map(|distance| distance.powi(2)).sum::<f64>()))

@@ -1,5 +1,7 @@
 //! The runtimes of one program in one run.
 
+use std::collections::BTreeSet;
+
 use predict_core::jobs::Label;
 
 use super::programs::{Column, Program, column, mean};
@@ -72,6 +74,7 @@ impl Scaling {
     ) -> Option<(Self, f64)> {
         // So that attributes which hardly differ explain nothing.
         const RIDGE: f64 = 0.003;
+        const SAME_SIZE: f64 = 0.1;
         let runs = samples.filter_map(|sample| Some((column(&sample.numbers, attribute)?, sample)));
         let expect = |of: &dyn Fn(f64, f64) -> f64| {
             mean(runs.clone().map(|(column, sample)| {
@@ -83,8 +86,10 @@ impl Scaling {
         let covariance = expect(&|x, y| (x - size) * (y - time));
         let power = covariance / (expect(&|x, _| (x - size).powi(2)) + RIDGE);
         let explained = power * covariance / expect(&|_, y| (y - time).powi(2));
-        let points: usize = runs.map(|(column, _)| column.logs.len()).sum();
-        (points >= 3 && explained >= LEAST_EXPLAINED)
+        // A line passes through any two points, whatever else set those runs apart.
+        let logs = runs.flat_map(|(column, _)| &column.logs);
+        let levels = BTreeSet::from_iter(logs.map(|log| (log / SAME_SIZE).round() as i64));
+        (levels.len() >= 3 && explained >= LEAST_EXPLAINED)
             .then_some((Self { attribute, power: power.clamp(-1.0, 2.0) }, explained))
     }
 }

@@ -12,8 +12,6 @@ pub(super) const LIKE_IN_TASKS: f64 = 1.0;
 pub(super) const LIKE_IN_PROCS: f64 = 0.2;
 /// its programs' shares of the tasks,
 pub(super) const LIKE_IN_MIX: f64 = 0.2;
-/// its tasks' numeric attributes,
-pub(super) const LIKE_IN_NUMBERS: f64 = 0.5;
 /// or the runtimes that the new run has shown so far.
 pub(super) const LIKE_IN_PACE: f64 = 0.3;
 /// It also counts half if this share of the two runs' programs is not in both.
@@ -36,4 +34,4 @@ pub(super) const BETWEEN_RUNS: f64 = 0.4;
 /// The least spread that is assumed among one program's tasks in one run.
 pub(super) const WITHIN_RUN: f64 = 0.1;
 /// An attribute scales runtimes if it explains this share of their variance.
-pub(super) const LEAST_EXPLAINED: f64 = 0.3;
+pub(super) const LEAST_EXPLAINED: f64 = 0.5;

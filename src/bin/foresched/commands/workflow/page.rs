@@ -36,15 +36,16 @@ pub(super) fn page(outcome: &Outcome<'_>, source: String) -> Result<Page> {
     page.sections.push(outcome.what_if_table().into_iter().fold(range, Section::table));
     page.sections.push(Section::new("The run").chart(plot.programs())?);
 
-    let mut tasks = Table::new(1, ["task", "critical"]);
+    let mut tasks = Table::new(2, ["task", "program", "critical"]);
     for (task, chance) in outcome.critical_tasks(forecast) {
-        tasks.row([task.id().into(), whole_percent(chance)]);
+        tasks.row([task.id().into(), task.program().into(), whole_percent(chance)]);
     }
     let meaning = "“Critical” is the chance of being on that path, and “adds” the mean time on it.";
     page.sections.push(
         Section::new("What decides the finish")
             .text(format!("{} {meaning}", Outcome::time_between(forecast)))
             .table(outcome.programs_table(forecast))
+            .text("The tasks that have yet to end and are likeliest to be on it:")
             .table(tasks),
     );
     Ok(page)
@@ -134,7 +135,8 @@ impl<'a> Plot<'a> {
 
     fn programs(&self) -> Chart {
         let (forecast, programs) = (self.forecast, main_programs(self.forecast));
-        let names = Axis::names("", programs.iter().map(|program| &program.name)).downwards();
+        let names =
+            Axis::names("", programs.iter().map(|program| last_part(&program.name))).downwards();
         let mut chart =
             self.chart("Each program, from its first start to its last end", names).wide();
         let (heights, now) = (-0.6..programs.len() as f64 - 0.4, self.at(self.outcome.now));
@@ -170,4 +172,11 @@ impl<'a> Plot<'a> {
         self.mark_moments(&mut chart, heights);
         chart
     }
+}
+
+/// An axis cuts long names short, and Nextflow's differ only at their ends: `RNASEQ:ALIGN:STAR`.
+fn last_part(name: &str) -> &str {
+    const LONG: usize = 20;
+    let last = name.rsplit([':', '.', '/']).next().filter(|last| last.len() > 3);
+    last.filter(|_| name.len() > LONG).unwrap_or(name)
 }

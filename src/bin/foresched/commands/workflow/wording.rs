@@ -78,7 +78,7 @@ impl Outcome<'_> {
                         date(median)
                     ),
                     format!(
-                        "With 90% it is done within {}, by {}.",
+                        "Nine times in ten it is done within {}, by {}.",
                         self.ahead(upper),
                         date(upper)
                     ),
