@@ -74,7 +74,7 @@ pub use machine::{Machine, Placement, Rejection, infer_requests};
 pub use metrics::Metrics;
 pub use predict_core::{Progress, Unwatched};
 pub use schedule::{Fate, Run, Schedule, Segment};
-pub use starts::Futures;
+pub use starts::{Futures, Timing};
 pub use workload::Workload;
 
 #[cfg(doctest)]

@@ -10,7 +10,7 @@ use crate::{Error, EventKind, Policy, Rejection, Schedule, Settings, Simulation,
 
 /// A described site at one moment, with a forecast of each active job's runtime.
 ///
-/// Each future draws the runtimes from their forecasts, and is simulated until every job has
+/// Each future draws the runtimes from their forecasts, at one level for all the jobs of a user, and is simulated until every job has
 /// started. Jobs that are yet to be submitted are not foreseen, so where they would overtake, real
 /// waits are longer.
 ///
@@ -43,6 +43,16 @@ pub struct Futures<P> {
     pub seed: u64,
 }
 
+/// When a waiting job starts and ends over the futures, in seconds from the snapshot.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Timing {
+    /// Until it starts.
+    pub wait: Forecast,
+    /// Until it ends. This is not its wait followed by its runtime, since they are not independent.
+    pub end: Forecast,
+}
+
 /// Gives each job the forecast that it came with.
 struct Given(FxHashMap<JobId, Forecast>);
 
@@ -72,21 +82,21 @@ impl<P: Policy + Clone> Futures<P> {
         snapshot: &Snapshot,
         progress: &mut dyn Progress,
     ) -> Result<Vec<Option<Forecast>>, Error> {
-        let waits = self.waits_or_reasons(jobs, snapshot, progress)?;
-        Ok(waits.into_iter().map(|wait| wait?.ok()).collect())
+        let timings = self.timings(jobs, snapshot, progress)?;
+        Ok(timings.into_iter().map(|timing| Some(timing?.ok()?.wait)).collect())
     }
 
-    /// The same, with the reason for a waiting job that starts in under half of the futures. Only a
+    /// The same with the ends, and with the reason for a waiting job that starts in under half of the futures. Only a
     /// running job has `None`.
     ///
     /// # Errors
     /// Those of [`waits`](Self::waits).
-    pub fn waits_or_reasons(
+    pub fn timings(
         &self,
         jobs: &[(Submission, Option<Forecast>)],
         snapshot: &Snapshot,
         progress: &mut dyn Progress,
-    ) -> Result<Vec<Option<Result<Forecast, Rejection>>>, Error> {
+    ) -> Result<Vec<Option<Result<Timing, Rejection>>>, Error> {
         Error::require(
             (1..=10_000).contains(&self.count),
             "count",
@@ -132,7 +142,9 @@ impl<P: Policy + Clone> Futures<P> {
                 future.iter().map(|job| ages.contains_key(&job.submission.id)).collect();
             while let Some(event) = simulation.step_before(Seconds::NEVER)? {
                 if let EventKind::Started(ticket) = event.kind {
-                    waits[ticket.index()].push((event.time - snapshot.now).as_f64());
+                    let (wait, runtime) =
+                        (event.time - snapshot.now, future[ticket.index()].outcome.runtime);
+                    waits[ticket.index()].push((wait.as_f64(), (wait + runtime).as_f64()));
                     has_started[ticket.index()] = true;
                 }
             }
@@ -151,9 +163,12 @@ impl<P: Policy + Clone> Futures<P> {
                 }
             }
         }
-        let outcome = |(waits, reason): (Vec<f64>, Option<Rejection>)| match reason {
+        let outcome = |(waits, reason): (Vec<(f64, f64)>, Option<Rejection>)| match reason {
             Some(reason) if 2 * waits.len() < self.count => Some(Err(reason)),
-            _ => self.summary(waits).map(Ok),
+            _ => {
+                let (waits, ends) = waits.into_iter().unzip();
+                Some(Ok(Timing { wait: self.summary(waits)?, end: self.summary(ends)? }))
+            }
         };
         Ok(waits.into_iter().zip(reasons).map(outcome).collect())
     }

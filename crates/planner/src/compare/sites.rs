@@ -62,7 +62,7 @@ pub struct SiteChange {
     pub both_ways: Option<BothWays>,
 }
 
-/// A change in the mean wait under two views of users. The truth is likely to lie between.
+/// A change in the mean wait under two views of users.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]

@@ -17,6 +17,8 @@ pub struct StartForecast {
     pub limit: Option<Seconds>,
     /// Why the queue was not simulated, so that a wait comes only from earlier ones.
     pub not_simulated: Option<NotSimulated>,
+    /// The median of the seconds until it ends, where the simulation gave its likely start.
+    pub(super) simulated_end: Option<f64>,
 }
 
 /// Why a job gets no times.
@@ -105,7 +107,7 @@ impl StartForecast {
         let (likely_wait, latest_wait) = median_and_bound(wait);
         let (likely, latest) = median_and_bound(&wait.followed_by(&self.runtime?));
         let limit = self.limit.map_or(f64::INFINITY, Seconds::as_f64);
-        let likely = likely.clamp(likely_wait, likely_wait + limit);
+        let likely = self.simulated_end.unwrap_or(likely).clamp(likely_wait, likely_wait + limit);
         Some(self.after(likely, latest.clamp(latest_wait, latest_wait + limit).max(likely)))
     }
 

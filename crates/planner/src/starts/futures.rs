@@ -8,7 +8,7 @@ use predict_core::jobs::{
     Constraints, Forecast, JobId, Label, Phase, Resource, Resources, Seconds, Submission,
 };
 use sched_sim::policy::SitePolicy;
-use sched_sim::{Futures, Running, Settings, Snapshot};
+use sched_sim::{Futures, Running, Settings, Snapshot, Timing};
 
 use super::{LiveMachine, NoForecast, NotSimulated, Queued, Starts, WaitsFor};
 
@@ -18,7 +18,7 @@ const AT_ONCE: Seconds = Seconds::new(30);
 const OVERDUE: Seconds = Seconds::new(120);
 
 /// `None` for a job that is running.
-pub(super) type Simulated = Option<Result<Forecast, NoForecast>>;
+pub(super) type Simulated = Option<Result<Timing, NoForecast>>;
 
 /// The queue as a simulation takes it.
 struct Scene {
@@ -55,7 +55,7 @@ impl Starts<'_> {
             let priorities: Vec<f64> = scene.places.iter().map(priority).collect();
             let policy = SitePolicy::default()
                 .with_site_factor(move |job, _| priorities[job.ticket.index()]);
-            match Futures::new(settings.clone(), policy).waits_or_reasons(
+            match Futures::new(settings.clone(), policy).timings(
                 &scene.jobs,
                 &scene.snapshot,
                 progress,
@@ -67,7 +67,7 @@ impl Starts<'_> {
             }
         };
 
-        let is_at_once = |wait: &Option<Result<Forecast, _>>| matches!(wait, Some(Ok(wait)) if wait.median() <= AT_ONCE.as_f64());
+        let is_at_once = |wait: &Option<Result<Timing, _>>| matches!(wait, Some(Ok(timing)) if timing.wait.median() <= AT_ONCE.as_f64());
         let jobs = || scene.jobs.iter().map(|job| &job.0).zip(&scene.places).zip(&simulated);
         let at_once = jobs().filter(|(_, wait)| is_at_once(wait));
         let kept_back =

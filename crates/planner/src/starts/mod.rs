@@ -42,6 +42,7 @@ use predict_core::jobs::{
 };
 use predict_core::{Probability, Progress, RuntimePredictor};
 use runtime_ml::live::Live;
+use sched_sim::Timing;
 
 use self::forecast::later;
 pub use self::forecast::{NoForecast, NotSimulated, StartForecast, When};
@@ -155,6 +156,7 @@ impl<'a> Starts<'a> {
     ) -> StartForecast {
         let (begin, not_simulated) = (job.request.earliest_start(), simulated.err().cloned());
         let simulated = simulated.ok().cloned().flatten();
+        let timing = simulated.clone().and_then(Result::ok);
         let lacking = || self.machine?.lacks(&job.request).map(String::from);
         let wait = match (&job.waits_for, &simulated, &not_simulated) {
             _ if begin == Seconds::NEVER => Err(NoForecast::Held),
@@ -166,14 +168,16 @@ impl<'a> Starts<'a> {
             }
             (_, Some(Err(why)), _) => Err(why.clone()),
             _ => {
-                let simulated = simulated.clone().and_then(Result::ok);
+                let simulated = timing.map(|timing| timing.wait);
                 learned
                     .map(|learned| self.combine(&job.request, learned, simulated))
                     .ok_or(NoForecast::TooLittleHistory)
             }
         };
-        let earliest =
-            simulated.and_then(Result::ok).map(|wait| later(self.now, wait.quantile(EARLY)));
+        let earliest = timing.map(|timing| later(self.now, timing.wait.quantile(EARLY)));
+        let is_likely =
+            |timing: &Timing| wait.as_ref().is_ok_and(|wait| wait.median() == timing.wait.median());
+        let simulated_end = timing.filter(is_likely).map(|timing| timing.end.median());
         let bound = earliest
             .max(Some(begin))
             .filter(|&time| self.now + Seconds::ONE < time && time < Seconds::NEVER);
@@ -185,6 +189,7 @@ impl<'a> Starts<'a> {
             runtime,
             limit: job.request.limit(),
             not_simulated,
+            simulated_end,
         }
     }
 

@@ -4,6 +4,7 @@ use planner::compare::{Contender, Replay};
 use planner::report::{Caveat, NextStep, Report, WaitTrend};
 use planner::{Error, Unwatched};
 use sched_sim::fit::Obstacle;
+use sched_sim::metrics::Change;
 use sched_sim::site::{NodeGroup, Partition, Site};
 use sched_sim::workload::Demonstration;
 use sched_sim::{Machine, Settings};
@@ -49,16 +50,17 @@ fn the_range_from_a_log_alone_holds_the_gain_on_the_site_that_made_it() {
         .compare(&log, &[Contender::SITE, Contender::SITE_PREDICTIVE], &Unwatched)
         .unwrap()
         .results;
-    let truth =
-        results[1].over_repeats.mean_wait.mean / results[0].over_repeats.mean_wait.mean - 1.0;
+    let [before, after] = [0, 1].map(|policy| results[policy].over_repeats.mean_wait);
+    // The true gain is itself a mean of five chaotic runs.
+    let (truth, margin) = (after.mean / before.mean - 1.0, after.margin.unwrap() / before.mean);
 
     let mut findings = Report::default().run(&log, &Unwatched).unwrap();
     let [low, high] = findings.gains.as_ref().unwrap().range;
-    assert!(
-        low <= truth && truth <= high && findings.machine.site().priority.fair_share > 0,
-        "{low} {truth} {high}"
-    );
+    assert!(low <= truth + margin && truth - margin <= high, "{low} {high}: {truth} ± {margin}");
+    assert!(findings.machine.site().priority.fair_share > 0);
 
+    let gains = findings.gains.as_mut().unwrap();
+    (gains.range, gains.site_predictive.mean_wait) = ([-0.3, -0.1], Change::of([(1e3, 8e2); 3]));
     let verdict = |findings: &planner::report::Findings<'_>| {
         let (_, verdict) = findings.verdict().unwrap();
         (verdict.trend, verdict.next)

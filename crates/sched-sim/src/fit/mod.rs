@@ -66,7 +66,7 @@ pub struct Fitted {
     /// How it does on the jobs that it was fitted to; `None` if those hardly waited, or their waits
     /// are not logged, so that nothing was simulated.
     pub agreement: Option<Agreement>,
-    /// Sites with other priorities that explain the log about as well, the best first. There are none
+    /// Sites with other priorities that explain the log about as well. There are none
     /// where a configuration gave the priorities.
     pub rivals: Vec<Rival>,
 }

@@ -64,11 +64,16 @@ pub(super) fn find(search: &mut Search<'_>) -> Result<Vec<Rival>, Error> {
     search.polish()?;
     let best = search.best.clone().unwrap_or(first);
     trials.sort_by(|a, b| a.loss.total_cmp(&b.loss));
-    let mut kept: Vec<&Trial> = Vec::new();
-    for trial in trials.iter().filter(|trial| trial.loss <= tolerated(best.loss)) {
-        let is_like = |other: &Site| other.priority == trial.site.priority;
-        if !is_like(&best.site) && !kept.iter().any(|other| is_like(&other.site)) {
-            kept.push(trial);
+    trials.retain(|trial| trial.loss <= tolerated(best.loss));
+    // Priorities of another kind come before other ratios of the same weights.
+    let mut kept = vec![&best];
+    let likenesses: [fn(&Weights, &Weights) -> bool; 2] =
+        [|a, b| kind(a) == kind(b), |a, b| a == b];
+    for is_like in likenesses {
+        for trial in &trials {
+            if !kept.iter().any(|other| is_like(&other.site.priority, &trial.site.priority)) {
+                kept.push(trial);
+            }
         }
     }
     let rival = |trial: &Trial| {
@@ -77,5 +82,10 @@ pub(super) fn find(search: &mut Search<'_>) -> Result<Vec<Rival>, Error> {
             agreement: trial.agreement.clone(),
         })
     };
-    kept.into_iter().take(MOST_RIVALS).map(rival).collect()
+    kept.into_iter().skip(1).take(MOST_RIVALS).map(rival).collect()
+}
+
+/// Which weights count.
+fn kind(weights: &Weights) -> [bool; 3] {
+    [weights.fair_share, weights.size, weights.expansion].map(|weight| weight > 0)
 }

@@ -37,7 +37,7 @@ pub(super) fn verdict(found: &Findings<'_>, gains: &Gains, verdict: Verdict) -> 
     };
     let doubt = found.held_out.as_ref().filter(|_| verdict.fails_unseen_half).map(|later| {
         format!(
-            " Do not count on that for the months ahead: a model built from the first half of the log misses the second \
+            " This may not hold for the months ahead: a model built from the first half of the log misses the second \
              half, with ×{:.2} of its mean wait and {} off period by period.{}",
             later.ratio(),
             whole_percent(later.error_by_period),
@@ -49,8 +49,8 @@ pub(super) fn verdict(found: &Findings<'_>, gains: &Gains, verdict: Verdict) -> 
             "run “foresched slurm watch --apply”. It changes no limit, and undoes itself when it is stopped."
         }
         NextStep::ExportConfiguration => {
-            "to settle it, run this report again with the cluster's own rules, which were guessed here: add --live on the \
-             cluster, or export slurm.conf and sacctmgr's associations and QOS for --slurm-conf, --associations and --qos."
+            "the cluster's rules were guessed here. To settle it, export its slurm.conf, associations and QOS, or \
+             run this report again on the cluster with --live."
         }
         NextStep::ExportRecentJobs => {
             "to settle it, export only the time since the machine or its rules last changed."

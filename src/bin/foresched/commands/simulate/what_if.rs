@@ -4,12 +4,12 @@ use std::cmp::Ordering;
 use std::fmt::{self, Display};
 
 use anyhow::Result;
-use planner::compare::{BothWays, SiteChange, SiteComparison};
+use planner::compare::{BothWays, Contender, SiteChange, SiteComparison};
 use serde::Serialize;
 use trace_formats::text::printable;
 
 use super::paired::{change_rows, class_table, movement, relative};
-use super::who::who_pays;
+use super::who::{in_words, who_pays};
 use crate::commands::site::closeness;
 use crate::page::{Page, Section};
 use crate::table::Table;
@@ -28,7 +28,7 @@ impl WhatIf {
                 change.both_ways.map(|both| format!(" {}", both_ways(both))).unwrap_or_default();
             answers.push(format!("{heading}, the mean wait {wait}.{both_ways}"));
             caveats.extend(self.notes(change));
-            sections.push(Section::new(heading).table(figures(change)));
+            sections.push(Section::new(heading).text(in_words(&change.who)).table(figures(change)));
             sections.push(who_pays(&change.who, [&self.0.baseline, &change.site])?);
         }
         let method = Section::new("How was this worked out?").text(format!(
@@ -69,7 +69,12 @@ impl WhatIf {
     }
 
     fn heading(&self, change: &SiteChange) -> String {
-        format!("From {} to {}, under {}", self.0.baseline, change.site, change.contender)
+        let from_to = format!("From {} to {}", self.0.baseline, change.site);
+        if change.contender == Contender::SITE {
+            from_to
+        } else {
+            format!("{from_to}, under {}", change.contender)
+        }
     }
 
     fn notes(&self, change: &SiteChange) -> Vec<String> {
@@ -93,7 +98,7 @@ impl WhatIf {
 fn both_ways(both: BothWays) -> String {
     format!(
         "If users submit as they did, the mean wait changes by {}. If they wait for their results, it changes by {}. \
-         The truth is likely to lie between.",
+         Waiting users shrink any change, so read the two together.",
         relative(both.as_logged),
         relative(both.with_feedback)
     )

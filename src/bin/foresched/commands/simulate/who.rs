@@ -24,7 +24,6 @@ pub(crate) fn who_pays(who: &WhoPays, names: [&str; 2]) -> Result<Section> {
         class_table("size", &who.by_size),
     ];
     let section = Section::new("Who gains, and who pays?")
-        .text(in_words(who))
         .chart(before_and_after("Mean wait by size", &who.by_size, names))?
         .chart(before_and_after("Mean wait by runtime", &who.by_length, names))?;
     Ok(tables.into_iter().filter(|table| !table.rows.is_empty()).fold(section, Section::table))
