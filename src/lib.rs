@@ -72,4 +72,5 @@ test_pages! {
     Simulator: "../docs/simulator.md",
     Sites: "../docs/sites.md",
     Waits: "../docs/waits.md",
+    Workflows: "../docs/workflows.md",
 }
