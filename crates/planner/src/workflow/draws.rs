@@ -93,7 +93,7 @@ impl Model<'_> {
 
     /// Shows `look` each draw's playout, its runtimes and its last end.
     pub(super) fn play(&self, draws: &[Draw], mut look: impl FnMut(&Playout<'_>, &[f64], f64)) {
-        let mut playout = Playout::new(self.present.workflow);
+        let mut playout = Playout::new(self.present.workflow, self.present.widths);
         let mut runtimes = vec![0.0; self.present.states.len()];
         for together in draws.chunk_by(|one, other| one.run == other.run) {
             let mut suggestions = self.suggestions(together[0].run);

@@ -7,7 +7,7 @@ use predict_core::workflow::{Error as WorkflowError, Run};
 
 use super::overhead::{Fits, fit_to_makespan, peak_procs, procs_needed};
 use super::playout::Playout;
-use super::programs::programs;
+use super::programs::{Program, programs, widths};
 use super::sample::Sample;
 use super::{Finish, Question};
 use crate::Error;
@@ -30,6 +30,8 @@ pub(super) struct PastRun {
     pub(super) stated_procs: Option<u32>,
     pub(super) procs: u32,
     pub(super) samples: BTreeMap<Label, Sample>,
+    /// The usual processors of each program that states any.
+    pub(super) widths: BTreeMap<Label, u32>,
     /// `None` if it has neither a makespan nor starts.
     pub(super) overhead: Option<Fits>,
 }
@@ -83,22 +85,24 @@ impl PastRun {
             Vec::from_iter(tasks.clone().map(|task| task.runtime.unwrap_or_default().as_f64()));
         let starts: Option<Vec<f64>> =
             tasks.map(|task| Some((task.start? - origin).as_f64())).collect();
+        let programs = programs(workflow);
+        let held = widths(workflow, &programs, |_| None);
         let mut procs = run.procs().unwrap_or(u32::MAX);
         if let Some(starts) = &starts {
-            let spans = starts.iter().zip(&runtimes).zip(workflow.tasks());
-            procs =
-                procs.max(peak_procs(spans.map(|((&start, runtime), task)| {
-                    (start, start + runtime, task.request().procs)
-                })));
+            let spans = starts.iter().zip(&runtimes).zip(&held);
+            let spans = spans.map(|((&start, runtime), &procs)| (start, start + runtime, procs));
+            procs = procs.max(peak_procs(spans));
         }
         let overhead = run.makespan().map(Seconds::as_f64).map(|makespan| {
-            let playout = &mut Playout::new(workflow);
+            let playout = &mut Playout::new(workflow, &held);
             if starts.is_none() {
                 procs = procs_needed(playout, procs, &runtimes, makespan);
             }
             fit_to_makespan(playout, procs, (&runtimes, &[]), makespan, starts.as_deref())
         });
-        let samples = programs(workflow).into_iter().map(|program| {
+        let usual = |program: &Program<'_>| Some((program.label, program.usual_procs(workflow)?));
+        let widths = programs.iter().filter_map(usual).collect();
+        let samples = programs.into_iter().map(|program| {
             let runtimes = program.tasks.iter().map(|&task| runtimes[task]).collect();
             (program.label, Sample::new(runtimes, program.numbers))
         });
@@ -109,6 +113,7 @@ impl PastRun {
             stated_procs,
             procs,
             samples: samples.collect(),
+            widths,
             overhead,
         }
     }

@@ -41,7 +41,8 @@ const RESIZE: u32 = u32::MAX;
 
 pub(super) struct Playout<'a> {
     workflow: &'a Workflow,
-    procs: Vec<u32>,
+    /// What each task holds.
+    procs: &'a [u32],
     /// Each task's start in the last playout; infinite if it had none.
     pub(super) starts: Vec<f64>,
     missing: Vec<u32>,
@@ -51,10 +52,10 @@ pub(super) struct Playout<'a> {
 }
 
 impl<'a> Playout<'a> {
-    pub(super) fn new(workflow: &'a Workflow) -> Self {
+    pub(super) fn new(workflow: &'a Workflow, procs: &'a [u32]) -> Self {
         Self {
             workflow,
-            procs: workflow.tasks().iter().map(|task| task.request().procs).collect(),
+            procs,
             starts: Vec::new(),
             missing: Vec::new(),
             ready: Vec::new(),
@@ -140,6 +141,7 @@ mod tests {
     use sched_sim::{Settings, Simulation};
 
     use super::super::draws::uniform;
+    use super::super::programs::{programs, widths};
     use super::*;
 
     /// A random graph, and runtimes with which no two tasks end together.
@@ -170,7 +172,8 @@ mod tests {
                 Simulation::new(&jobs, Settings::new(7), Backfilling::fcfs(), Requested);
             let schedule = simulation.unwrap().run(&mut Unwatched).unwrap();
 
-            let mut playout = Playout::new(&workflow);
+            let widths = widths(&workflow, &programs(&workflow), |_| None);
+            let mut playout = Playout::new(&workflow, &widths);
             playout.play(Stage::from_the_start(7, Overhead::NONE), &runtimes, &[]);
             for (start, run) in playout.starts.iter().zip(schedule.runs()) {
                 assert!((start - run.start.as_f64()).abs() < 1e-6, "seed {seed}");
@@ -183,7 +186,8 @@ mod tests {
         for seed in 0..20 {
             let (workflow, runtimes) = random_run(seed);
             let stage = Stage::from_the_start(7, Overhead { delay: 900.0, gap: 200.0 });
-            let mut playout = Playout::new(&workflow);
+            let widths = widths(&workflow, &programs(&workflow), |_| None);
+            let mut playout = Playout::new(&workflow, &widths);
             let whole = playout.play(stage, &runtimes, &[]);
             let now = whole * uniform(seed, 0, 9);
             let so_far = |&start: &f64| if start <= now { Start::At(start) } else { Start::Open };

@@ -10,6 +10,8 @@ use super::tuning::SEEN_ENOUGH;
 /// Times are seconds from `origin`, which is the run's start.
 pub(super) struct Present<'a> {
     pub(super) workflow: &'a Workflow,
+    /// Each task's processors.
+    pub(super) widths: &'a [u32],
     pub(super) origin: Seconds,
     pub(super) now: f64,
     pub(super) starts: Vec<Start>,
@@ -35,9 +37,14 @@ pub(super) struct SeenOverhead {
 
 impl<'a> Present<'a> {
     /// `procs` are those that the run is thought to have.
-    pub(super) fn of(run: &'a Run, now: Seconds, procs: u32) -> Result<Self, Error> {
+    pub(super) fn of(
+        run: &'a Run,
+        widths: &'a [u32],
+        now: Seconds,
+        procs: u32,
+    ) -> Result<Self, Error> {
         let (workflow, progress) = (run.workflow(), run.progress_at(now)?);
-        let origin = run.start().unwrap_or(now);
+        let origin = run.start_as_of(now);
         let since = |time: Seconds| (time - origin).as_f64().max(0.0);
         let state = |task: &TaskProgress| match (task.start, task.runtime) {
             (_, Some(runtime)) => State::Ended { runtime: runtime.as_f64() },
@@ -45,15 +52,12 @@ impl<'a> Present<'a> {
             (None, None) => State::Waiting,
         };
         let start = |task: &TaskProgress| task.start.map_or(Start::Open, |at| Start::At(since(at)));
-        let spans = progress.iter().zip(workflow.tasks()).filter_map(|(task, asked)| {
-            Some((
-                since(task.start?),
-                task.end().map_or(f64::INFINITY, since),
-                asked.request().procs,
-            ))
+        let spans = progress.iter().zip(widths).filter_map(|(task, &procs)| {
+            Some((since(task.start?), task.end().map_or(f64::INFINITY, since), procs))
         });
         let mut present = Self {
             workflow,
+            widths,
             origin,
             now: since(now),
             starts: progress.iter().map(start).collect(),
@@ -86,7 +90,7 @@ impl<'a> Present<'a> {
     fn fit_overhead(&mut self, procs: u32) {
         let start = |start: &Start| if let Start::At(start) = *start { start } else { self.now };
         let starts = Vec::from_iter(self.starts.iter().map(start));
-        let playout = &mut Playout::new(self.workflow);
+        let playout = &mut Playout::new(self.workflow, self.widths);
         let fits = fit_to_starts(playout, procs, &self.runtimes_so_far(), &starts, self.now);
         self.overhead = Some(SeenOverhead { fits, trust: self.trust() });
     }
@@ -96,7 +100,7 @@ impl<'a> Present<'a> {
         let only_ended = |state: &State| state.runtime().map_or(Start::Never, |_| Start::Open);
         let (runtimes, ended) =
             (self.runtimes_so_far(), Vec::from_iter(self.states.iter().map(only_ended)));
-        let playout = &mut Playout::new(self.workflow);
+        let playout = &mut Playout::new(self.workflow, self.widths);
         let fits = fit_to_makespan(playout, procs, (&runtimes, &ended), self.now, None);
         let stage = Stage::from_the_start(procs, LAWS[0].overhead(fits[0].amount, procs));
         playout.play(stage, &runtimes, &ended);

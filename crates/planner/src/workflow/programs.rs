@@ -31,6 +31,33 @@ pub(super) fn mean(values: impl Iterator<Item = f64>) -> f64 {
     sum / f64::from(count.max(1))
 }
 
+impl Program<'_> {
+    /// The median of the processors that its tasks state.
+    pub(super) fn usual_procs(&self, workflow: &Workflow) -> Option<u32> {
+        let stated = self.tasks.iter().filter_map(|&task| workflow.tasks()[task].stated_procs());
+        let mut stated = Vec::from_iter(stated);
+        stated.sort_unstable();
+        stated.get(stated.len() / 2).copied()
+    }
+}
+
+/// Each task's processors. Records often state them only once a task has started, so one that does
+/// not is taken to be like the others of its program: in this run, or else in an `earlier` one.
+pub(super) fn widths(
+    workflow: &Workflow,
+    programs: &[Program<'_>],
+    earlier: impl Fn(Label) -> Option<u32>,
+) -> Vec<u32> {
+    let mut widths = vec![1; workflow.tasks().len()];
+    for program in programs {
+        let usual = program.usual_procs(workflow).or_else(|| earlier(program.label));
+        for &task in &program.tasks {
+            widths[task] = workflow.tasks()[task].stated_procs().or(usual).unwrap_or(1);
+        }
+    }
+    widths
+}
+
 /// In the order in which they can first run.
 pub(super) fn programs(workflow: &Workflow) -> Vec<Program<'_>> {
     let (mut programs, mut places) = (Vec::new(), BTreeMap::new());

@@ -12,7 +12,7 @@ use super::history::PastRun;
 use super::likeness::like_runs;
 use super::playout::Start;
 use super::present::Present;
-use super::programs::{Program, programs};
+use super::programs::{Program, programs, widths};
 use super::sample::{Sample, Scaling};
 use super::tuning::RUNS_DRAWN_ON;
 use super::{Finish, FinishForecast, History, Lack, Unknown};
@@ -74,8 +74,15 @@ impl<'a> Question<'a> {
         let related = like_runs(self.history, self.run, &programs);
         let stated_procs = self.run.procs();
         let likely_procs = related.first().map(|(past, _)| past.procs_for(stated_procs));
-        let present =
-            Present::of(self.run, self.now, likely_procs.or(stated_procs).unwrap_or(u32::MAX))?;
+        let earlier =
+            |program| related.iter().find_map(|(past, _)| past.widths.get(&program).copied());
+        let widths = widths(self.run.workflow(), &programs, earlier);
+        let present = Present::of(
+            self.run,
+            &widths,
+            self.now,
+            likely_procs.or(stated_procs).unwrap_or(u32::MAX),
+        )?;
         if present.count(|state| state.runtime().is_none()) == 0 {
             let end = self.run.makespan().map(|makespan| present.origin + makespan);
             return Ok(Finish::Ended(end.map_or(self.now, |end| end.min(self.now))));
@@ -126,15 +133,12 @@ impl<'a> Question<'a> {
 
     fn check_procs(&self, present: &Present<'_>) -> Result<(), Error> {
         let Some(procs) = self.procs.map(NonZeroU32::get) else { return Ok(()) };
-        let mut tasks = present.workflow.tasks().iter().zip(&present.starts);
-        match tasks.find(|(task, start)| **start == Start::Open && task.request().procs > procs) {
-            Some((task, _)) => Err(Error::TaskTooWide {
-                task: task.id().into(),
-                needs: task.request().procs,
-                procs,
-            }),
-            None => Ok(()),
-        }
+        let is_too_wide =
+            |&task: &usize| present.starts[task] == Start::Open && present.widths[task] > procs;
+        (0..present.widths.len()).find(is_too_wide).map_or(Ok(()), |place| {
+            let task = present.workflow.tasks()[place].id().into();
+            Err(Error::TaskTooWide { task, needs: present.widths[place], procs })
+        })
     }
 
     fn source<'p>(

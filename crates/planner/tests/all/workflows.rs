@@ -306,3 +306,28 @@ fn a_machine_that_is_stated_too_small_does_not_stretch_the_forecast() {
         0.1,
     );
 }
+
+#[test]
+fn a_task_that_states_no_processors_is_as_wide_as_its_program_was() {
+    let tasks = |procs: Option<u32>| {
+        let task = |id: u32| Task::new(id.to_string(), "work");
+        Vec::from_iter((0..8).map(|id| procs.map_or(task(id), |procs| task(id).with_procs(procs))))
+    };
+    let (mut earlier, mut history) = (planned(tasks(Some(8))), History::default());
+    for id in 0..8 {
+        earlier.start_task(&id.to_string(), Seconds::new(100 * id)).unwrap();
+        earlier.end_task(&id.to_string(), Seconds::new(100 * id + 100)).unwrap();
+    }
+    history.learn(&earlier).unwrap();
+    let median = |procs| forecast(history.finish(&planned(tasks(procs)), Seconds::ZERO)).median();
+    assert_near(median(None), &earlier, 0.05);
+    assert!(median(Some(1)) < Seconds::new(110));
+}
+
+#[test]
+fn a_run_with_no_stated_start_does_not_borrow_one_from_the_future() {
+    let (history, mut run) = (USUAL.history(&[4]), Run::new(Workflow::new(fan(4)).unwrap()));
+    let before = history.finish(&run, Seconds::ZERO).unwrap();
+    run.start_task("split", Seconds::HOUR).unwrap();
+    assert_eq!(history.finish(&run, Seconds::ZERO).unwrap(), before);
+}

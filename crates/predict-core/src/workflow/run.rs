@@ -139,6 +139,12 @@ impl Run {
         self.progress.iter().filter_map(|task| task.start).chain(self.start).min()
     }
 
+    /// Its start as it was known at `now`. One that is not stated and has not begun starts then.
+    pub fn start_as_of(&self, now: Seconds) -> Seconds {
+        let so_far = self.start().filter(|&start| start <= now);
+        so_far.or(self.start).unwrap_or(now)
+    }
+
     /// The processors that its tasks share, if that is known.
     pub fn procs(&self) -> Option<u32> {
         self.procs

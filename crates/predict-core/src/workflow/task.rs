@@ -9,6 +9,7 @@ pub struct Task {
     id: String,
     program: String,
     request: Submission,
+    states_procs: bool,
     /// Empty once it is in a workflow, which has them by place.
     pub(super) parents: Vec<String>,
 }
@@ -19,7 +20,7 @@ impl Task {
     pub fn new(id: impl Into<String>, program: impl Into<String>) -> Self {
         let program = program.into();
         let request = Submission::new(JobId(0), Seconds::ZERO, 1).with_name(&program);
-        Self { id: id.into(), program, request, parents: Vec::new() }
+        Self { id: id.into(), program, request, states_procs: false, parents: Vec::new() }
     }
 
     /// Makes it wait for the tasks with these ids too.
@@ -32,7 +33,7 @@ impl Task {
     /// Sets the processors that it needs.
     #[must_use]
     pub fn with_procs(mut self, procs: u32) -> Self {
-        self.request.procs = procs;
+        (self.request.procs, self.states_procs) = (procs, true);
         self
     }
 
@@ -52,7 +53,7 @@ impl Task {
         if request.executable.is_none() {
             request = request.with_name(&self.program);
         }
-        Self { request, ..self }
+        Self { request, states_procs: true, ..self }
     }
 
     /// What tells it from the workflow's other tasks.
@@ -63,6 +64,11 @@ impl Task {
     /// What it runs.
     pub fn program(&self) -> &str {
         &self.program
+    }
+
+    /// The processors that it needs, if they were set. Its request otherwise says 1.
+    pub fn stated_procs(&self) -> Option<u32> {
+        self.states_procs.then_some(self.request.procs)
     }
 
     /// What it asks for, and its attributes, as a runtime predictor takes them.

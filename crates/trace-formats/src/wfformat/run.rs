@@ -86,10 +86,13 @@ fn graph(specification: &Specification, executed: &[Executed]) -> Result<Workflo
         let mut parents = parents.remove(&*task.id).unwrap_or_default();
         parents.sort_unstable();
         parents.dedup();
-        let procs = cores.get(&*task.id).map_or(1, |cores| (cores.ceil() as u32).max(1));
         let bytes: f64 =
             task.input_files.iter().flatten().filter_map(|file| sizes.get(&**file)).sum();
-        let task = Task::new(&task.id, task.program()).with_procs(procs).after(parents);
+        let cores = cores.get(&*task.id);
+        let mut task = Task::new(&task.id, task.program()).after(parents);
+        if let Some(cores) = cores {
+            task = task.with_procs((cores.ceil() as u32).max(1));
+        }
         if bytes > 0.0 { task.with_attribute(INPUT_BYTES, bytes) } else { task }
     };
     Ok(Workflow::new(specified.iter().map(task).collect())?)

@@ -106,7 +106,7 @@ impl FinishCommand {
             let finish = changed.finish().map_err(usage)?;
             what_if = Some(WhatIf { procs: self.procs, scale: self.scale.clone(), finish });
         }
-        let (start, progress) = (run.start().unwrap_or(now), run.progress_at(now)?);
+        let (start, progress) = (run.start_as_of(now), run.progress_at(now)?);
         let deadline = match self.deadline {
             Some(Moment::At(time)) if time < start => {
                 return Err(usage(format!(
