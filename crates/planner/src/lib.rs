@@ -4,6 +4,7 @@
 //! |---|---|
 //! | [`starts`] | When will the jobs of a live queue start and end, and when would a new one? |
 //! | [`compare`] | How do policies, predictors or sites compare, over repeated runs of a log? |
+//! | [`advice`] | What should a program ask for, and what would the site gain if all did? |
 //! | `report` | Why do a cluster's jobs wait, and what would priorities from forecasts change? |
 //! | `slurm` | Which site factors should be set, and what would a request get in a partition? |
 //!
@@ -25,6 +26,7 @@
 //!
 //! The crate does no I/O and reads no clock. The same input and seed give the same answers.
 
+pub mod advice;
 pub mod compare;
 mod error;
 #[cfg(feature = "report")]

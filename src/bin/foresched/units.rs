@@ -25,6 +25,14 @@ pub(crate) fn hours(hours: f64) -> String {
     if hours <= -0.05 { format!("-{size}") } else { size }
 }
 
+/// An amount of memory in the unit that suits it.
+pub(crate) fn memory(bytes: f64) -> String {
+    match bytes / f64::from(1 << 20) {
+        mebibytes @ ..1_024.0 => format!("{mebibytes:.0} MiB"),
+        mebibytes => format!("{:.1} GiB", mebibytes / 1_024.0),
+    }
+}
+
 /// A length of time in the unit that suits it.
 pub(crate) fn duration(seconds: f64) -> String {
     duration_with_margin(seconds, None)

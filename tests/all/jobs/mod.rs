@@ -1,5 +1,6 @@
 //! The commands on job logs, run as a user runs them.
 
+mod advise;
 mod evaluate;
 mod general;
 mod predict;

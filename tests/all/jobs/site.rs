@@ -144,11 +144,22 @@ fn settings_in_their_other_spellings_give_the_waits_that_slurm_would() {
 fn a_logs_jobs_keep_to_the_features_nodes_and_licences_that_they_asked_for() {
     let folder = Folder::new();
     let nodes = "NodeName=a CPUs=8 Features=amd\nNodeName=b,c CPUs=8";
-    folder.write("conf", format!("SelectType=select/cons_tres\nLicenses=x:1\n{nodes}\nPartitionName=all Nodes=ALL\n"));
-    let jobs = [(8, "amd", ""), (1, "amd", ""), (1, "", "-L x -w c"), (1, "", "--licenses=x -x a,c")];
-    let row = |(id, (cpus, features, options))| format!("{id}|1700000000|00:10:00|00:20:00|{cpus}|{features}|sbatch {options} job.sh\n");
+    folder.write(
+        "conf",
+        format!(
+            "SelectType=select/cons_tres\nLicenses=x:1\n{nodes}\nPartitionName=all Nodes=ALL\n"
+        ),
+    );
+    let jobs =
+        [(8, "amd", ""), (1, "amd", ""), (1, "", "-L x -w c"), (1, "", "--licenses=x -x a,c")];
+    let row = |(id, (cpus, features, options))| {
+        format!("{id}|1700000000|00:10:00|00:20:00|{cpus}|{features}|sbatch {options} job.sh\n")
+    };
     let rows: String = (1..).zip(jobs).map(row).collect();
-    folder.write("log", format!("JobID|Submit|Elapsed|Timelimit|ReqCPUS|Constraints|SubmitLine\n{rows}"));
+    folder.write(
+        "log",
+        format!("JobID|Submit|Elapsed|Timelimit|ReqCPUS|Constraints|SubmitLine\n{rows}"),
+    );
     folder.output("site log --slurm-conf conf --out site.toml");
     folder.output("simulate log --site site.toml --policy easy --explain why.csv");
     let expected = "job_id,wait,waited_for,nodes,rejected\n1,0,,a,\n2,600,cpus,a,\n3,0,,c,\n4,600,licence,b,\n";

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a failure here is a failed test")]
 
+mod advice;
 mod comparisons;
 mod reports;
 mod slurm;

@@ -8,6 +8,7 @@ mod evaluation;
 mod following;
 mod learned;
 mod live;
+mod memory;
 mod misdated;
 mod own_table;
 #[cfg(feature = "protocol")]

@@ -11,9 +11,13 @@
 //! ```
 
 mod holding;
+mod programs;
 mod reasons;
 mod waste;
 
 pub(crate) use holding::{Holding, moments};
+pub use programs::{
+    Grouping, Program, USUAL_RUNS, enough_time, runs_by_program, shows_runtime, usual_programs,
+};
 pub use reasons::{Reason, Waited, why_jobs_waited};
-pub use waste::{Program, Waste, usual_programs};
+pub use waste::Waste;

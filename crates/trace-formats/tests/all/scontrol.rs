@@ -41,7 +41,9 @@ fn a_record_that_is_broken_or_imitated_costs_only_its_job() {
     let imitated = JOBS.replacen("WorkDir=/", "WorkDir=/\nJobId=3 JobName=other", 1);
     for (text, job) in [(broken, 1), (imitated, 3)] {
         let shown = scontrol::read(&text);
-        assert!(shown.faults.iter().all(|fault| fault.line().is_some()) && !shown.faults.is_empty());
+        assert!(
+            shown.faults.iter().all(|fault| fault.line().is_some()) && !shown.faults.is_empty()
+        );
         assert!(shown.jobs[&job].not_modelled.is_some() && shown.jobs[&22].is_exclusive);
     }
 }

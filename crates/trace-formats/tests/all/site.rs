@@ -244,9 +244,13 @@ fn reservations_are_read_and_what_is_not_modelled_of_them_is_listed() {
         ReservationName=flexible StartTime=1000 EndTime=2000\n   Nodes=n3 Flags=FLEX\n\n\
         ReservationName=broken StartTime=soon EndTime=2000\n   Nodes=n4\n";
     let site = configure(conf, "Account\n", "Name\n").unwrap();
-    let found = Vec::from_iter(site.reservations.iter().map(|it| (&*it.name, it.from.whole(), it.every)));
+    let found =
+        Vec::from_iter(site.reservations.iter().map(|it| (&*it.name, it.from.whole(), it.every)));
     assert_eq!(found, [("upkeep", 1_000, Some(Seconds::DAY * 7)), ("flexible", 1_000, None)]);
     let listed = site.not_modelled.join("\n");
-    assert!(listed.contains("FLEX of reservation flexible") && listed.contains("reservation broken"), "{listed}");
+    assert!(
+        listed.contains("FLEX of reservation flexible") && listed.contains("reservation broken"),
+        "{listed}"
+    );
     assert_eq!(site::read(toml(&site).as_bytes()).unwrap().site(), &site);
 }

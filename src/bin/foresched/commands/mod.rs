@@ -1,5 +1,6 @@
 //! One module a command: its options, and what it prints.
 
+mod advise;
 mod completions;
 mod demo;
 mod evaluate;
@@ -27,6 +28,7 @@ pub(crate) enum Command {
     Site(site::Site),
     Simulate(simulate::Simulate),
     Report(report::Report),
+    Advise(advise::Advise),
     Train(train::Train),
     Predict(predict::Predict),
     #[cfg(unix)]
@@ -47,6 +49,7 @@ impl Command {
             Self::Site(command) => command.run(context),
             Self::Simulate(command) => command.run(context),
             Self::Report(command) => command.run(context),
+            Self::Advise(command) => command.run(context),
             Self::Train(command) => command.run(context),
             Self::Predict(command) => command.run(context),
             #[cfg(unix)]
