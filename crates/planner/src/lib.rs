@@ -29,6 +29,7 @@
 pub mod advice;
 pub mod compare;
 mod error;
+pub mod factor;
 #[cfg(feature = "report")]
 pub mod report;
 #[cfg(feature = "slurm")]

@@ -4,6 +4,7 @@
 
 mod advice;
 mod comparisons;
+mod factors;
 mod reports;
 mod slurm;
 mod starts;
