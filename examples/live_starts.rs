@@ -18,7 +18,12 @@ fn record(job: &Job, now: Seconds) -> JobRecord {
     } else if now < start + runtime {
         Phase::Running
     } else {
-        Phase::Finished { end: start + runtime, runtime, status: job.outcome.status }
+        Phase::Finished {
+            end: start + runtime,
+            runtime,
+            status: job.outcome.status,
+            peak_memory: job.outcome.peak_memory(),
+        }
     };
     let (id, submission) = (job.submission.id.to_string(), job.submission.clone());
     JobRecord { id, submission, start: (start <= now).then_some(start), phase }

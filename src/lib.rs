@@ -64,6 +64,7 @@ test_pages! {
     JobLogs: "../docs/job-logs.md",
     Latency: "../docs/latency.md",
     Measurements: "../docs/measurements.md",
+    Memory: "../docs/memory.md",
     Networks: "../docs/networks.md",
     Papers: "../docs/papers.md",
     Planner: "../docs/planner.md",

@@ -28,6 +28,23 @@ fn by_default_it_says_what_it_would_do_in_five_queries_and_changes_nothing() {
 }
 
 #[test]
+fn it_learns_memory_from_all_the_tasks_of_a_step_and_asks_of_each_job_once() {
+    let slurm = Slurm::new();
+    slurm.folder.write("config", format!("JobAcctGatherType = jobacct_gather/linux\n{CONFIG}"));
+    let steps = (100..140).map(|id| {
+        format!("{id}|{id}||||\n{id}.batch|{id}.batch|1|9000K|9000K|\n{id}.0|{id}.0|4|3G|2G|\n")
+    });
+    slurm.folder.write("steps", steps.collect::<String>());
+    assert!(
+        slurm.run("slurm watch --rounds 2 --every 1 --history 1 --state kept").status.success()
+    );
+    assert_eq!(slurm.calls("sacct --local --jobs="), 1);
+    let event = json!({"event": "forecast", "user": "ada", "name": "quick"});
+    let memory = &slurm.folder.predict("kept/live.model", format!("{event}\n"))[0]["memory"];
+    assert_eq!((memory["median"].as_f64().unwrap() / f64::from(1 << 30)).round(), 8.0);
+}
+
+#[test]
 fn it_catches_up_after_being_down_and_learns_no_job_twice() {
     let slurm = Slurm::new();
     slurm.round("");

@@ -173,7 +173,8 @@ fn time(runs: &[&Job], least: usize, cpus: Option<f64>) -> Option<(Amount, bool)
     let asked = usual(limits.map(|limit| limit.as_millis() as u64))
         .map(|it| Seconds::from_millis(it as i64));
     // A run that was stopped shows only that it needed more, and many are meant to run until then.
-    let advised = asked.is_none_or(|asked| enough.as_f64() <= TIME_CUT * asked.as_f64()).then_some(enough);
+    let advised =
+        asked.is_none_or(|asked| enough.as_f64() <= TIME_CUT * asked.as_f64()).then_some(enough);
     let limit = advised.or(asked)?;
     let longer = telling().filter(|job| is_too_long(job, runtime(job), limit)).count();
     let amount = Amount {

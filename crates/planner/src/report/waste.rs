@@ -3,6 +3,8 @@
 use predict_core::jobs::{Job, Label};
 use sched_sim::logged::{Waste, usual_programs};
 
+use crate::advice::{Advice, Advisor};
+
 /// The waste of a log, by those who could do something about it.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
@@ -16,6 +18,8 @@ pub struct WasteSummary {
     pub by_account: Vec<OwnerWaste>,
     /// The programs whose limits could have been shorter, with the greatest saving first.
     pub programs: Vec<LimitAdvice>,
+    /// What programs should ask for in memory, time and CPUs, with its trial on later runs.
+    pub advice: Advice,
 }
 
 /// The waste of one user or account.
@@ -77,6 +81,7 @@ impl WasteSummary {
             by_user: by(|job| job.submission.user),
             by_account: by(|job| job.submission.group),
             programs: programs.collect(),
+            advice: Advisor::default().advise(jobs, &|label| Some(name(label))),
         }
     }
 }

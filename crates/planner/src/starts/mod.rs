@@ -17,7 +17,8 @@
 //! };
 //! let ended = (0..200).map(record).map(|job| {
 //!     let (start, runtime) = (job.submission.time + Seconds::MINUTE * 10, Seconds::MINUTE);
-//!     let phase = Phase::Finished { end: start + runtime, runtime, status: Default::default() };
+//!     let (end, status) = (start + runtime, Default::default());
+//!     let phase = Phase::Finished { end, runtime, status, peak_memory: None };
 //!     JobRecord { start: Some(start), phase, ..job }
 //! });
 //! let (ended, queue, now) = (Vec::from_iter(ended), [record(200)], Seconds::HOUR * 200);

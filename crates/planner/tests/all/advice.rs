@@ -58,7 +58,8 @@ fn advice_is_scored_on_later_runs_and_then_allows_for_them() {
     assert_eq!((advice.trial.failed, advice.trial.out_of_memory), (2, 1));
     let request = advice.programs[0].request;
     assert!(request.time.unwrap().advised > Some(1.2 * 300.0 * 60.0));
-    assert!(request.memory.unwrap().advised > Some(40.0 * GIB as f64));
+    // One large run in sixty is cheaper to repeat than to allow for, and is the risk that is stated.
+    assert!((0.015..0.025).contains(&request.memory.unwrap().risk.unwrap()));
     assert!(advice.trial.saved.gib_hours < advise(&runs(60)).trial.saved.gib_hours);
 }
 

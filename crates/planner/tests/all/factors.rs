@@ -36,7 +36,12 @@ fn a_fair_share_site_gets_a_confirmed_factor_from_its_accounting() {
     let machine = pool(256, 1_000, 10_000);
     let record = |job: Job| {
         let (start, runtime) = (job.start(), job.outcome.runtime);
-        let phase = Phase::Finished { end: start + runtime, runtime, status: Status::Completed };
+        let phase = Phase::Finished {
+            end: start + runtime,
+            runtime,
+            status: Status::Completed,
+            peak_memory: None,
+        };
         JobRecord {
             id: job.submission.id.to_string(),
             submission: job.submission,

@@ -31,7 +31,12 @@ fn following(queue: &[JobRecord]) -> Live {
     let ended = |id: u64| {
         let job = job(id, Seconds::HOUR * 2 * id as i64);
         let (start, runtime) = (job.submission.time + Seconds::MINUTE, Seconds::HOUR);
-        let phase = Phase::Finished { end: start + runtime, runtime, status: Status::Completed };
+        let phase = Phase::Finished {
+            end: start + runtime,
+            runtime,
+            status: Status::Completed,
+            peak_memory: None,
+        };
         JobRecord { start: Some(start), phase, ..job }
     };
     let (mut live, ended) = (Live::default(), Vec::from_iter((0..100).map(ended)));

@@ -37,6 +37,8 @@ pub enum Phase {
         runtime: Seconds,
         /// How it ended.
         status: Status,
+        /// The most bytes that the whole job was seen to use.
+        peak_memory: Option<u64>,
     },
 }
 

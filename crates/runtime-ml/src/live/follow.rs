@@ -186,8 +186,15 @@ impl Live {
             }
             (Change::Update, Some(_), _) => self.change(id, request.clone()),
             (Change::Start, Some(_), _) => self.begin(id, time),
-            (Change::End | Change::SuddenEnd, known, Phase::Finished { runtime, status, .. }) => {
-                let outcome = Outcome::new(runtime, status);
+            (
+                Change::End | Change::SuddenEnd,
+                known,
+                Phase::Finished { runtime, status, peak_memory, .. },
+            ) => {
+                let mut outcome = Outcome::new(runtime, status);
+                if let Some(bytes) = peak_memory {
+                    outcome = outcome.with_peak_memory(bytes);
+                }
                 match known {
                     Some(_) => self.end(id, time, &outcome),
                     None => self.learn_whole(id, request.clone(), time, &outcome),

@@ -14,7 +14,7 @@ fn record(id: usize, (submit, start, end): Life, now: i64) -> Option<JobRecord> 
         .with_request(Seconds::DAY);
     let phase = if now >= end {
         let (end, runtime) = (Seconds::new(end), Seconds::new(end - start));
-        Phase::Finished { end, runtime, status: Status::Completed }
+        Phase::Finished { end, runtime, status: Status::Completed, peak_memory: None }
     } else if now >= start {
         Phase::Running
     } else {

@@ -118,7 +118,7 @@ pub(super) fn progress(
         // These are such as COMPLETING, which may yet be a requeue.
         (_, State::Ended(Status::Unknown), ..) => Phase::Changing,
         (_, State::Ended(status), Some(_), Some(end)) if runtime > Seconds::ZERO => {
-            Phase::Finished { end, runtime, status }
+            Phase::Finished { end, runtime, status, peak_memory: None }
         }
         // One that was cancelled as it waited is given its end as its start.
         (_, State::Ended(Status::Cancelled), _, Some(end)) => {

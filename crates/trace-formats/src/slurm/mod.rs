@@ -13,6 +13,7 @@
 
 pub mod accounting;
 mod fields;
+pub mod peaks;
 pub mod sbatch;
 pub mod scontrol;
 mod settings;

@@ -21,6 +21,8 @@ pub struct Settings {
     pub size_weight: u32,
     /// Whether `sacct` has anything to read.
     pub has_accounting: bool,
+    /// Whether Slurm measures what jobs use, by a `JobAcctGatherType`.
+    pub gathers_usage: bool,
     /// Whether a user needs an association to submit a job.
     pub enforces_associations: bool,
     /// Whether `PrivateData` hides jobs from other users.
@@ -67,6 +69,7 @@ impl Settings {
             fair_share_weight: weight("PriorityWeightFairShare")?,
             size_weight: weight("PriorityWeightJobSize")?,
             has_accounting: plugin("AccountingStorageType").is_some(),
+            gathers_usage: plugin("JobAcctGatherType").is_some(),
             enforces_associations: value("AccountingStorageEnforce")
                 .is_some_and(|kinds| kinds.contains("associations")),
             jobs_are_private: needed("PrivateData")?.split(',').any(|kind| kind.trim() == "jobs"),

@@ -25,6 +25,12 @@ pub(crate) fn scaled(text: &str, bare: f64) -> Option<f64> {
     (0.0..BOUNDLESS).contains(&number).then(|| BOUNDLESS.min(number * unit))
 }
 
+/// The peak of a step's `tasks` together, from that of the `largest` and their `mean`. With no mean it
+/// is the most that it can be.
+pub(crate) fn peak_of_tasks(largest: f64, mean: Option<f64>, tasks: u32) -> f64 {
+    largest.max(mean.map_or(largest, |mean| mean.min(largest)) * f64::from(tasks))
+}
+
 /// The bytes in `4G`, `1.50Gn`, `500Mc` or `2 GiB`. With no suffix, `4000n` is in megabytes.
 pub(crate) fn memory(text: &str) -> Option<(f64, Per)> {
     let (text, per) = match text.as_bytes().last()? {

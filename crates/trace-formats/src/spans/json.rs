@@ -186,7 +186,7 @@ fn member(
         #[cfg(feature = "jaeger")]
         "processes" => cursor.object(|cursor, id| {
             let mut take = |process: super::jaeger::Process<'_>| {
-                group.add_resource(&id, process.into_resource());
+                group.add_resource(id, process.into_resource());
                 Ok(())
             };
             cursor.value(|text| first(text, &mut take))

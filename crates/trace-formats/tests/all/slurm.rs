@@ -34,7 +34,12 @@ fn the_queue_tells_waiting_held_running_and_ended_jobs_apart() {
             (&*job.id, listing.whole, job.submission.eligible, job.start, job.phase)
         })
         .collect();
-    let finished = Phase::Finished { end: Seconds::new(378), runtime, status: Status::Completed };
+    let finished = Phase::Finished {
+        end: Seconds::new(378),
+        runtime,
+        status: Status::Completed,
+        peak_memory: None,
+    };
     let expected = [
         ("1", 1, at(486), None, Phase::Waiting),
         ("2_7", 2, at(421), at(421), Phase::Running),

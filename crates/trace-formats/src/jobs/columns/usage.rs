@@ -80,8 +80,7 @@ impl Cells<'_> {
         let tasks = slurm::count(text(columns.tasks)).unwrap_or(1);
         let (largest, peak_column) = (largest?, self.header.column(Field::PeakMemory)?);
         let mean = self.memory_in(peak_column, text(columns.mean_peak), notation).ok().flatten();
-        let each = mean.map_or(largest, |(mean, _)| mean.min(largest));
-        Some(largest.max(each * f64::from(tasks)))
+        Some(slurm::peak_of_tasks(largest, mean.map(|(mean, _)| mean), tasks))
     }
 
     /// The processor time of a task that ran for `runtime`, from its `%cpu`.

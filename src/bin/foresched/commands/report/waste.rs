@@ -3,16 +3,16 @@
 use planner::report::{OwnerWaste, WasteSummary};
 use sched_sim::logged::Waste;
 
+use crate::commands::advise;
 use crate::page::Section;
 use crate::table::Table;
-use crate::units::{count, duration, or_dash, whole_percent};
+use crate::units::{count, hours, or_dash, whole_percent};
 
 /// How many users or accounts the page lists, and how many programs. The JSON has them all.
 const OWNERS: usize = 10;
-const PROGRAMS: usize = 20;
+const PROGRAMS: usize = 12;
 /// So that one user's programs do not fill the table.
 const PROGRAMS_A_USER: usize = 3;
-const LONGEST_NAME: usize = 24;
 
 type Figure = fn(&Waste) -> Option<f64>;
 
@@ -24,10 +24,6 @@ const FIGURES: [(&str, Figure); 6] = [
     ("idle GiB hours", |waste| waste.idle_memory),
     ("idle GPU hours", |waste| waste.idle_gpu),
 ];
-
-fn hours(hours: f64) -> String {
-    if hours < 10.0 { format!("{hours:.1}") } else { count(hours.round() as u64) }
-}
 
 pub(super) fn finding(waste: &WasteSummary) -> Option<String> {
     let (all, mut sentences) = (&waste.in_all, Vec::new());
@@ -62,7 +58,7 @@ pub(super) fn by_owner(waste: &WasteSummary) -> Section {
         text += " Idle CPUs, memory and GPUs are not shown, since no CPU time or peak memory was read from this log.";
     }
     if waste.in_all.idle_memory.is_some() {
-        text += " Idle memory is what jobs of one node held above their logged peak, which Slurm takes from one task.";
+        text += " Idle memory is what jobs of one node held above their logged peak.";
     }
     if waste.in_all.idle_gpu.is_some() {
         text += " A GPU counts as idle only if its job used next to no CPU time, so the true figure is higher.";
@@ -88,46 +84,20 @@ pub(super) fn by_owner(waste: &WasteSummary) -> Section {
 }
 
 pub(super) fn advice(waste: &WasteSummary) -> Section {
-    let section = Section::new("Which limits would have served?");
-    if waste.programs.is_empty() {
-        return section.left_out(
-            "no user ran the same thing 20 times with a limit that could have been shorter",
-        );
+    let (section, advice) = (Section::new("What should users ask for?"), &waste.advice);
+    if advice.programs.is_empty() {
+        return section
+            .left_out("no user ran the same thing 20 times with a request that could be better");
     }
-    let header = [
-        "user",
-        "program",
-        "CPUs",
-        "runs",
-        "median runtime",
-        "limit",
-        "would have served",
-        "runs longer",
-        "CPU hours of limit saved",
-    ];
-    let (mut table, mut shown) = (Table::new(2, header), Vec::<&str>::new());
-    for one in &waste.programs {
-        if shown.len() == PROGRAMS {
-            break;
-        } else if shown.iter().filter(|&&user| user == one.user).count() < PROGRAMS_A_USER {
-            shown.push(&one.user);
-            let program =
-                or_dash(one.program.as_ref(), |name| match name.char_indices().nth(LONGEST_NAME) {
-                    Some((end, _)) => format!("{}…", &name[..end]),
-                    None => name.clone(),
-                });
-            let names = [one.user.clone(), program, count(one.cpus), count(one.runs)];
-            let times = [one.median_runtime, one.limit, one.enough].map(duration);
-            table.row(
-                names
-                    .into_iter()
-                    .chain(times)
-                    .chain([count(one.longer_runs), hours(one.cpu_hours_saved)]),
-            );
-        }
-    }
+    let mut users = Vec::new();
+    let shown = advice.programs.iter().filter(|program| {
+        users.push(&program.user);
+        users.iter().filter(|&&user| *user == program.user).count() <= PROGRAMS_A_USER
+    });
     let text = "Advice to pass on to these users, who know what their next run will do. It is never a limit to set for \
-                    them. Each is a round figure, a fifth or more above the 99th percentile of the runs that did not fail. \
-                    A row with no program is the user's jobs of that size and limit.";
-    section.text(text).table(table)
+                them. `foresched advise` prints it as lines to paste.";
+    section
+        .text(text)
+        .table(advise::table(shown.take(PROGRAMS)))
+        .text(advise::trial_sentence(&advice.trial))
 }

@@ -1,8 +1,10 @@
 //! Reading the accounting a day at a time, from a database that may fail.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use jiff::Timestamp;
-use predict_core::jobs::{JobRecord, Seconds};
+use predict_core::jobs::{JobRecord, Phase, Seconds};
 use trace_formats::timestamp::Zone;
 
 use super::controller::Controller;
@@ -29,6 +31,8 @@ pub(super) struct Accounting {
     /// How many more rounds may fail. There are none once we have gone by the queue.
     rounds_to_spare: u32,
     rounds_to_rest: u32,
+    /// The jobs that had ended at the last step, if peaks of memory are wanted. Steps overlap.
+    ended: Option<HashSet<(String, Seconds)>>,
 }
 
 #[derive(Default)]
@@ -41,7 +45,8 @@ pub(super) struct Fetched {
 impl Accounting {
     /// For `watch`, which can try again.
     pub(super) fn patient() -> Self {
-        Self { tries: TRIES, rounds_to_spare: MOST_FAILED_ROUNDS, ..Self::default() }
+        let ended = Some(HashSet::new());
+        Self { tries: TRIES, rounds_to_spare: MOST_FAILED_ROUNDS, ended, ..Self::default() }
     }
 
     /// For a single look.
@@ -57,12 +62,13 @@ impl Accounting {
         since: Seconds,
         now: Seconds,
         zone: Option<&Zone>,
+        has_peaks: bool,
     ) -> Result<Option<Fetched>> {
         if self.rounds_to_rest > 0 {
             self.rounds_to_rest -= 1;
             return Ok(None);
         }
-        let read = self.read_steps(controller, since, now, zone);
+        let read = self.read_steps(controller, since, now, zone, has_peaks);
         controller.stop.check()?;
         if let Err(error) = read {
             self.failed_rounds += 1;
@@ -83,11 +89,12 @@ impl Accounting {
         since: Seconds,
         now: Seconds,
         zone: Option<&Zone>,
+        has_peaks: bool,
     ) -> Result<()> {
         let mut since = self.kept.as_ref().and_then(|kept| kept.until).unwrap_or(since);
         loop {
             let until = Some(since + STEP).filter(|&until| until < now);
-            let records = match controller.accounting(since, until, zone) {
+            let mut records = match controller.accounting(since, until, zone) {
                 Ok(records) => {
                     self.failures = 0;
                     records
@@ -105,6 +112,15 @@ impl Accounting {
                     Vec::new()
                 }
             };
+            if let Some(earlier) = self.ended.as_mut().filter(|_| has_peaks) {
+                let ended = Vec::from_iter(records.iter().filter_map(|it| match it.phase {
+                    Phase::Finished { end, .. } => Some((it.id.clone(), end)),
+                    _ => None,
+                }));
+                let new = ended.iter().filter(|job| !earlier.contains(job)).map(|job| &*job.0);
+                controller.add_peaks(&Vec::from_iter(new), &mut records);
+                *earlier = ended.into_iter().collect();
+            }
             let kept = self.kept.get_or_insert_default();
             kept.records.extend(records);
             kept.until = until;

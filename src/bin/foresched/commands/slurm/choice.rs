@@ -65,7 +65,7 @@ impl Choice {
             let history = match settings.has_accounting {
                 true => {
                     Accounting::hasty()
-                        .fetch(controller, since, now(), zone)?
+                        .fetch(controller, since, now(), zone, false)?
                         .unwrap_or_default()
                         .records
                 }

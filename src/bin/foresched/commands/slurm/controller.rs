@@ -11,7 +11,7 @@ use anyhow::{Context as _, Result, bail};
 use predict_core::jobs::{JobRecord, Seconds};
 use trace_formats::site::SlurmConfig;
 use trace_formats::slurm::squeue::Queue;
-use trace_formats::slurm::{Delimiter, Settings, accounting, scontrol, sprio, squeue};
+use trace_formats::slurm::{Delimiter, Settings, accounting, peaks, scontrol, sprio, squeue};
 use trace_formats::timestamp::Zone;
 
 use super::program::{self, Stop};
@@ -115,6 +115,16 @@ impl Controller {
             accounting::read(&text, delimiter, zone).context("cannot read the output of sacct")?;
         self.warn("sacct", &faults);
         Ok(records)
+    }
+
+    /// Gives the jobs with these `ids` their peaks of memory, or warns that it cannot.
+    pub(super) fn add_peaks(&self, ids: &[&str], records: &mut [JobRecord]) {
+        let delimiter = new_delimiter();
+        let Some(arguments) = peaks::arguments(ids, delimiter) else { return };
+        let text = self.ask("sacct", &arguments);
+        if let Err(error) = text.and_then(|text| Ok(peaks::add(&text, delimiter, records)?)) {
+            self.warn("no peak of memory is learned", &[format!("{error:#}")]);
+        }
     }
 
     /// The settings, nodes, partitions, reservations and licences.
