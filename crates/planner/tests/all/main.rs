@@ -8,3 +8,4 @@ mod factors;
 mod reports;
 mod slurm;
 mod starts;
+mod workflows;
