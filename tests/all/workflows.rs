@@ -136,10 +136,10 @@ fn simulate_runs_the_smallest_workflow_first() {
     let figures = |at: usize| {
         (results[at]["policy"].clone(), results[at]["workflows"]["time"]["mean"].clone())
     };
-    assert_eq!(
-        (figures(0), figures(1)),
-        ((json!("fcfs"), json!(2_440.0)), (json!("workflow"), json!(1_830.0)))
-    );
+    // With nothing known, it spends 120 s on finding out that the larger one's tasks are long too.
+    let expected = [("fcfs", 2_440.0), ("workflow", 1_890.0), ("workflow", 1_830.0)];
+    assert_eq!([0, 1, 2].map(figures), expected.map(|(policy, time)| (json!(policy), json!(time))));
+    assert_eq!(results[2]["estimates"], "actual");
     assert_eq!(results[1]["estimates"], "learned");
 
     let rows = folder.rows("simulate runs/8.json --policy workflow");
