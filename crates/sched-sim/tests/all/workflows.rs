@@ -178,8 +178,8 @@ fn a_repeat_delays_the_tasks_of_a_workflow_together() {
 #[test]
 fn a_new_kind_of_task_is_tried_early_and_put_back_once_it_runs_long() {
     let mut jobs = vec![task(0, None, 0, 100, &[])];
-    jobs.extend((1..10).map(|id| task(id, Some("new"), 100, 1_000, &[])));
-    jobs.extend((10..13).map(|id| task(id, Some("known"), 100, 100, &[])));
+    jobs.extend((1..10).map(|id| task(id, Some("new"), 101, 1_000, &[])));
+    jobs.extend((10..13).map(|id| task(id, Some("known"), 101, 100, &[])));
     jobs.insert(1, task(13, None, 0, 300, &[]));
     for job in &mut jobs {
         let is_new = (1..10).contains(&job.submission.id.0);
@@ -187,5 +187,5 @@ fn a_new_kind_of_task_is_tried_early_and_put_back_once_it_runs_long() {
     }
     let schedule = run(&jobs, 2, LeastWorkLeft::default(), Requested);
     let start = |place| schedule.run(place).unwrap().start.whole();
-    assert_eq!([start(2), start(11), start(12), start(13), start(3)], [100, 300, 400, 500, 600]);
+    assert_eq!([start(2), start(11), start(12), start(13), start(3)], [101, 300, 400, 500, 600]);
 }
