@@ -6,6 +6,7 @@
 //! | [`compare`] | How do policies, predictors or sites compare, over repeated runs of a log? |
 //! | [`advice`] | What should a program ask for, and what would the site gain if all did? |
 //! | [`workflow`] | When will a whole graph of tasks finish, and what holds it up? |
+//! | [`factor`] | Which site factor suits a site, by its own history? |
 //! | `report` | Why do a cluster's jobs wait, and what would priorities from forecasts change? |
 //! | `slurm` | Which site factors should be set, and what would a request get in a partition? |
 //!
