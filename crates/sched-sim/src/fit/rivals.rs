@@ -2,7 +2,7 @@
 
 use super::Agreement;
 use super::search::{Search, Trial};
-use crate::site::{Site, Weights};
+use crate::site::Weights;
 use crate::{Error, Machine};
 
 /// The weights of age, fair share and size in the kinds of priority that sites commonly have.
