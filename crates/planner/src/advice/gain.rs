@@ -16,8 +16,8 @@ use crate::{Error, Watcher};
 
 /// A simulation of a log as it was, and with its users taking advice.
 ///
-/// Each program takes new advice whenever the number of its runs that have ended doubles, so no job
-/// is advised from its own outcome or a later one's.
+/// A job is advised from its program's runs up to the first that had not ended when it was submitted,
+/// since the short ones end first. The advice is renewed whenever those grow by a tenth.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
@@ -79,14 +79,13 @@ impl Advisor {
     fn attempts(&self, jobs: &[Job]) -> HashMap<JobId, Attempt> {
         let mut attempts = HashMap::default();
         for (_, runs) in runs_by_program(jobs, self.grouping) {
-            let mut by_end = runs.clone();
-            by_end.sort_by_key(|job| job.end());
-            let (mut request, mut due) = (None, USUAL_RUNS);
-            for job in runs {
-                let ended = by_end.partition_point(|other| other.end() < job.submission.time);
+            let (mut request, mut ended, mut due) = (None, 0, USUAL_RUNS);
+            for job in &runs {
+                ended +=
+                    runs[ended..].iter().take_while(|it| it.end() < job.submission.time).count();
                 if ended >= due {
-                    request = Some(Request::of(&by_end[..ended], USUAL_RUNS, self.failure_cost));
-                    due = 2 * ended;
+                    request = Some(Request::of(&runs[..ended], USUAL_RUNS, self.failure_cost));
+                    due = ended + ended / 10;
                 }
                 if let Some(request) = request.filter(Request::is_changed) {
                     attempts.insert(job.submission.id, Attempt::advised(job, &request));

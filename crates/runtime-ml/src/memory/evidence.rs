@@ -73,7 +73,8 @@ impl Evidence<'_> {
         let ended: f32 = worth.iter().sum();
         let runs = ended * (ended / (ended + self.running as f32)).sqrt();
         let leverage = slope.map_or(0.0, |slope| slope.leverage);
-        (smoothed(&self.own, &sizes, &weights, runs, leverage), runs)
+        let support = Support { ended, worth: runs, leverage };
+        (smoothed(&self.own, &sizes, &weights, support), runs)
     }
 
     /// The best line from the job's numbers, its processors or its sample's earlier steps.
@@ -103,32 +104,58 @@ impl Evidence<'_> {
     }
 }
 
-/// A kernel for each run and a wide one for a surprise. They narrow as the `count` of runs grows.
-fn smoothed(
-    runs: &[&Run],
-    sizes: &[f32],
-    weights: &[f32],
-    count: f32,
+/// How much some runs show.
+#[derive(Clone, Copy)]
+struct Support {
+    /// How many like runs have ended, and what they are worth while others have not.
+    ended: f32,
+    worth: f32,
+    /// As [`Slope::leverage`].
     leverage: f32,
-) -> Vec<Kernel> {
-    let total: f32 = weights.iter().sum();
+}
+
+/// A kernel for each run, and for a surprise a wide one of each kind of program. They narrow as the
+/// `support` grows.
+fn smoothed(runs: &[&Run], sizes: &[f32], weights: &[f32], support: Support) -> Vec<Kernel> {
+    let (Support { ended, worth, leverage }, total) = (support, weights.iter().sum::<f32>());
     let mean_of = |of: &dyn Fn(f32) -> f32| {
         sizes.iter().zip(weights).map(|(&size, weight)| weight * of(size)).sum::<f32>() / total
     };
     let mean = mean_of(&|size| size);
     let variance = mean_of(&|size| (size - mean) * (size - mean));
-    let variance = (variance * count + PRIOR_SPREAD * PRIOR_SPREAD) / (count + 1.0);
-    let spread = (variance * (1.0 + leverage)).sqrt();
-    let width = LEAST_WIDTH + WIDTH_PER_ERROR * spread / count.sqrt();
+    // Runs that all ran out of one amount are alike for another reason.
+    let is_fixed =
+        if runs.iter().any(|run| run.ran_out) { 0.0 } else { chance_of_fixed(variance, ended) };
+    let [varying, fixed] = [VARYING_SPREAD, FIXED_SPREAD].map(|prior| {
+        ((variance * worth + prior * prior) / (worth + 1.0) * (1.0 + leverage)).sqrt()
+    });
+    let spread = is_fixed * fixed + (1.0 - is_fixed) * varying;
+    let width = LEAST_WIDTH + WIDTH_PER_ERROR * spread / worth.sqrt();
     let (share, surprise) =
-        (count / (count + OTHERS_RUNS), SURPRISE_RUNS / (count + SURPRISE_RUNS));
+        (worth / (worth + OTHERS_RUNS), SURPRISE_RUNS / (worth + SURPRISE_RUNS));
     let kernels = runs.iter().zip(sizes).zip(weights).map(|((run, &centre), weight)| Kernel {
         weight: share * (1.0 - surprise) * weight / total,
         centre,
         width: if run.ran_out { width.max(SHORTFALL_WIDTH) } else { width },
     });
-    let wide = Kernel { weight: share * surprise, centre: mean, width: SURPRISE_SPREADS * spread };
-    kernels.chain([wide]).collect()
+    let kinds = [
+        (1.0 - is_fixed, SURPRISE_SPREADS * varying),
+        (is_fixed, LEAST_WIDTH + SURPRISE_SPREADS * fixed),
+    ];
+    let wide = kinds.map(|(chance, width)| Kernel {
+        weight: share * surprise * chance,
+        centre: mean,
+        width,
+    });
+    kernels.chain(wide).collect()
+}
+
+/// The chance that a program's peak is fixed, when `count` runs have this `variance`.
+fn chance_of_fixed(variance: f32, count: f32) -> f32 {
+    let log_likelihood =
+        |prior: f32| libm::logf(prior) - 0.5 * count * libm::logf(prior * prior + variance * count);
+    let against = libm::expf(log_likelihood(VARYING_SPREAD) - log_likelihood(FIXED_SPREAD));
+    if count > 1.5 { SUREST_FIXED / (1.0 + against / FIXED_ODDS) } else { 0.0 }
 }
 
 impl MemoryForecast {
@@ -149,8 +176,9 @@ impl MemoryForecast {
         let telling = all.iter().filter(|(need, _)| is_whole(need) || need.exceeds(median));
         let runs = Vec::from_iter(telling.map(|&(need, job)| Run::new(Traits::of(job), need)));
         let sizes = Vec::from_iter(runs.iter().map(Run::need));
-        let weights = vec![1.0; runs.len()];
-        let kernels = smoothed(&Vec::from_iter(&runs), &sizes, &weights, runs.len() as f32, 0.0);
+        let (weights, count) = (vec![1.0; runs.len()], runs.len() as f32);
+        let support = Support { ended: count, worth: count, leverage: 0.0 };
+        let kernels = smoothed(&Vec::from_iter(&runs), &sizes, &weights, support);
         Self::new(request.filter(|&bytes| bytes > 0), kernels, Vec::new(), 0.0)
     }
 }

@@ -1,4 +1,4 @@
-//! The settings. They were chosen on three Nextflow runs and the first half of one cluster's log.
+//! The settings. They were chosen on four Nextflow runs and the first half of one cluster's log.
 //!
 //! Sizes and widths are logarithms, so a width of 0.01 is 1%.
 
@@ -16,8 +16,13 @@ pub(super) const LEAST_OF_CATEGORY: usize = 3;
 /// A job that asks for more than a run did is taken to need more, by this power of the ratio.
 pub(super) const REQUEST_SLOPE: f32 = 0.5;
 
-/// A program's spread before any is seen, which counts as one run.
-pub(super) const PRIOR_SPREAD: f32 = 0.3;
+/// A program's peak either follows its input or is fixed, as by an index that it loads. These are the
+/// spreads of the two kinds before any is seen, and each counts as one run.
+pub(super) const VARYING_SPREAD: f32 = 0.3;
+pub(super) const FIXED_SPREAD: f32 = 0.005;
+/// The odds on a fixed peak beforehand, and the greatest chance of it that any runs can show.
+pub(super) const FIXED_ODDS: f32 = 0.5;
+pub(super) const SUREST_FIXED: f32 = 0.9;
 /// Each run is smoothed by the first, and by the second times the standard error of their mean.
 pub(super) const LEAST_WIDTH: f32 = 0.01;
 pub(super) const WIDTH_PER_ERROR: f32 = 0.2;

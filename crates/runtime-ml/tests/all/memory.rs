@@ -59,6 +59,14 @@ fn the_ask_starts_at_the_request_and_closes_in_on_the_peaks() {
 }
 
 #[test]
+fn a_peak_that_never_moves_is_trusted_sooner_than_one_that_does() {
+    let mut fixed = LearnedMemory::new();
+    (0..8).for_each(|id| fixed.on_finish(&task("align", id), &ended(Status::Completed, 11.0)));
+    let asks = [fixed, taught(8)].map(|memory| ask(&memory, &task("align", 99)));
+    assert!((11.0..14.0).contains(&asks[0]) && asks[0] < asks[1], "{asks:?}");
+}
+
+#[test]
 fn the_ask_is_the_least_expected_waste_of_any_amount() {
     let forecast = taught(20).forecast(&task("align", 99)).unwrap();
     let waste = |ask: u64| ask as f64 + 3.0 * 64.0 * GIB * forecast.chance_above(ask);
