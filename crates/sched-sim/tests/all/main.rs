@@ -21,3 +21,4 @@ mod site_factor;
 mod sites;
 mod slurm;
 mod support;
+mod workflows;

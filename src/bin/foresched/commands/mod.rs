@@ -15,6 +15,7 @@ mod site;
 #[cfg(unix)]
 mod slurm;
 mod train;
+mod workflow;
 
 use anyhow::Result;
 
@@ -33,6 +34,7 @@ pub(crate) enum Command {
     Predict(predict::Predict),
     #[cfg(unix)]
     Slurm(Box<slurm::Slurm>),
+    Workflow(workflow::Workflow),
     Forecast(Box<forecast::Forecast>),
     Latency(latency::Latency),
     Infer(infer::Infer),
@@ -54,6 +56,7 @@ impl Command {
             Self::Predict(command) => command.run(context),
             #[cfg(unix)]
             Self::Slurm(command) => command.run(context),
+            Self::Workflow(command) => command.run(context),
             Self::Latency(command) => command.run(context),
             Self::Infer(command) => command.run(context),
             Self::Completions(command) => command.run(),
