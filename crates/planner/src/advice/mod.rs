@@ -131,6 +131,13 @@ impl Advisor {
                 trial,
             });
         }
+        // Users change what they run under one request, which only the trials show.
+        let Trial { jobs: tried, failed, out_of_memory, .. } = advice.trial;
+        let too_long = (failed - out_of_memory) as f64 / tried.max(1) as f64;
+        let times = advice.programs.iter_mut().filter_map(|it| it.request.time.as_mut());
+        for time in times.filter(|time| time.advised.is_some()) {
+            time.risk = time.risk.map(|risk| risk.max(too_long));
+        }
         advice.programs.sort_by(|a, b| b.saves.worth().total_cmp(&a.saves.worth()));
         advice
     }

@@ -16,6 +16,11 @@ const TIME_CUT: f64 = 0.75;
 const CPU_CUT: f64 = 0.75;
 /// A job gets this many times the CPUs that nearly all runs kept busy on average.
 const CPU_MARGIN: f64 = 1.2;
+/// A time limit allows for a run as rare as this, going by a tenth of the runs and at least so many.
+/// It goes no further than this many times the longest.
+const RARE: f64 = 0.002;
+const LEAST_IN_TAIL: usize = 3;
+const FURTHEST: f64 = 10.0;
 /// More memory is advised only if this share of the runs ran out, or used more than they asked for.
 const TOO_OFTEN: f64 = 0.02;
 
@@ -43,7 +48,8 @@ pub struct Amount {
 pub struct Request {
     /// Bytes. A job of several nodes gets none, since logs do not say how they shared its peak.
     pub memory: Option<Amount>,
-    /// Seconds. The advice is a high bound, which allows for any fewer CPUs.
+    /// Seconds. The advice is a high bound, which allows for any fewer CPUs. Its risk is at least the
+    /// share of the whole log's trials that ran out of time.
     pub time: Option<Amount>,
     /// CPUs that were busy on average. Only a job of one node, not known to have several tasks, gets any.
     pub cpus: Option<Amount>,
@@ -166,9 +172,9 @@ fn time(runs: &[&Job], least: usize, cpus: Option<f64>) -> Option<(Amount, bool)
     let used = Distribution::of(telling().map(|job| job.outcome.runtime.as_f64()))?;
     let runtime = |job: &Job| runtime_on(job, cpus.map(|cpus| cpus as u32));
     let enough = enough_time(telling().map(runtime)).filter(|_| used.count >= least)?;
-    // No run that came to its own end would have been killed, however rare its like is.
     let ended = telling().filter(|job| !job.outcome.is_censored(&job.submission));
-    let enough = enough_time(ended.map(runtime).max()).map_or(enough, |time| time.max(enough));
+    let enough = enough_time(high_bound(ended.map(runtime).collect()))
+        .map_or(enough, |time| time.max(enough));
     let limits = runs.iter().filter_map(|job| job.submission.limit());
     let asked = usual(limits.map(|limit| limit.as_millis() as u64))
         .map(|it| Seconds::from_millis(it as i64));
@@ -185,6 +191,20 @@ fn time(runs: &[&Job], least: usize, cpus: Option<f64>) -> Option<(Amount, bool)
         risk: Some(risk(longer, used.count)),
     };
     Some((amount, enough <= limit))
+}
+
+/// The longest of `runtimes` or, if the longest few lie far apart, where their tail leads: Weissman's
+/// estimate of a rare quantile.
+fn high_bound(mut runtimes: Vec<Seconds>) -> Option<Seconds> {
+    runtimes.sort_unstable_by(|a, b| b.cmp(a));
+    let (longest, top) = (*runtimes.first()?, (runtimes.len() / 10).max(LEAST_IN_TAIL));
+    let Some(base) = runtimes.get(top).map(|time| time.as_f64().max(1.0)) else {
+        return Some(longest);
+    };
+    let excess = |time: &Seconds| (time.as_f64().max(base) / base).ln();
+    let slope = runtimes[..top].iter().map(excess).sum::<f64>() / top as f64;
+    let bound = base * (top as f64 / (runtimes.len() as f64 * RARE)).powf(slope);
+    Seconds::from_f64(bound.min(FURTHEST * longest.as_f64())).max(Some(longest))
 }
 
 /// Whether a job that takes `runtime` is known not to end within `limit`.

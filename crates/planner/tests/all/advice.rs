@@ -58,9 +58,24 @@ fn advice_is_scored_on_later_runs_and_then_allows_for_them() {
     assert_eq!((advice.trial.failed, advice.trial.out_of_memory), (2, 1));
     let request = advice.programs[0].request;
     assert!(request.time.unwrap().advised > Some(1.2 * 300.0 * 60.0));
+    assert_eq!(request.time.unwrap().risk, Some(1.0 / 20.0));
     // One large run in sixty is cheaper to repeat than to allow for, and is the risk that is stated.
     assert!((0.015..0.025).contains(&request.memory.unwrap().risk.unwrap()));
     assert!(advice.trial.saved.gib_hours < advise(&runs(60)).trial.saved.gib_hours);
+}
+
+#[test]
+fn runtimes_with_a_long_tail_get_more_room_than_steady_ones() {
+    let limit = |longest: [i64; 3]| {
+        let mut jobs = runs(30);
+        for (at, job) in jobs.iter_mut().enumerate() {
+            let minutes = longest.get(at).copied().unwrap_or(longest[2] - 1);
+            job.outcome = Outcome::new(Seconds::MINUTE * minutes, Status::Completed);
+        }
+        advise(&jobs).programs[0].request.time.unwrap().advised.unwrap() / 60.0
+    };
+    assert_eq!(limit([45, 44, 43]), 60.0);
+    assert!(limit([45, 30, 15]) >= 240.0);
 }
 
 #[test]

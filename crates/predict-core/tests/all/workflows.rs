@@ -103,7 +103,11 @@ fn a_live_queue_gives_a_run_under_way() {
         JobRecord { id: format!("job{id}"), submission, start: start.map(Seconds::new), phase }
     };
     let records = [
-        record(1, Some(5), Phase::Finished { end, runtime, status: Status::Completed }),
+        record(
+            1,
+            Some(5),
+            Phase::Finished { end, runtime, status: Status::Completed, peak_memory: None },
+        ),
         record(2, Some(9), Phase::Withdrawn { end }),
         record(2, Some(12), Phase::Running),
         record(3, None, Phase::Waiting),
