@@ -74,7 +74,7 @@ fn runtimes_with_a_long_tail_get_more_room_than_steady_ones() {
         }
         advise(&jobs).programs[0].request.time.unwrap().advised.unwrap() / 60.0
     };
-    assert_eq!(limit([45, 44, 43]), 60.0);
+    assert_eq!(limit([45, 44, 43]), 90.0);
     assert!(limit([45, 30, 15]) >= 240.0);
 }
 
