@@ -73,4 +73,5 @@ test_pages! {
     Simulator: "../docs/simulator.md",
     Sites: "../docs/sites.md",
     Waits: "../docs/waits.md",
+    Workflows: "../docs/workflows.md",
 }
