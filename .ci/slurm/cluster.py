@@ -124,7 +124,9 @@ class Cluster:
         wait_until("slurmctld is up", lambda: run("sinfo"))
         for node in nodes:
             self.start(f"slurmd-{node}", "slurmd", "-D", "-N", node)
-        wait_until("the nodes are idle", lambda: run("sinfo", "-ah", "-o", "%T").split() == ["idle"])
+        wait_until(
+            "the nodes are idle", lambda: run("sinfo", "-ah", "-o", "%T").split() == ["idle"]
+        )
 
     def configure(self, site: str) -> None:
         self.folder.chmod(0o755)

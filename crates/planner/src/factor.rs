@@ -32,8 +32,9 @@ const RULES: [FactorRule; 4] = [
     FactorRule::BREVITY,
     FactorRule { strength: 3.0, ..FactorRule::BREVITY },
 ];
-/// Only the latest so many jobs are simulated.
-const MOST_JOBS: usize = 20_000;
+/// Only the latest jobs are simulated: the fewest of these that span enough time.
+const WINDOWS: [usize; 3] = [20_000, 50_000, MOST_JOBS];
+const MOST_JOBS: usize = 100_000;
 const CHOOSING_RUNS: NonZeroUsize = NonZeroUsize::new(2).expect("it is not 0");
 const CONFIRMING_RUNS: NonZeroUsize = NonZeroUsize::new(5).expect("it is not 0");
 /// Another rule must bring the mean wait below this share of the usual rule's, or it may be chance.
@@ -137,7 +138,7 @@ impl FactorChoice {
             Some(Job { submission, outcome })
         };
         let jobs: Vec<Job> = (0..).zip(attempts.into_values()).filter_map(job).collect();
-        let jobs = latest(&jobs, 5 * MOST_JOBS);
+        let jobs = latest(&jobs, MOST_JOBS);
         match Obstacle::of(jobs, &Agreement::default()) {
             Some(Obstacle::Mismatch) | None => {
                 let fit = Fit::default().with_configuration(configured);
@@ -178,7 +179,16 @@ impl FactorChoice {
         machine: &Machine,
         jobs: &[Job],
     ) -> Result<Self, Error> {
-        let jobs = latest(jobs, MOST_JOBS);
+        let shortness = |jobs| {
+            Obstacle::of(jobs, &Agreement::default())
+                .filter(|it| matches!(it, Obstacle::TooShort { .. }))
+        };
+        let mut windows = WINDOWS.into_iter().map(|most| latest(jobs, most));
+        let jobs =
+            windows.find(|jobs| shortness(jobs).is_none()).unwrap_or(latest(jobs, MOST_JOBS));
+        if let Some(obstacle) = shortness(jobs) {
+            return Ok(Self::untested(&machine.site().priority, obstacle));
+        }
         let (earlier, later) = jobs.split_at(jobs.len() / 2);
         let usual = machine.site().priority.factor_rule();
         let scores = Score::of(runner, machine, &RULES, earlier, earlier, CHOOSING_RUNS)?;

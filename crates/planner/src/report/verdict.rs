@@ -62,7 +62,10 @@ impl Findings<'_> {
             _ => WaitTrend::of(gains.site_predictive.mean_wait),
         };
         let fails_unseen_half = self.held_out.as_ref().is_some_and(|later| !later.is_close());
-        let is_unconfirmed = self.choice.as_ref().is_some_and(|choice| choice.to_apply().is_none());
+        let is_unconfirmed = self
+            .choice
+            .as_ref()
+            .is_some_and(|choice| choice.is_tested() && choice.to_apply().is_none());
         let next = match trend {
             WaitTrend::Falls if !fails_unseen_half && !is_unconfirmed => NextStep::Apply,
             WaitTrend::Rises if !fails_unseen_half => NextStep::LeaveAsItIs,

@@ -125,8 +125,14 @@ fn put_on_nodes(job: &mut Queued<'_>, details: &Details) {
 struct Parents<'a> {
     /// By `7`, `7_3`, and for the whole of an array or a heterogeneous job, `7_*`.
     by_id: HashMap<Cow<'a, str>, Vec<JobId>>,
-    /// By user and name, each with its number.
-    by_name: HashMap<(u32, &'a str), Vec<(u32, JobId, bool)>>,
+    /// By user and name.
+    by_name: HashMap<(u32, &'a str), Vec<Namesake>>,
+}
+
+struct Namesake {
+    number: u32,
+    id: JobId,
+    has_started: bool,
 }
 
 impl<'a> Parents<'a> {
@@ -137,7 +143,11 @@ impl<'a> Parents<'a> {
             parents.by_id.entry(Cow::Borrowed(&record.id)).or_default().push(id);
             parents.by_id.entry(format!("{}_*", listing.whole).into()).or_default().push(id);
             let namesakes = parents.by_name.entry((listing.user_id, &listing.name)).or_default();
-            namesakes.push((listing.whole, id, record.start.is_some()));
+            namesakes.push(Namesake {
+                number: listing.whole,
+                id,
+                has_started: record.start.is_some(),
+            });
         }
         parents
     }
@@ -167,9 +177,9 @@ impl<'a> Parents<'a> {
                 ("singleton", ..) => {
                     let namesakes =
                         self.by_name.get(&(listing.user_id, &*listing.name)).into_iter().flatten();
-                    let ahead = namesakes
-                        .filter(|&&(whole, _, has_started)| has_started || whole < listing.whole);
-                    all.extend(ahead.map(|&(_, id, _)| Dependency::after_end(id)));
+                    let ahead =
+                        namesakes.filter(|other| other.has_started || other.number < listing.whole);
+                    all.extend(ahead.map(|other| Dependency::after_end(other.id)));
                 }
                 _ => return None,
             }

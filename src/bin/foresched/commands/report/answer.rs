@@ -45,6 +45,9 @@ pub(super) fn verdict(found: &Findings<'_>, gains: &Gains, verdict: Verdict) -> 
         )
     });
     let next = match verdict.next {
+        NextStep::Apply if found.choice.as_ref().is_some_and(|it| it.to_apply().is_none()) => {
+            "run “foresched slurm watch --apply --factor brevity”, since it cannot confirm the gain itself on so busy a site."
+        }
         NextStep::Apply => {
             "run “foresched slurm watch --apply”. It changes no limit, and undoes itself when it is stopped."
         }
@@ -131,6 +134,9 @@ pub(crate) fn evidence(choice: &FactorChoice) -> String {
         }
         Evidence::Untested { obstacle: Obstacle::HardlyWaiting { .. }, .. } => {
             "untested, since jobs hardly wait".into()
+        }
+        Evidence::Untested { obstacle: Obstacle::TooShort { .. }, .. } => {
+            "untested, since the latest jobs span too little time".into()
         }
         _ => "untested, for want of history".into(),
     };
