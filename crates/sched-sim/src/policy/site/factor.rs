@@ -137,6 +137,7 @@ impl SiteFactor {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::site::FactorRule;
 
     const JOB: WaitingJob =
         WaitingJob { wait: Seconds::MINUTE, forecast: None, limit: Seconds::DAY, cpus: 16 };
@@ -180,11 +181,16 @@ mod tests {
     #[test]
     fn extreme_figures_stay_within_what_slurm_takes() {
         let weights = Weights { age: u32::MAX, fair_share: u32::MAX, ..Weights::default() };
-        let factor = SiteFactor::new(&weights);
+        let brevity = SiteFactor::new(&weights);
+        let factor =
+            SiteFactor::new(&Weights { site_factor: Some(FactorRule::URGENCY), ..weights });
+        assert_eq!(brevity.highest(), factor.highest());
         assert!(factor.highest() < i32::MAX as u32 - 2);
         let endless = WaitingJob { limit: Seconds::NEVER, cpus: u32::MAX, ..JOB };
         let empty = WaitingJob { wait: Seconds::new(-5), limit: Seconds::ZERO, cpus: 0, ..JOB };
         assert_eq!(factor.of(&endless), 0);
+        assert_eq!(brevity.of(&WaitingJob { wait: Seconds::ZERO, ..endless }), 0);
+        assert_eq!(brevity.of(&WaitingJob { wait: Seconds::NEVER, ..endless }), brevity.highest());
         assert!(factor.of(&empty) <= factor.highest() / 2);
         assert_eq!(factor.of(&WaitingJob { wait: Seconds::NEVER, ..endless }), factor.highest());
     }
