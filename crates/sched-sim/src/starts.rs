@@ -140,12 +140,19 @@ impl<P: Policy + Clone> Futures<P> {
             )?;
             let mut has_started: Vec<bool> =
                 future.iter().map(|job| ages.contains_key(&job.submission.id)).collect();
+            let mut starts = vec![None; jobs.len()];
             while let Some(event) = simulation.step_before(Seconds::NEVER)? {
-                if let EventKind::Started(ticket) = event.kind {
-                    let (wait, runtime) =
-                        (event.time - snapshot.now, future[ticket.index()].outcome.runtime);
-                    waits[ticket.index()].push((wait.as_f64(), (wait + runtime).as_f64()));
-                    has_started[ticket.index()] = true;
+                let since = (event.time - snapshot.now).as_f64();
+                match event.kind {
+                    EventKind::Started(ticket) if !has_started[ticket.index()] => {
+                        (has_started[ticket.index()], starts[ticket.index()]) = (true, Some(since));
+                    }
+                    // It may be preempted, or killed at the end of its reservation.
+                    EventKind::Ended(ticket, _) => {
+                        waits[ticket.index()]
+                            .extend(starts[ticket.index()].map(|start| (start, since)));
+                    }
+                    _ => {}
                 }
             }
             let unstarted = (0..jobs.len()).filter(|&index| !has_started[index]);

@@ -148,7 +148,7 @@ impl LogOptions {
             && let jobs @ 1.. = log.forget_partial_peaks()
         {
             note(format_args!(
-                "jobs of several CPUs whose peaks are therefore left out: {}",
+                "peaks that are left out, as of one task among several or of a job too short for Slurm to sample: {}",
                 count(jobs)
             ));
         }

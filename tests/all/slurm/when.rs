@@ -181,6 +181,8 @@ fn a_job_that_waits_for_another_starts_as_that_ends() {
 
     let new = &slurm.json("slurm when -u ada -p batch -t 5 --mem 1 -d afterok:1")["partitions"][0];
     assert!(new["median"].as_u64().unwrap().abs_diff(end) < 900, "{new}");
+    let behind_untimed = &slurm.json("slurm when -u ada -p gpu -t 5 -d afterok:3")["partitions"][0];
+    assert!(behind_untimed["median"].is_null(), "{behind_untimed}");
     slurm.assert_refused("slurm when -t 5 -d afterok:9", "jobs that are in the queue");
     slurm.assert_refused("slurm when -t 5 -d singleton", "afterok or afterany");
 }
@@ -211,6 +213,22 @@ fn a_new_job_takes_features_nodes_and_licences() {
         );
     }
     slurm.assert_refused("slurm when -t 5 -C intel*2", "--constraint");
+}
+
+#[test]
+fn a_reservation_is_for_its_own_users_and_ends_their_jobs() {
+    let slurm = Slurm::new();
+    let (from, until) = (slurm.now - 60, slurm.now + 3_600);
+    let reservation = format!(
+        "ReservationName=class StartTime={from} EndTime={until}\n   Nodes=g1 Users=ada Groups=(null)\n"
+    );
+    slurm.folder.write("reservations", reservation);
+    let place =
+        &slurm.json("slurm when -u ada -p gpu -t 600 -J slow --reservation class")["partitions"][0];
+    assert!(place["end_median"].as_u64().unwrap().abs_diff(until) < 60, "{place}");
+    for options in ["-u bob --reservation class", "-u ada --reservation other"] {
+        slurm.assert_refused(&format!("slurm when -t 5 {options}"), "there is no reservation");
+    }
 }
 
 #[test]

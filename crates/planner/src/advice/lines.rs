@@ -32,7 +32,11 @@ impl ProgramAdvice {
                 Some(self.comment()),
                 memory.map(|bytes| format!("#SBATCH --mem={}", size(bytes, ["M", "G"]))),
                 time.map(|time| format!("#SBATCH --time={}", clock(time))),
-                cpus.map(|cpus| format!("#SBATCH --cpus-per-task={cpus}")),
+                // A log does not say how a job's CPUs were shared among its tasks.
+                cpus.map(|cpus| match cpus {
+                    1 => "#SBATCH --cpus-per-task=1".into(),
+                    _ => format!("# {cpus} CPUs in all: --cpus-per-task={cpus} for one task, or --ntasks={cpus} for MPI"),
+                }),
             ],
             (Dialect::Nextflow, Some(name)) => vec![
                 Some(format!("withName: '{}' {{", pattern(name))),

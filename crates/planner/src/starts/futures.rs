@@ -107,12 +107,10 @@ impl Starts<'_> {
     }
 
     fn scene(&self, site: &LiveMachine, new: Option<(Submission, Option<Forecast>)>) -> Scene {
-        let awaited: HashSet<JobId> = self
-            .queue
-            .iter()
-            .flat_map(|job| job.request.dependencies())
-            .map(|dependency| dependency.job)
-            .collect();
+        let requests =
+            self.queue.iter().map(|job| &*job.request).chain(new.as_ref().map(|new| &new.0));
+        let awaited: HashSet<JobId> =
+            requests.flat_map(Submission::dependencies).map(|dependency| dependency.job).collect();
         let mut places: Vec<usize> = (0..self.queue.len()).collect();
         places.sort_by_key(|&place| self.queue[place].request.time);
         let mut scene =

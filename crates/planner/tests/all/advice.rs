@@ -50,6 +50,16 @@ fn a_program_is_advised_on_all_three_and_too_few_runs_on_none() {
 }
 
 #[test]
+fn no_line_multiplies_the_cpus_of_a_job_with_several_tasks() {
+    let mut jobs = runs(60);
+    for job in &mut jobs {
+        job.outcome = job.outcome.clone().with_cpu_time(job.outcome.runtime * 2);
+    }
+    let lines = advise(&jobs).programs[0].lines(Dialect::Sbatch);
+    assert!(lines.contains("CPUs in all") && !lines.contains("#SBATCH --cpus"), "{lines}");
+}
+
+#[test]
 fn advice_is_scored_on_later_runs_and_then_allows_for_them() {
     let mut jobs = runs(60);
     jobs[50].outcome = used(50, 40 * GIB);

@@ -1,6 +1,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use predict_core::jobs::{Job, JobId, Label};
+use predict_core::jobs::{Job, JobId, Label, Seconds};
 use rustc_hash::FxHashMap;
 
 use super::format::Format;
@@ -114,14 +114,20 @@ impl JobLog {
         self.users.len()
     }
 
-    /// Where the log [has the peaks of one task](Self::has_peaks_of_one_task), makes those of the
-    /// jobs that may have had several unknown. Returns how many there were.
+    /// Makes unknown the peaks that may be far too low, and returns how many there were. Those are of
+    /// jobs that may have had several tasks, where the log [has the peaks of one](Self::has_peaks_of_one_task),
+    /// and of Slurm's jobs that ended before it would sample them by default.
     pub fn forget_partial_peaks(&mut self) -> usize {
-        let is_partial =
-            |job: &&mut Job| job.held_procs() > 1 && job.outcome.peak_memory().is_some();
-        let jobs = if self.has_peaks_of_one_task { &mut self.jobs[..] } else { &mut [] };
+        const SLURM_SAMPLING: Seconds = Seconds::new(30);
+        let (is_sampled, is_of_task) =
+            (matches!(self.format, Format::Sacct | Format::SlurmJson), self.has_peaks_of_one_task);
+        let is_partial = |job: &&mut Job| {
+            job.outcome.peak_memory().is_some()
+                && ((is_of_task && job.held_procs() > 1)
+                    || (is_sampled && job.outcome.runtime < SLURM_SAMPLING))
+        };
         let forget = |job: &mut Job| job.outcome = job.outcome.clone().with_peak_memory(0);
-        jobs.iter_mut().filter(is_partial).map(forget).count()
+        self.jobs.iter_mut().filter(is_partial).map(forget).count()
     }
 
     /// How many records were skipped in all.

@@ -101,3 +101,17 @@ impl Access {
         self.state.as_deref()
     }
 }
+
+/// Whether a reservation takes the job of `user`. Each of its lists must, and one may name those
+/// whom it keeps out, as in `Users=-ada,-bob`.
+pub(super) fn reservation_admits(reservation: &Statement, name: &str, user: &Applicant) -> bool {
+    let admits = |key, own: &[String]| {
+        let Some(list) = reservation.get(key) else { return true };
+        let names = list.split(',').map(|name| name.trim_start_matches('-').to_owned()).collect();
+        if list.starts_with('-') { Names::Except(names) } else { Names::Only(names) }.admit(own)
+    };
+    user.is_administrator
+        || (admits("Users", &[name.into()])
+            && admits("Groups", &user.groups)
+            && (user.accounts.is_empty() || admits("Accounts", &user.accounts)))
+}

@@ -5,7 +5,7 @@ use sched_sim::site::{Limits, Site};
 
 use super::scheduling::Preempting;
 use super::statements::{Include, Statement, Statements};
-use super::{Access, hardware, partitions, reservations, sacctmgr, scheduling};
+use super::{Access, Applicant, hardware, partitions, reservations, sacctmgr, scheduling};
 use crate::{Error, ErrorKind};
 
 /// Gathers a Slurm site's files, in any order, into a description.
@@ -64,6 +64,13 @@ impl SlurmConfig {
         hardware::with_defaults(&self.statements, "PartitionName")
             .map(|own| Access::of(&own))
             .collect()
+    }
+
+    /// Whether there is such a `reservation`, and the user of this `name` may run a job in it.
+    pub fn opens_reservation(&self, reservation: &str, name: &str, user: &Applicant) -> bool {
+        let mut named =
+            self.statements.records("ReservationName").filter(|own| own.pairs[0].1 == reservation);
+        named.any(|own| super::access::reservation_admits(own, name, user))
     }
 
     /// The machine that the files describe.

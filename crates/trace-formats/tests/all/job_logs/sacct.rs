@@ -287,3 +287,11 @@ fn broken_rows_in_succession_do_not_run_together() {
                      4||01:00|fit|50|zcat | wc\necho|ada\n4||02:00|two\nlines|60|sbatch|bob\n";
     assert!(matches!(problem(early_end), Problem::CellCount { .. }));
 }
+
+#[test]
+fn the_peak_of_a_job_too_short_to_be_sampled_is_forgotten() {
+    let text = "JobID|Submit|Elapsed|NCPUS|MaxRSS\n1|50|00:00:08|1|1M\n2|60|00:05:00|1|9G\n";
+    let mut log = read(text);
+    assert_eq!(log.forget_partial_peaks(), 1);
+    assert!(log.jobs.iter().map(|job| job.outcome.peak_memory()).eq([None, Some(9 << 30)]));
+}

@@ -1,6 +1,6 @@
 //! A job that is not yet submitted, as the options of `sbatch` describe it.
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use nix::unistd::{User, geteuid};
 use planner::slurm::{as_granted, offers};
 use predict_core::jobs::{Seconds, time_limit};
@@ -104,7 +104,12 @@ impl NewJob {
             self.time.as_deref().map(sbatch::time).transpose().map_err(usage)?.and_then(time_limit);
         let settings = controller.settings()?;
         let (job, applicant) = self.request(user, &settings, controller);
-        let site = controller.hardware().and_then(|config| Ok((config.access(), config.finish()?)));
+        let config = controller.hardware();
+        if let (Ok(config), Some(name)) = (&config, &self.reservation) {
+            let is_open = config.opens_reservation(name, user, &applicant);
+            ensure!(is_open, "there is no reservation {name:?} that {user} may use");
+        }
+        let site = config.and_then(|config| Ok((config.access(), config.finish()?)));
         let (offered, machine) = match site {
             Ok((access, machine)) => {
                 let viewer = Viewer::of(Some(geteuid().as_raw()), &settings);
