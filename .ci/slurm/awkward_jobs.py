@@ -63,6 +63,8 @@ def play(trial: Trial) -> None:
     assert new["partitions"][0]["median"] < new["time"] + 60, new
     small = submit("quick", 900, *beside)
     wait_until("such a job runs", lambda: small in queue("R", "%i"))
+    # Answers are from the watcher's last round, in which that job may still have waited.
+    trial.next_round()
 
     print("a user is shown the partitions and the jobs that Slurm shows")
     shown = set(run("sinfo", "-h", "-o", "%R", user="bin").split())
