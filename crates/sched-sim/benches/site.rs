@@ -1,12 +1,9 @@
-//! Slurm's rules on 4,000 nodes of three kinds, and a large array on a small machine.
+//! What Slurm's rules cost, in time and in memory, as the log and the machine grow.
 
 #![allow(missing_docs, clippy::print_stdout, clippy::unwrap_used, reason = "a benchmark")]
 
 use std::time::Instant;
 
-use criterion::{
-    BenchmarkId, Criterion, SamplingMode, Throughput, criterion_group, criterion_main,
-};
 use predict_core::jobs::{
     ArrayTask, Job, JobId, Label, Outcome, Requested, Resource, Seconds, Status, Submission,
 };
@@ -24,24 +21,28 @@ fn with_priorities(mut site: Site) -> Machine {
     Machine::new(&site).unwrap()
 }
 
-fn large_machine() -> Machine {
+/// Shared nodes of three kinds.
+fn mixed_machine(nodes: u32) -> Machine {
+    let [plain, large, gpus] = [("c", 8), ("m", 1), ("g", 1)]
+        .map(|(kind, tenths)| format!("{kind}[1-{}]", nodes / 10 * tenths));
     with_priorities(
         Site::default()
-            .with_nodes(NodeGroup::new("c[1-3200]", 64).with_memory(256 * GIB))
-            .with_nodes(NodeGroup::new("m[1-400]", 128).with_memory(2_048 * GIB))
+            .with_nodes(NodeGroup::new(&plain, 64).with_memory(256 * GIB))
+            .with_nodes(NodeGroup::new(&large, 128).with_memory(2_048 * GIB))
             .with_nodes(
-                NodeGroup::new("g[1-400]", 32).with_memory(512 * GIB).with_resource("gpu:a100", 4),
+                NodeGroup::new(&gpus, 32).with_memory(512 * GIB).with_resource("gpu:a100", 4),
             )
-            .with_partition(Partition::new("cpu", "c[1-3200],m[1-400]"))
-            .with_partition(Partition::new("bigmem", "m[1-400]"))
-            .with_partition(Partition::new("gpu", "g[1-400]")),
+            .with_partition(Partition::new("cpu", format!("{plain},{large}")))
+            .with_partition(Partition::new("bigmem", large))
+            .with_partition(Partition::new("gpu", gpus)),
     )
 }
 
-/// Jobs of 300 users, from a few CPUs to 128 nodes, that keep the machine about nine tenths busy.
-fn mixed_jobs(count: u64) -> Vec<Job> {
+/// Jobs of 300 users, from a few CPUs to 128 nodes, that keep so many nodes about nine tenths busy.
+fn mixed_jobs(count: u64, nodes: u32) -> Vec<Job> {
     let random = &mut Pcg64Mcg::seed_from_u64(0);
-    let (gap, runtime) = (Exp::new(1.0 / 1.85).unwrap(), LogNormal::new(7.5, 1.0).unwrap());
+    let (gap, runtime) =
+        (Exp::new(f64::from(nodes) / 7_400.0).unwrap(), LogNormal::new(7.5, 1.0).unwrap());
     let mut now = 0.0;
     let job = |id| {
         now += gap.sample(random);
@@ -89,47 +90,29 @@ fn simulate(jobs: &[Job], machine: &Machine) -> Metrics {
     simulation.unwrap().run(&mut Unwatched).unwrap().metrics()
 }
 
-/// The most memory that this process has had, as Linux tells it.
-fn peak_memory() -> Option<String> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    Some(status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.trim().into())
+/// Replays `jobs` as logs of `length` each, so that every length meets the same bursts.
+fn measure(name: &str, jobs: &[Job], length: usize, machine: &Machine) {
+    let (start, mut metrics) = (Instant::now(), Vec::new());
+    let memory = allocation_counter::measure(|| {
+        metrics.extend(jobs.chunks(length).map(|log| simulate(log, machine)));
+    });
+    let each = start.elapsed().as_secs_f64() * 1e6 / jobs.len() as f64;
+    let peak = (memory.bytes_max as usize + size_of_val(&jobs[..length])) / 1_000_000;
+    let wait = metrics.iter().map(|log| log.wait.mean).sum::<f64>() / metrics.len() as f64;
+    println!(
+        "{name:>16}, {length:>7} jobs: {each:5.1} µs a job, peak {peak:3} MB, mean wait {wait:.0} s"
+    );
 }
 
-fn site(criterion: &mut Criterion) {
-    let small = with_priorities(Site::default().with_nodes(NodeGroup::new("c[1-16]", 64)));
-    let cases = [
-        ("array", small, array as fn(u64) -> Vec<Job>, 10_000),
-        ("4,000 nodes", large_machine(), mixed_jobs, 100_000),
-    ];
-    for (name, machine, generate, fewest) in cases {
-        let mut group = criterion.benchmark_group(name);
-        group.sampling_mode(SamplingMode::Flat).sample_size(10);
-        for count in [fewest, 10 * fewest] {
-            let mut is_described = false;
-            group.throughput(Throughput::Elements(count)).bench_function(BenchmarkId::from_parameter(count), |bencher| {
-                // Both sizes replay the same jobs, whole or in ten logs, since queues come in bursts.
-                let jobs = generate(10 * fewest);
-                let logs = jobs.chunks(count as usize);
-                bencher.iter_custom(|runs| {
-                    let start = Instant::now();
-                    let metrics = (0..runs).flat_map(|_| logs.clone()).fold(Metrics::default(), |_, log| simulate(log, &machine));
-                    let took = start.elapsed() / logs.len() as u32;
-                    if !std::mem::replace(&mut is_described, true) {
-                        println!(
-                            "\n{:.2} s a run, {:.0} times real time, {:.0}% busy, a mean wait of {:.0} s, at most {}",
-                            took.as_secs_f64() / runs as f64,
-                            metrics.makespan * runs as f64 / took.as_secs_f64(),
-                            100.0 * metrics.utilisation,
-                            metrics.wait.mean,
-                            peak_memory().unwrap_or_default()
-                        );
-                    }
-                    took
-                });
-            });
+fn main() {
+    for nodes in [1_000, 10_000] {
+        let (jobs, machine) = (mixed_jobs(1_000_000, nodes), mixed_machine(nodes));
+        for length in [100_000, 1_000_000] {
+            measure(&format!("{nodes} nodes"), &jobs, length, &machine);
         }
     }
+    let small = with_priorities(Site::default().with_nodes(NodeGroup::new("c[1-16]", 64)));
+    for tasks in [10_000, 100_000] {
+        measure("a waiting array", &array(tasks), tasks as usize, &small);
+    }
 }
-
-criterion_group!(benches, site);
-criterion_main!(benches);

@@ -61,6 +61,8 @@ pub mod policy;
 mod schedule;
 pub mod site;
 mod starts;
+#[cfg(test)]
+mod testing;
 pub mod workload;
 
 pub use active::{ActiveJob, Ticket};

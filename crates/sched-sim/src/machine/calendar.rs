@@ -153,8 +153,14 @@ impl Calendar {
                 return None;
             }
             let open = (0..).zip(&offered).filter(|&(_, &cpus)| cpus > 0);
-            let mut offers: Offers =
-                open.map(|(first, &cpus)| Offer { first, count: 1, cpus }).collect();
+            let mut offers: Offers = open
+                .map(|(first, &cpus)| Offer {
+                    first,
+                    count: 1,
+                    cpus,
+                    weight: layout.group(first).weight,
+                })
+                .collect();
             Some((together[0].0, select(layout, demand, &mut offers)?))
         })
     }

@@ -27,6 +27,11 @@ pub(crate) struct Demand {
     pub(crate) per_node: SmallVec<[(usize, u64); 3]>,
     /// The [offer](Self::offer) of an idle node of each group.
     pub(crate) when_idle: Vec<u32>,
+    /// The least [offer](Self::offer) that is of use: with less, even the best of its other nodes
+    /// would leave it short.
+    pub(crate) least_offer: u32,
+    /// The column of `per_node` that is most often short, with its amount; for a quick first look.
+    scarce: (usize, u64),
     /// The fewest nodes that could hold it.
     pub(crate) least_nodes: u32,
     pub(crate) terms: Option<Arc<Terms>>,
@@ -100,6 +105,8 @@ impl Demand {
             memory_per_cpu,
             per_node,
             when_idle: Vec::new(),
+            least_offer: 0,
+            scarce: (MEMORY, 0),
             least_nodes: 0,
             terms: terms.map(|terms| Arc::new(terms.on(nodes))),
         }
@@ -129,10 +136,18 @@ impl Demand {
     }
 
     fn sized(mut self, layout: &Layout) -> Self {
+        // GPUs and the like come before memory.
+        let by_cpus = self.memory_per_cpu.saturating_mul(self.least_cpus.into());
+        self.scarce = self.per_node.first().copied().unwrap_or((MEMORY, by_cpus));
         self.when_idle =
             layout.groups.iter().map(|group| self.offer(group, &group.capacity)).collect();
         let most = self.when_idle.iter().copied().fold(1, u32::max);
         self.least_nodes = self.nodes.unwrap_or(self.cpus.div_ceil(most));
+        let in_area = layout.strips.iter().filter(|strip| strip.0.and(self.area(layout)).bits != 0);
+        let best = in_area.map(|strip| self.when_idle[strip.1 as usize]).max().unwrap_or(0);
+        let of_others =
+            self.nodes.map_or(u32::MAX, |nodes| nodes.saturating_sub(1).saturating_mul(best));
+        self.least_offer = self.cpus.saturating_sub(of_others).max(self.least_cpus).max(1);
         self
     }
 
@@ -156,16 +171,28 @@ impl Demand {
         if cpus < self.least_cpus.into() { 0 } else { cpus as u32 }
     }
 
-    /// Whether it could join another job on a node of `group`, which offers `when_idle`.
+    /// False only if its [offer](Self::offer) is 0. It rules out most busy nodes, with no branch.
     #[inline]
-    pub(crate) fn can_share(&self, group: &Group, when_idle: u32) -> bool {
-        when_idle > 0 && !self.is_exclusive && self.least_cpus < group.cpus()
+    pub(crate) fn may_get(&self, free: &[u64]) -> bool {
+        (free[CPUS] >= self.least_cpus.into()) & (free[self.scarce.0] >= self.scarce.1)
+    }
+
+    /// Whether it could join another job on a node of `group`.
+    #[inline]
+    pub(crate) fn can_share(&self, group: &Group) -> bool {
+        !self.is_exclusive && self.least_cpus < group.cpus()
+    }
+
+    /// Whether a node of `group` is of use to it only with no other job there.
+    #[inline]
+    pub(crate) fn needs_idle(&self, group: &Group) -> bool {
+        self.is_exclusive || self.least_offer >= group.cpus()
     }
 
     /// What a node's offer counts for: one node, or its CPUs if the number of nodes is open.
     #[inline]
     pub(crate) fn worth(&self, offer: u32) -> u32 {
-        if self.nodes.is_some() { offer.min(1) } else { offer }
+        if self.nodes.is_some() { (offer >= self.least_offer).into() } else { offer }
     }
 
     /// Calls `take` with each column and the amount of it that goes with `cpus` on one node.

@@ -11,10 +11,14 @@ mod nodes;
 mod occupancy;
 mod placement;
 mod pools;
+#[cfg(test)]
+mod reference;
 mod rejection;
 mod requests;
+mod runs;
 mod selection;
 mod terms;
+mod view;
 
 pub(crate) use accounts::{Accounts, Charge};
 pub(crate) use calendar::Calendar;
@@ -27,7 +31,9 @@ pub(crate) use node_set::{NodeSet, Word};
 pub(crate) use nodes::{Class, Nodes, Prospect};
 pub(crate) use occupancy::Occupancy;
 pub use placement::Placement;
+pub(crate) use placement::Share;
 pub use rejection::Rejection;
 pub(crate) use requests::held;
 pub use requests::infer_requests;
 pub(crate) use terms::TokenKind;
+pub(crate) use view::View;

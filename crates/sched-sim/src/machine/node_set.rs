@@ -39,6 +39,18 @@ impl Word {
         self.bits.count_ones()
     }
 
+    /// Those that are in `set`.
+    #[inline]
+    pub(crate) fn and(self, set: &NodeSet) -> Self {
+        Self { bits: self.bits & set.word(self.index), ..self }
+    }
+
+    #[inline]
+    pub(crate) fn keeping(self, is_kept: impl Fn(u32) -> bool) -> Self {
+        let bits = self.iter().fold(0, |bits, node| bits | u64::from(is_kept(node)) << (node % 64));
+        Self { bits, ..self }
+    }
+
     #[inline]
     pub(crate) fn iter(self) -> impl Iterator<Item = u32> {
         let mut rest = self.bits;
@@ -69,6 +81,18 @@ impl NodeSet {
     #[inline]
     pub(crate) fn bits(&self) -> &[u64] {
         &self.0
+    }
+
+    #[inline]
+    pub(crate) fn bits_mut(&mut self) -> &mut [u64] {
+        &mut self.0
+    }
+
+    /// The words from its first node to its last. A partition mostly has only a few of a machine's.
+    #[inline]
+    pub(crate) fn span(&self) -> Range<usize> {
+        let past = self.0.iter().rposition(|&word| word != 0).map_or(0, |last| last + 1);
+        self.0[..past].iter().take_while(|&&word| word == 0).count()..past
     }
 
     pub(crate) fn words(&self) -> impl Iterator<Item = Word> + Clone + '_ {

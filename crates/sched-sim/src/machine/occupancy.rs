@@ -9,8 +9,9 @@ use super::demand::Demand;
 use super::layout::{CPUS, Layout, MEMORY};
 use super::node_set::{NodeSet, Word};
 use super::placement::{Placement, Share};
-use super::selection::{Offer, Offers, select, suffice};
+use super::selection::{Offers, suffice};
 use super::terms::{Request, Terms, Token, TokenKind};
+use super::view::View;
 
 /// A node is idle, shared with a CPU to spare, or full. A job that has whole nodes only clears
 /// their bits, so a machine of such jobs is scheduled a word of nodes at a time.
@@ -77,16 +78,20 @@ impl Occupancy {
         if demand.named().is_some() {
             return self.place(layout, demand, among).is_some();
         }
-        let is_even = || demand.nodes.is_none_or(|nodes| nodes * demand.least_cpus >= demand.cpus);
+        let is_even = || demand.nodes.is_none_or(|nodes| nodes * demand.least_offer >= demand.cpus);
         self.shortfall(layout, demand, among) == 0
             && self.missing_token(demand).is_none()
-            && (is_even() || suffice(demand, &mut self.offers(layout, demand, among)))
+            && (is_even() || {
+                let mut offers = Offers::new();
+                self.list_offers(layout, demand, among, &mut offers);
+                suffice(demand, &mut offers)
+            })
     }
 
     /// How many more nodes with room `demand` needs, or CPUs if it leaves its nodes open. With none
     /// it fits, unless its CPUs are to be spread over nodes that have too few between them.
     #[inline]
-    pub(crate) fn shortfall(&self, layout: &Layout, demand: &Demand, among: &NodeSet) -> u32 {
+    fn shortfall(&self, layout: &Layout, demand: &Demand, among: &NodeSet) -> u32 {
         let mut missing = demand.nodes.unwrap_or(demand.cpus);
         for &(Word { index, bits }, group) in &layout.strips {
             let allowed = among.word(index) & bits;
@@ -97,7 +102,7 @@ impl Occupancy {
             }
             let whole = demand.when_idle[group as usize];
             let mut found = idle.count_ones() * demand.worth(whole);
-            if shared != 0 && demand.can_share(&layout.groups[group as usize], whole) {
+            if shared != 0 && whole > 0 && !demand.needs_idle(&layout.groups[group as usize]) {
                 found += self.worth_of(layout, demand, Word { index, bits: shared }, group);
             }
             missing = missing.saturating_sub(found);
@@ -106,34 +111,6 @@ impl Occupancy {
             }
         }
         missing
-    }
-
-    /// Releases a job, and returns by how much that lowers the [shortfall](Self::shortfall) of
-    /// `waiting`.
-    #[inline]
-    pub(crate) fn release_for(
-        &mut self,
-        layout: &Layout,
-        demand: &Demand,
-        placement: &Placement,
-        waiting: &Demand,
-        among: &NodeSet,
-    ) -> u32 {
-        self.count_tokens(demand, u64::saturating_sub);
-        let mut gained = 0;
-        for &share in &placement.shares {
-            let of_use =
-                Word { bits: share.nodes.bits & among.word(share.nodes.index), ..share.nodes };
-            if share.is_whole {
-                self.idle.insert([share.nodes]);
-                gained += of_use.len() * waiting.worth(waiting.when_idle[share.group as usize]);
-            } else {
-                let before = self.worth_of(layout, waiting, of_use, share.group);
-                self.change(layout, demand, share, |free, amount| *free += amount);
-                gained += self.worth_of(layout, waiting, of_use, share.group) - before;
-            }
-        }
-        gained
     }
 
     /// Where `demand` would go among some nodes, if it fits there.
@@ -146,7 +123,17 @@ impl Occupancy {
         if self.missing_token(demand).is_some() {
             return None;
         }
-        select(layout, demand, &mut self.offers(layout, demand, among))
+        self.select(layout, demand, among)
+    }
+
+    /// Whether a job of one node would go to `last` again, where the last job like it has just gone
+    /// from among the same nodes. Taking from the tightest fit leaves it the tightest.
+    #[inline]
+    pub(crate) fn takes_another(&self, layout: &Layout, demand: &Demand, last: &Placement) -> bool {
+        let has_room = |share: &Share| {
+            self.worth_of(layout, demand, share.nodes.and(&self.shared), share.group) > 0
+        };
+        demand.nodes == Some(1) && last.shares.first().is_some_and(has_room)
     }
 
     /// A licence, or a place in its array, of which too few are free.
@@ -277,11 +264,13 @@ impl Occupancy {
     #[inline]
     fn worth_of(&self, layout: &Layout, demand: &Demand, nodes: Word, group: u32) -> u32 {
         let group = &layout.groups[group as usize];
+        let nodes = nodes.keeping(|node| demand.may_get(self.row(node)));
         nodes.iter().map(|node| demand.worth(demand.offer(group, self.row(node)))).sum()
     }
 
+    /// What the jobs that share a node leave free, by column.
     #[inline]
-    fn row(&self, node: u32) -> &[u64] {
+    pub(crate) fn row(&self, node: u32) -> &[u64] {
         &self.free[node as usize * self.width..][..self.width]
     }
 
@@ -301,39 +290,17 @@ impl Occupancy {
             self.shared.set(node, 0 < row[CPUS] && row[CPUS] < all);
         }
     }
+}
 
-    /// In the order of the nodes.
-    fn offers(&self, layout: &Layout, demand: &Demand, among: &NodeSet) -> Offers {
-        let mut offers = Offers::new();
-        for &(Word { index, bits }, group) in &layout.strips {
-            let (whole, group) = (demand.when_idle[group as usize], &layout.groups[group as usize]);
-            let allowed = if whole > 0 { among.word(index) & bits } else { 0 };
-            let idle = self.idle.word(index) & allowed;
-            let mut open = idle
-                | if demand.can_share(group, whole) {
-                    self.shared.word(index) & allowed
-                } else {
-                    0
-                };
-            while open != 0 {
-                let bit = open.trailing_zeros();
-                let (first, run) = (index * 64 + bit, (idle >> bit).trailing_ones());
-                let cpus = if run > 0 { whole } else { demand.offer(group, self.row(first)) };
-                let count = run.max(1);
-                open &= u64::MAX.unbounded_shl(bit + count);
-                match offers.last_mut() {
-                    Some(last)
-                        if last.first + last.count == first
-                            && last.cpus == cpus
-                            && first > group.nodes.start =>
-                    {
-                        last.count += count;
-                    }
-                    _ if cpus > 0 => offers.push(Offer { first, count, cpus }),
-                    _ => {}
-                }
-            }
-        }
-        offers
+impl View for Occupancy {
+    #[inline]
+    fn with_room(&self, nodes: Word, demand: &Demand, can_share: bool) -> [Word; 2] {
+        let shared = if can_share { nodes.and(&self.shared) } else { Word { bits: 0, ..nodes } };
+        [nodes.and(&self.idle), shared.keeping(|node| demand.may_get(self.row(node)))]
+    }
+
+    #[inline]
+    fn left_on(&self, node: u32) -> &[u64] {
+        self.row(node)
     }
 }

@@ -122,6 +122,30 @@ impl Releases {
             .map(|release| (release.end, release.ticket))
     }
 
+    /// Those from a job with its end on, the earliest first.
+    #[inline]
+    pub(crate) fn since(
+        &self,
+        from: (Seconds, Ticket),
+    ) -> impl Iterator<Item = (Seconds, Ticket)> + '_ {
+        let (block, place) = self.position(from);
+        let rest = self.blocks.iter().skip(block + 1).map(|block| &block.releases[..]);
+        let own = self.blocks.get(block).map(|block| &block.releases[place..]);
+        own.into_iter().chain(rest).flatten().map(|release| (release.end, release.ticket))
+    }
+
+    /// The others, the latest first.
+    #[inline]
+    pub(crate) fn before(
+        &self,
+        until: (Seconds, Ticket),
+    ) -> impl Iterator<Item = (Seconds, Ticket)> + '_ {
+        let (block, place) = self.position(until);
+        let rest = self.blocks[..block].iter().map(|block| &block.releases[..]);
+        let own = self.blocks.get(block).map(|block| &block.releases[..place]);
+        rest.chain(own).flatten().rev().map(|release| (release.end, release.ticket))
+    }
+
     /// Each end and the processors that it frees, the earliest first.
     #[inline]
     pub(crate) fn amounts(&self) -> impl Iterator<Item = (Seconds, u32)> + '_ {
@@ -129,6 +153,16 @@ impl Releases {
             .iter()
             .flat_map(|block| &block.releases)
             .map(|release| (release.end, release.procs))
+    }
+
+    /// The block, and the place in it, that a job with this end has or would have.
+    fn position(&self, (end, ticket): (Seconds, Ticket)) -> (usize, usize) {
+        if self.blocks.is_empty() {
+            return (0, 0);
+        }
+        let release = Release { end, ticket, procs: 0 };
+        let block = self.block_of(&release);
+        (block, self.blocks[block].releases.partition_point(|other| other.precedes(&release)))
     }
 
     fn block_of(&self, release: &Release) -> usize {

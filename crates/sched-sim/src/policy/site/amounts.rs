@@ -186,9 +186,9 @@ impl Plan for ByAmount {
     #[inline]
     fn reserve(
         &mut self,
-        cluster: &mut Cluster<'_>,
+        cluster: &Cluster<'_>,
         entry: &Entry,
-        _: &RunningJobs,
+        _: &mut RunningJobs,
         rules: &Scheduler,
     ) -> Option<()> {
         let (nodes, horizon) = (cluster.nodes.as_deref()?, self.now + rules.backfill_window);

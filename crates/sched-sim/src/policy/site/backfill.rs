@@ -53,14 +53,17 @@ impl Backfill {
             if let Some(with) = queue.entries[index].starts_with {
                 together::start_all(with, cluster, queue, running, plan)?;
             }
+            let mut went_to = None;
             while let entry = &queue.entries[index]
                 && !entry.tickets.is_empty()
                 && entry.starts_with.is_none()
                 && entry.cpus <= cluster.free()
                 && !hopeful.is_empty()
                 && let Some(among) = plan.room_now(cluster.described()?, entry)
-                && let Answer::Fits(placement) = try_now(cluster.described()?, entry.class, among)
+                && let Answer::Fits(placement) =
+                    try_now(cluster.described()?, entry.class, among, went_to.take())
             {
+                went_to = entry.has_more_like_the_first().then(|| placement.clone());
                 running.start(cluster, queue, index, placement)?;
                 plan.started(cluster.described()?, &queue.entries[index]);
             }

@@ -1,118 +1,181 @@
 //! When running jobs' ends make room for a waiting one.
+//!
+//! Slurm takes the ends on a job's nodes in batches, and looks for room only after each batch.
 
 use predict_core::jobs::Seconds;
 
 use super::clock::last_multiple;
-use crate::machine::{Class, Nodes};
-use crate::machine::{NodeSet, Word};
+use super::running::RunningJobs;
+use crate::machine::{Class, NodeSet};
 use crate::policy::index::Releases;
-use crate::{Cluster, Placement};
+use crate::{Cluster, Placement, Ticket};
 
 /// Slurm first takes running jobs' ends this many seconds at a time, and doubles that at each try.
 const FIRST_PRECISION: Seconds = Seconds::new(30);
 
-/// The running jobs by their limits, laid out flat since a pass goes through them many times.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Ends {
-    ends: Vec<End>,
-    /// The nodes of each in turn.
-    words: Vec<Word>,
-    is_current: bool,
-    released: Vec<usize>,
-}
+/// A running job's place in the order of their ends: its limit and its ticket, in one number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct End(i128);
 
-#[derive(Clone, Copy, Debug)]
-struct End {
-    time: Seconds,
-    slot: u32,
-    /// Where its words stop.
-    past: u32,
-}
+impl End {
+    /// Before any job has ended.
+    pub(super) const NONE: Self = Self(i128::MIN);
+    /// After every job's.
+    pub(super) const NEVER: Self = Self(i128::MAX);
 
-impl Ends {
-    /// Call this when a job has started or ended.
-    pub(super) fn forget(&mut self) {
-        self.is_current = false;
+    #[inline]
+    pub(super) fn new(time: Seconds, ticket: Ticket) -> Self {
+        Self(i128::from(time.as_millis()) << 32 | i128::from(ticket.0))
+    }
+
+    /// After every end at `time`.
+    fn past(time: Seconds) -> Self {
+        Self::new(time, Ticket(u32::MAX))
     }
 
     #[inline]
-    pub(super) fn refresh(&mut self, cluster: &Cluster<'_>, nodes: &Nodes, releases: &Releases) {
-        if std::mem::replace(&mut self.is_current, true) {
-            return;
-        }
-        self.ends.clear();
-        self.words.clear();
-        for (time, ticket) in releases.iter() {
-            let slot = cluster.slot_of(ticket);
-            self.words.extend(nodes.seats[slot].placement.words());
-            self.ends.push(End { time, slot: slot as u32, past: self.words.len() as u32 });
-        }
+    fn parts(self) -> (Seconds, Ticket) {
+        (Seconds::from_millis((self.0 >> 32) as i64), Ticket(self.0 as u32))
+    }
+}
+
+/// When and where a job has room on the nodes of `among`, if that is by `latest`.
+pub(super) fn room(
+    cluster: &Cluster<'_>,
+    running: &mut RunningJobs,
+    class: Class,
+    among: &NodeSet,
+    latest: Seconds,
+) -> Option<(Seconds, Placement)> {
+    let (nodes, RunningJobs { releases, vacancies, openings, .. }) =
+        (cluster.nodes.as_deref()?, running);
+    vacancies.update(nodes);
+    let outlook = openings.outlook(nodes, vacancies, class, among);
+    let chance = outlook.first_chance(End::past(latest))?;
+    if chance == End::NONE
+        && let Some(placement) = outlook.place(chance)
+    {
+        return Some((cluster.now(), placement));
     }
 
-    /// When and where a job has room on the nodes of `among`, if that is by `latest`.
-    #[inline]
-    pub(super) fn room(
-        &mut self,
-        nodes: &mut Nodes,
-        class: Class,
-        among: &NodeSet,
-        now: Seconds,
-        latest: Seconds,
-    ) -> Option<(Seconds, Placement)> {
-        let Nodes { machine, occupancy, shapes, seats, .. } = nodes;
-        let (layout, demand) = (&*machine.0, &shapes[class.shape as usize].demand);
-        let job_in = |slot: usize| {
-            (&shapes[seats[slot].class.shape as usize].demand, &seats[slot].placement)
-        };
-        let mut missing = occupancy.shortfall(layout, demand, among);
-        let (mut start, mut origin, mut precision) = (now, None, FIRST_PRECISION);
-        let (mut first, mut is_batch_over) = (0, true);
+    let is_on_them = |&(_, ticket): &(Seconds, Ticket)| {
+        nodes.seats[cluster.slot_of(ticket)].placement.meets(among)
+    };
+    let first = releases.iter().find(is_on_them).filter(|first| first.0 <= latest)?;
+    let origin = last_multiple(first.0, FIRST_PRECISION) + FIRST_PRECISION;
+    let mut from = if chance == End::NONE { first } else { chance.parts() };
+    loop {
+        let last =
+            end_of_batch(releases, from, origin, is_on_them).filter(|last| last.0 <= latest)?;
+        if let Some(placement) = outlook.place(End::new(last.0, last.1)) {
+            return Some((last.0, placement));
+        }
+        from = releases.since(last).nth(1).filter(|from| from.0 <= latest)?;
+    }
+}
 
-        // The ends are played on the real occupancy and then undone, which is quicker than a copy.
-        let mut placement =
-            (missing == 0).then(|| occupancy.place(layout, demand, among)).flatten();
-        for (index, end) in self.ends.iter().enumerate() {
-            let words =
-                &self.words[std::mem::replace(&mut first, end.past as usize)..end.past as usize];
-            if placement.is_some() || (end.time > latest && (missing > 0 || is_batch_over)) {
-                break;
-            } else if words.iter().fold(0, |met, word| met | among.word(word.index) & word.bits)
-                == 0
-            {
-                continue;
-            } else if end.time > latest {
-                is_batch_over = true;
-                break;
-            }
-            let (own, held) = job_in(end.slot as usize);
-            if missing > 0 {
-                missing =
-                    missing.saturating_sub(occupancy.release_for(layout, own, held, demand, among));
-            } else {
-                occupancy.release(layout, own, held);
-            }
-            self.released.push(end.slot as usize);
-            start = end.time;
-
-            // Slurm's estimates show that a batch goes on if the very next end is within it, even
-            // one on other nodes. It then takes in the next end on these nodes, however late.
-            let origin = *origin
-                .get_or_insert_with(|| last_multiple(end.time, FIRST_PRECISION) + FIRST_PRECISION);
-            let next = self.ends.get(index + 1).map_or(Seconds::NEVER, |next| next.time);
-            is_batch_over = next > origin + precision;
-            while origin + precision < next && next != Seconds::NEVER {
+/// The last end of the batch that has the first end on a job's nodes at or after `from`.
+///
+/// Slurm's estimates show that a batch goes on if the very next end is within it, even one on other
+/// nodes. It then takes in the next end on these nodes, however late.
+#[inline]
+fn end_of_batch(
+    releases: &Releases,
+    from: (Seconds, Ticket),
+    origin: Seconds,
+    is_on_them: impl Fn(&(Seconds, Ticket)) -> bool + Copy,
+) -> Option<(Seconds, Ticket)> {
+    // The precision has doubled until it reached whatever came after the last end on these nodes.
+    let (mut precision, mut next) = (FIRST_PRECISION, from.0);
+    for earlier in releases.before(from) {
+        if is_on_them(&earlier) {
+            while origin + precision < next {
                 precision += precision;
             }
-            if is_batch_over && missing == 0 {
-                placement = occupancy.place(layout, demand, among);
+            break;
+        }
+        next = earlier.0;
+    }
+    let last_within = releases.before(End::past(origin + precision).parts()).next();
+    let edge = last_within.map_or(from, |last| last.max(from));
+    let last =
+        releases.since(edge).find(is_on_them).or_else(|| releases.before(edge).find(is_on_them));
+    last.filter(|&last| from <= last)
+}
+
+#[cfg(test)]
+mod tests {
+    use predict_core::jobs::Requested;
+    use rand::{Rng, SeedableRng};
+    use rand_pcg::Pcg64Mcg;
+
+    use super::*;
+    use crate::policy::SitePolicy;
+    use crate::testing::{crowded_log, some_of, uneven_machine};
+    use crate::{Settings, Simulation};
+
+    /// Ends the jobs one by one, and tries after each batch.
+    fn plainly(
+        cluster: &Cluster<'_>,
+        class: Class,
+        among: &NodeSet,
+        latest: Seconds,
+    ) -> Option<(Seconds, Placement)> {
+        let nodes = cluster.nodes.as_deref()?;
+        let (layout, demand, mut occupancy) =
+            (nodes.layout(), nodes.demand(class), nodes.occupancy.clone());
+        if let Some(placement) = occupancy.place(layout, demand, among) {
+            return Some((cluster.now(), placement));
+        }
+        let mut ends =
+            Vec::from_iter(cluster.running().map(|job| (job.latest_end(), job.ticket, job.slot)));
+        ends.sort_unstable();
+        let on_them = (0..ends.len()).filter(|&at| nodes.seats[ends[at].2].placement.meets(among));
+        let on_them: Vec<usize> = on_them.collect();
+        let origin = last_multiple(ends[*on_them.first()?].0, FIRST_PRECISION) + FIRST_PRECISION;
+        let mut precision = FIRST_PRECISION;
+        for &at in on_them.iter().take_while(|&&at| ends[at].0 <= latest) {
+            let seat = &nodes.seats[ends[at].2];
+            occupancy.release(layout, nodes.demand(seat.class), &seat.placement);
+            let next = ends.get(at + 1).map_or(ends[at].0, |next| next.0);
+            let is_batch_over = next > origin + precision || Some(&at) == on_them.last();
+            while origin + precision < next {
+                precision += precision;
+            }
+            if is_batch_over && let Some(placement) = occupancy.place(layout, demand, among) {
+                return Some((ends[at].0, placement));
             }
         }
-        if !is_batch_over && missing == 0 {
-            placement = occupancy.place(layout, demand, among);
+        None
+    }
+
+    #[test]
+    fn room_is_found_when_and_where_ending_the_jobs_in_turn_would_find_it() {
+        let (mut later, mut never) = (0, 0);
+        for seed in 0..12 {
+            let random = &mut Pcg64Mcg::seed_from_u64(seed);
+            let (settings, jobs) = (Settings::on(uneven_machine(random)), crowded_log(random, 500));
+            let mut simulation =
+                Simulation::new(&jobs, settings, SitePolicy::default(), Requested).unwrap();
+            while simulation.step().unwrap().is_some() {
+                let mut running = std::mem::take(&mut simulation.policy_mut().running);
+                let cluster = simulation.cluster();
+                let nodes = cluster.nodes.as_deref().unwrap();
+                for _ in 0..nodes.shapes.len().min(3) {
+                    let class = Class {
+                        shape: random.random_range(0..nodes.shapes.len() as u32),
+                        charge: 0,
+                    };
+                    let among = some_of(nodes.demand(class).area(nodes.layout()), random);
+                    let latest = cluster.now() + Seconds::new(random.random_range(0..9_000));
+                    let found = room(cluster, &mut running, class, &among, latest);
+                    assert_eq!(found, plainly(cluster, class, &among, latest), "seed {seed}");
+                    never += usize::from(found.is_none());
+                    later += usize::from(found.is_some_and(|found| found.0 > cluster.now()));
+                }
+                simulation.policy_mut().running = running;
+            }
         }
-        for (own, held) in self.released.drain(..).map(job_in) {
-            occupancy.occupy(layout, own, held);
-        }
-        Some((start, placement?))
+        assert!(later > 3_000 && never > 3_000, "{later} {never}");
     }
 }

@@ -4,6 +4,7 @@ use std::f64::consts::LN_2;
 
 use predict_core::jobs::Seconds;
 
+use super::levels::Levels;
 use crate::Usage;
 use crate::machine::Nodes;
 
@@ -15,8 +16,8 @@ pub(super) struct FairTree {
     /// The association of each running job and its cost a second, by slot.
     costs: Vec<Option<(usize, f64)>>,
     ended: Vec<(usize, f64)>,
-    /// Each association's children, and the sum of their shares.
-    children: Vec<(Vec<usize>, f64)>,
+    levels: Levels,
+    ranked: Option<Seconds>,
 }
 
 /// Usage that grows at a steady rate and decays.
@@ -30,13 +31,31 @@ struct Meter {
 
 impl Meter {
     fn at(self, time: Seconds, half_life: Seconds) -> f64 {
-        let Some(since) = self.time else { return self.amount };
-        let passed = (time - since).as_f64().max(0.0);
+        self.time.map_or(self.amount, |since| self.after(Decay::over(time - since, half_life)))
+    }
+
+    fn after(self, decay: Decay) -> f64 {
+        self.amount * decay.kept + self.rate * decay.seconds
+    }
+}
+
+/// What some time does to usage.
+#[derive(Clone, Copy)]
+struct Decay {
+    /// The share of the usage before it that is left.
+    kept: f64,
+    /// What is left of the time itself.
+    seconds: f64,
+}
+
+impl Decay {
+    fn over(passed: Seconds, half_life: Seconds) -> Self {
+        let passed = passed.as_f64().max(0.0);
         if half_life <= Seconds::ZERO {
-            return self.amount + self.rate * passed;
+            return Self { kept: 1.0, seconds: passed };
         }
         let lost = -libm::expm1(-LN_2 * passed / half_life.as_f64());
-        self.amount * (1.0 - lost) + self.rate * half_life.as_f64() / LN_2 * lost
+        Self { kept: 1.0 - lost, seconds: half_life.as_f64() / LN_2 * lost }
     }
 }
 
@@ -93,8 +112,7 @@ impl FairTree {
         .collect()
     }
 
-    /// Ranks the users as of `time`. All those of an account that has had less than its share come
-    /// before those of a sibling that has had more.
+    /// Ranks the users as of `time`.
     pub(super) fn rank(&mut self, nodes: &Nodes, time: Seconds) {
         let (tree, weights) = (&nodes.accounts.associations, &nodes.layout().site.priority);
         self.factors.resize(tree.len(), 1.0);
@@ -102,59 +120,24 @@ impl FairTree {
             return;
         }
         self.meters.resize(tree.len(), Meter::default());
-        if self.children.len() < tree.len() {
-            self.children = vec![Default::default(); tree.len()];
-            for (index, association) in tree.iter().enumerate().skip(1).rev() {
-                let siblings = &mut self.children[association.parent];
-                siblings.0.push(index);
-                siblings.1 += f64::from(association.shares);
+        if self.levels.len() != tree.len() {
+            self.levels = Levels::new(&nodes.accounts);
+        }
+        // Most meters were last read at the last ranking, and so decay alike.
+        let last = self.ranked.replace(time);
+        let since_last = Decay::over(time - last.unwrap_or(time), weights.half_life);
+        let read = |meter: &mut Meter| {
+            if meter.time.is_some_and(|read| read < time) {
+                meter.amount = match meter.time == last {
+                    true => meter.after(since_last),
+                    false => meter.at(time, weights.half_life),
+                };
+                meter.time = Some(time);
             }
-        }
-        let mut usage: Vec<f64> =
-            self.meters.iter().map(|meter| meter.at(time, weights.half_life)).collect();
-        for (index, association) in tree.iter().enumerate().skip(1).rev() {
-            usage[association.parent] += usage[index];
-        }
-        let children = &self.children;
-        // Slurm's "level fair share": its part of its siblings' shares, over its part of their usage.
-        let level = |index: usize| match (f64::from(tree[index].shares), tree[index].parent) {
-            (0.0, _) => 0.0,
-            _ if usage[index] <= 0.0 => f64::INFINITY,
-            (shares, parent) => (shares / children[parent].1) / (usage[index] / usage[parent]),
+            meter.amount
         };
-
-        let users = tree.iter().filter(|association| association.user.is_some()).count() as f64;
-        let (mut ahead, mut rank) = (0.0, users);
-        // The associations as they are reached, with siblings side by side from the lowest level.
-        let mut reached = Vec::with_capacity(tree.len());
-        reached.push((0.0, 0));
-        // Each is some siblings that tie, and whether they also tie with the users just before.
-        let mut stack = vec![(0..1, false)];
-        while let Some((tied, shares_rank)) = stack.pop() {
-            if !shares_rank {
-                rank = users - ahead;
-            }
-            let mut has_users = false;
-            // The children of accounts that tie are ranked together.
-            let (mut first, before) = (reached.len(), stack.len());
-            for place in tied {
-                let index: usize = reached[place].1;
-                if tree[index].user.is_some() {
-                    self.factors[index] = rank / users;
-                    (ahead, has_users) = (ahead + 1.0, true);
-                }
-                reached.extend(children[index].0.iter().map(|&child| (level(child), child)));
-            }
-            let below = &mut reached[first..];
-            below.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-            for tied in below.chunk_by(|a, b| a.0 == b.0) {
-                stack.push((first..first + tied.len(), false));
-                first += tied.len();
-            }
-            if let Some(first) = stack[before..].last_mut() {
-                first.1 = has_users || shares_rank;
-            }
-        }
+        self.levels.update(self.meters.iter_mut().map(read).collect());
+        self.levels.rank_users(&mut self.factors);
     }
 
     fn change_rate(&mut self, nodes: &Nodes, association: usize, by: f64, now: Seconds) {

@@ -20,7 +20,7 @@ pub(super) fn run(
     let mut is_blocked: smallvec::SmallVec<[bool; 32]> =
         queue.in_partition.iter().map(|&entries| entries == 0).collect();
     let mut kept = NodeSet::none(layout.names.len());
-    let (mut index, mut tried) = (0, 0);
+    let (mut index, mut tried, mut last) = (0, 0, None);
     while let Some(entry) = queue
         .entries
         .get(index)
@@ -38,8 +38,9 @@ pub(super) fn run(
         let is_kept_off_by_outage = nodes.closures().next().is_some()
             && !nodes.idle_machine.fits(layout, nodes.demand(entry.class), &among);
         among.subtract(kept.bits());
-        match try_now(nodes, entry.class, &among) {
+        match try_now(nodes, entry.class, &among, last.take()) {
             Answer::Fits(placement) => {
+                last = entry.has_more_like_the_first().then(|| placement.clone());
                 running.start(cluster, queue, index, placement)?;
                 queue.drop_if_empty(index);
             }

@@ -6,7 +6,9 @@ mod clock;
 mod ends;
 mod factor;
 mod fair_tree;
+mod levels;
 mod main_pass;
+mod outlook;
 mod plan;
 mod preemption;
 mod queue;
@@ -14,6 +16,7 @@ mod reservations;
 mod running;
 mod together;
 mod updates;
+mod vacancies;
 
 use std::sync::Arc;
 
@@ -194,7 +197,7 @@ impl Policy for SitePolicy {
     fn on_correction(&mut self, before: &ActiveJob<'_>, after: &ActiveJob<'_>) {
         if before.limit != after.limit {
             self.running.releases.remove(before);
-            self.running.releases.insert(after, after.latest_end());
+            self.running.expect_end(after);
             self.has_more_room |= before.submission.limit() != after.submission.limit();
         }
     }

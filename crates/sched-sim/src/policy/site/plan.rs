@@ -4,7 +4,7 @@ use predict_core::jobs::Seconds;
 use rustc_hash::FxHashMap;
 
 use super::clock::last_multiple;
-use super::ends::Ends;
+use super::ends::room;
 use super::queue::Entry;
 use super::reservations::Reservations;
 use super::running::RunningJobs;
@@ -29,9 +29,9 @@ pub(super) trait Plan {
     /// Reserves the earliest room for a job; `None` if that is beyond the window.
     fn reserve(
         &mut self,
-        cluster: &mut Cluster<'_>,
+        cluster: &Cluster<'_>,
         entry: &Entry,
-        running: &RunningJobs,
+        running: &mut RunningJobs,
         rules: &Scheduler,
     ) -> Option<()>;
 }
@@ -40,7 +40,6 @@ pub(super) trait Plan {
 #[derive(Clone, Debug, Default)]
 pub(super) struct ByNode {
     reservations: Reservations,
-    ends: Ends,
     /// For each shape, the limit of the last job that reserved nodes and the time that it was tried
     /// from. A job of that shape with as long a limit need not be tried sooner.
     no_sooner: FxHashMap<u32, (Seconds, Seconds)>,
@@ -51,7 +50,6 @@ pub(super) struct ByNode {
 impl Plan for ByNode {
     fn begin(&mut self, cluster: &Cluster<'_>, nodes: &Nodes, _: &RunningJobs) {
         let now = cluster.now();
-        self.ends.forget();
         self.no_sooner.clear();
         self.reservations.reset(now, nodes.layout().names.len());
         for closure in nodes.closures().filter(|closure| closure.concerns(None)) {
@@ -76,15 +74,13 @@ impl Plan for ByNode {
         nodes.fits(entry.class, &self.among).then_some(&self.among)
     }
 
-    fn started(&mut self, _: &Nodes, _: &Entry) {
-        self.ends.forget();
-    }
+    fn started(&mut self, _: &Nodes, _: &Entry) {}
 
     fn reserve(
         &mut self,
-        cluster: &mut Cluster<'_>,
+        cluster: &Cluster<'_>,
         entry: &Entry,
-        running: &RunningJobs,
+        running: &mut RunningJobs,
         rules: &Scheduler,
     ) -> Option<()> {
         let (now, resolution) = (cluster.now(), rules.backfill_resolution);
@@ -97,8 +93,6 @@ impl Plan for ByNode {
         let like_it =
             self.no_sooner.get(&entry.class.shape).filter(|like_it| like_it.0 <= entry.limit);
         let mut from = self.reservations.moment(like_it.map_or(now, |like_it| like_it.1));
-        self.ends.refresh(cluster, nodes, &running.releases);
-        let nodes = cluster.nodes.as_deref_mut()?;
         loop {
             let uncrowded =
                 self.reservations.skip_crowded(from, entry.limit, &self.suitable, least_nodes);
@@ -106,14 +100,14 @@ impl Plan for ByNode {
             // If it would start after other nodes come free, it is tried again with those.
             let later = self.reservations.next_release(from, &self.suitable, 0);
             let latest = later.map_or(horizon, |later| later.time.min(horizon));
-            let room = (enough_cpus <= latest).then(|| {
+            let found = (enough_cpus <= latest).then(|| {
                 self.among.clone_from(&self.suitable);
                 self.reservations.keep_free(from, entry.limit, &mut self.among);
                 self.among
                     .has(least_nodes)
-                    .then(|| self.ends.room(nodes, entry.class, &self.among, now, latest))?
+                    .then(|| room(cluster, running, entry.class, &self.among, latest))?
             });
-            let Some((start, placement)) = room.flatten() else {
+            let Some((start, placement)) = found.flatten() else {
                 from = later?;
                 continue;
             };

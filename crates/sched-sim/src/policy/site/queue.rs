@@ -256,6 +256,10 @@ fn precedence(nodes: &Nodes, class: Class) -> u32 {
 }
 
 impl Entry {
+    pub(super) fn has_more_like_the_first(&self) -> bool {
+        self.tickets.len() > 1
+    }
+
     pub(super) fn is_array(&self) -> bool {
         self.array.is_some()
     }

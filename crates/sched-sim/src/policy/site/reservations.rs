@@ -57,7 +57,12 @@ impl Reservations {
     pub(super) fn keep_free(&self, from: Moment, length: Seconds, among: &mut NodeSet) {
         let end = end_of(from.time, length);
         let during = self.slices[from.slice..].iter().take_while(|slice| slice.start <= end);
-        during.for_each(|slice| among.subtract(self.row(slice)));
+        let span = among.span();
+        let among = &mut among.bits_mut()[span.clone()];
+        for slice in during {
+            let taken = &self.row(slice)[span.clone()];
+            among.iter_mut().zip(taken).for_each(|(among, taken)| *among &= !taken);
+        }
     }
 
     /// When one of `among` next stops being taken, leaving at least `nodes` of all that are not.
@@ -68,8 +73,9 @@ impl Reservations {
         among: &NodeSet,
         nodes: u32,
     ) -> Option<Moment> {
-        let mut later = after.slice + 1..self.slices.len();
-        let slice = later.find(|&at| self.slices[at].left >= nodes && self.releases(at, among))?;
+        let (mut later, span) = (after.slice + 1..self.slices.len(), among.span());
+        let slice = later
+            .find(|&at| self.slices[at].left >= nodes && self.releases(at, among, span.clone()))?;
         Some(Moment { time: self.slices[slice].start, slice })
     }
 
@@ -124,13 +130,12 @@ impl Reservations {
         &self.taken[slice.row as usize..][..self.width]
     }
 
-    /// Whether one of `among` is taken just before a slice, and not in it.
+    /// Whether one of `among`, in some words, is taken just before a slice and not in it.
     #[inline]
-    fn releases(&self, at: usize, among: &NodeSet) -> bool {
-        let rows = self.row(&self.slices[at - 1]).iter().zip(self.row(&self.slices[at]));
-        rows.zip(among.bits())
-            .fold(0, |freed, ((before, after), among)| freed | before & !after & among)
-            != 0
+    fn releases(&self, at: usize, among: &NodeSet, span: Range<usize>) -> bool {
+        let [before, after] = [at - 1, at].map(|at| &self.row(&self.slices[at])[span.clone()]);
+        let words = before.iter().zip(after).zip(&among.bits()[span]);
+        words.fold(0, |freed, ((before, after), among)| freed | before & !after & among) != 0
     }
 
     #[inline]

@@ -2,8 +2,11 @@
 
 use predict_core::jobs::Seconds;
 
+use super::ends::End;
 use super::fair_tree::FairTree;
+use super::outlook::Openings;
 use super::queue::Queue;
+use super::vacancies::Vacancies;
 use crate::machine::NodeSet;
 use crate::machine::{Class, Nodes};
 use crate::policy::index::Releases;
@@ -13,6 +16,8 @@ use crate::{ActiveJob, Cluster, Error, Placement, Ticket};
 #[derive(Clone, Debug, Default)]
 pub(super) struct RunningJobs {
     pub(super) releases: Releases,
+    pub(super) vacancies: Vacancies,
+    pub(super) openings: Openings,
     pub(super) fair_tree: FairTree,
     /// Of all the jobs that have started.
     pub(super) longest_wait: Option<Seconds>,
@@ -28,12 +33,20 @@ pub(super) enum Answer {
 }
 
 /// A limit counts before a lack of room, so that a job which may not start holds up nobody.
+/// `last` is where a job of this class has just started, if that was from among the same nodes.
 #[inline]
-pub(super) fn try_now(nodes: &Nodes, class: Class, among: &NodeSet) -> Answer {
+pub(super) fn try_now(
+    nodes: &Nodes,
+    class: Class,
+    among: &NodeSet,
+    last: Option<Placement>,
+) -> Answer {
     if is_surely_over_limit(nodes, class) {
         return Answer::OverLimit;
     }
-    match nodes.place(class, among) {
+    let again = last
+        .filter(|last| nodes.occupancy.takes_another(nodes.layout(), nodes.demand(class), last));
+    match again.or_else(|| nodes.place(class, among)) {
         placement if !nodes.is_within_limits(class, placement.as_ref()) => Answer::OverLimit,
         Some(placement) => Answer::Fits(placement),
         None => Answer::NoRoom,
@@ -72,11 +85,18 @@ impl RunningJobs {
 
     pub(super) fn remove(&mut self, job: &ActiveJob<'_>) {
         self.releases.remove(job);
+        self.vacancies.set(job.slot, None);
         self.fair_tree.end(job.slot);
     }
 
-    pub(super) fn add(&mut self, cluster: &Cluster<'_>, job: &ActiveJob<'_>) {
+    /// Enters the latest end of a job that has none in [`releases`](Self::releases).
+    pub(super) fn expect_end(&mut self, job: &ActiveJob<'_>) {
         self.releases.insert(job, job.latest_end());
+        self.vacancies.set(job.slot, Some(End::new(job.latest_end(), job.ticket)));
+    }
+
+    pub(super) fn add(&mut self, cluster: &Cluster<'_>, job: &ActiveJob<'_>) {
+        self.expect_end(job);
         self.longest_wait = self.longest_wait.max(job.started.map(|start| start - job.queued));
         if let Some(nodes) =
             cluster.nodes.as_deref().filter(|nodes| nodes.layout().site.priority.fair_share > 0)
