@@ -56,8 +56,9 @@ pub struct WhoPays {
 }
 
 /// What is kept of one run.
+#[derive(Clone)]
 pub(crate) struct RunFigures {
-    pub(super) metrics: Metrics,
+    pub(crate) metrics: Metrics,
     by_size: WaitsByClass<Size>,
     by_length: WaitsByClass<Length>,
     by_partition: WaitsByClass<String>,

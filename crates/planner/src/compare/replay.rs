@@ -87,7 +87,7 @@ impl Replay {
 /// A replay that is ready to run some contenders on one log.
 pub(crate) struct Runner<'a> {
     pub(crate) replay: &'a Replay,
-    watcher: &'a dyn Watcher,
+    pub(crate) watcher: &'a dyn Watcher,
     /// The paper's model and the jobs that it did not see, if a contender uses it.
     pub(super) test_period: Option<TestPeriod<PaperModel>>,
 }

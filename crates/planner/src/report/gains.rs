@@ -4,13 +4,14 @@ use std::num::NonZeroUsize;
 
 use predict_core::jobs::{Job, Label};
 use sched_sim::fit::Rival;
-use sched_sim::metrics::{Change, compare};
+use sched_sim::metrics::{Change, compare, compare_until};
 use sched_sim::site::{FactorRule, Weights};
 use sched_sim::{Machine, Schedule, Settings};
 
 use super::join;
 use crate::Error;
 use crate::compare::{Changes, Contender, Replay, RunFigures, Runner, WhoPays};
+use crate::factor::{CONFIRMING_RUNS, Candidate, Evidence, FactorChoice};
 
 /// Policies that put short and small jobs first, each against the site as it is.
 #[derive(Clone, Debug, PartialEq)]
@@ -50,35 +51,70 @@ pub struct RivalGain {
     pub mean_wait: f64,
 }
 
-impl Gains {
-    pub(super) fn simulate<E: From<Error> + Send>(
-        runner: &Runner<'_>,
-        machine: &Machine,
-        rivals: &[Rival],
-        jobs: &[Job],
+/// By default the repeats stop once the change in the mean wait is known to within this share, though
+/// never before so many runs: the interval of two can be narrow by luck.
+const NARROW: f64 = 0.03;
+const FEWEST_RUNS: usize = 3;
+
+/// The runs that the gains rest on.
+pub(super) struct Study<'a> {
+    pub(super) runner: &'a Runner<'a>,
+    pub(super) machine: &'a Machine,
+    pub(super) rivals: &'a [Rival],
+    pub(super) jobs: &'a [Job],
+    /// The machine's site factor, if that is still to be judged.
+    pub(super) candidate: Option<&'a Candidate<'a>>,
+    pub(super) may_stop_early: bool,
+}
+
+/// Of all the jobs, and of those that judge the candidate.
+type Figures = (RunFigures, Option<RunFigures>);
+
+impl Study<'_> {
+    /// The gains, and the verdict on the candidate.
+    pub(super) fn run<E: From<Error> + Send>(
+        &self,
         name: impl Fn(Label) -> String,
         inspect: impl Fn(&Contender, &Schedule<'_>) -> Result<(), E> + Sync,
-    ) -> Result<Self, E> {
+    ) -> Result<(Gains, Option<FactorChoice>), E> {
+        let Self { runner, machine, rivals, jobs, .. } = *self;
         let Replay { repeats, seed, .. } = *runner.replay;
+        let judged_here = self.candidate.filter(|_| repeats >= CONFIRMING_RUNS);
         let run = |contender: &Contender, repeat: usize, jobs: &[Job]| {
             let schedule = runner.run_on(Settings::on(machine.clone()), contender, jobs)?;
             if repeat == 0 {
                 inspect(contender, &schedule)?;
             }
-            Ok::<_, E>(RunFigures::of(&schedule, |_| true))
+            let judging = judged_here.map(|candidate| candidate.figures(&schedule));
+            Ok::<_, E>((RunFigures::of(&schedule, |_| true), judging))
+        };
+        let judge = |runs: &[Vec<Figures>]| {
+            let of = |runs: &[Figures]| Vec::from_iter(runs.iter().filter_map(|run| run.1.clone()));
+            Some(judged_here?.judge(&of(&runs[0]), &of(&runs[1])))
+        };
+        let enough = |runs: &[Vec<Figures>]| {
+            let waits = |at: usize| runs[at].iter().map(|run| run.0.metrics.wait.mean);
+            let is_confirmed = |it: FactorChoice| matches!(it.evidence, Evidence::Confirmed { .. });
+            self.is_narrow(waits(0), waits(1)) && judge(runs).is_none_or(is_confirmed)
         };
         let on_site = [Contender::SITE, Contender::SITE_PREDICTIVE, Contender::SITE_BY_LIMITS];
         let (on_site, (predictive, on_rivals)) = join(
-            || compare(jobs, &on_site, repeats, seed, run),
+            || compare_until(jobs, &on_site, repeats, seed, run, enough),
             || {
-                (
-                    compare(jobs, &[Contender::PREDICTIVE], NonZeroUsize::MIN, seed, run),
-                    by_limits_on(rivals, runner, jobs),
+                join(
+                    || compare(jobs, &[Contender::PREDICTIVE], NonZeroUsize::MIN, seed, run),
+                    || self.by_limits_on_rivals(),
                 )
             },
         );
         let (on_site, predictive, on_rivals) = (on_site?, predictive?, on_rivals?);
-        let (site, by_forecasts, by_limits) = (&on_site[0], &on_site[1], &on_site[2]);
+        let choice = match (judge(&on_site), self.candidate) {
+            (None, Some(candidate)) => Some(candidate.confirm(runner)?),
+            (choice, _) => choice,
+        };
+        let of_all = |runs: Vec<Figures>| Vec::from_iter(runs.into_iter().map(|run| run.0));
+        let runs = Vec::from_iter(on_site.into_iter().chain(predictive).map(of_all));
+        let (site, by_forecasts, by_limits, predictive) = (&runs[0], &runs[1], &runs[2], &runs[3]);
         let site_predictive = Changes::between(site, by_forecasts);
         let of_forecasts = Changes::between(by_limits, by_forecasts).mean_wait;
 
@@ -91,8 +127,8 @@ impl Gains {
         let own = share(site_predictive.mean_wait);
         let margin = site_predictive.mean_wait.relative.and_then(|by| by.margin).unwrap_or(0.0);
         let all = || rivals.iter().map(|rival| rival.mean_wait);
-        Ok(Self {
-            repeats: repeats.get(),
+        let gains = Gains {
+            repeats: site.len(),
             range: [
                 all().fold(own - margin, f64::min).max(-1.0),
                 all().fold(own + margin, f64::max),
@@ -101,30 +137,50 @@ impl Gains {
             site_predictive,
             without_forecasts: Changes::between(site, by_limits),
             by_forecasts: of_forecasts,
-            predictive: Changes::between(site, &predictive[0]),
+            predictive: Changes::between(site, predictive),
             who: WhoPays::between(site, by_forecasts, &name),
             rivals,
-        })
+        };
+        Ok((gains, choice))
+    }
+
+    /// On each rival, the change in the mean wait from a site factor that goes by the time limits.
+    fn by_limits_on_rivals(&self) -> Result<Vec<Change>, Error> {
+        let Replay { repeats, seed, .. } = *self.runner.replay;
+        let pair = |rival: &Rival| {
+            [Contender::SITE, Contender::SITE_BY_LIMITS]
+                .map(|policy| (rival.machine.clone(), policy))
+        };
+        let entrants: Vec<_> = self.rivals.iter().flat_map(pair).collect();
+        let run = |(machine, contender): &(Machine, Contender), _, jobs: &[Job]| {
+            let schedule = self.runner.run_on(Settings::on(machine.clone()), contender, jobs)?;
+            Ok::<_, Error>(schedule.metrics().wait.mean)
+        };
+        let enough = |waits: &[Vec<f64>]| {
+            waits
+                .chunks(2)
+                .all(|pair| self.is_narrow(pair[0].iter().copied(), pair[1].iter().copied()))
+        };
+        let waits = compare_until(self.jobs, &entrants, repeats, seed, run, enough)?;
+        let change =
+            |pair: &[Vec<f64>]| Change::of(pair[0].iter().copied().zip(pair[1].iter().copied()));
+        Ok(waits.chunks(2).map(change).collect())
+    }
+
+    fn is_narrow(
+        &self,
+        before: impl ExactSizeIterator<Item = f64>,
+        after: impl Iterator<Item = f64>,
+    ) -> bool {
+        self.may_stop_early
+            && before.len() >= FEWEST_RUNS
+            && Change::of(before.zip(after))
+                .relative
+                .and_then(|by| by.margin)
+                .is_some_and(|margin| margin <= NARROW)
     }
 }
 
 fn share(change: Change) -> f64 {
     change.relative.map_or(0.0, |by| by.mean)
-}
-
-/// On each rival, the change in the mean wait from a site factor that goes by the time limits.
-fn by_limits_on(rivals: &[Rival], runner: &Runner<'_>, jobs: &[Job]) -> Result<Vec<Change>, Error> {
-    let Replay { repeats, seed, .. } = *runner.replay;
-    let pair = |rival: &Rival| {
-        [Contender::SITE, Contender::SITE_BY_LIMITS].map(|policy| (rival.machine.clone(), policy))
-    };
-    let entrants: Vec<_> = rivals.iter().flat_map(pair).collect();
-    let waits = compare(jobs, &entrants, repeats, seed, |(machine, contender), _, jobs| {
-        Ok::<_, Error>(
-            runner.run_on(Settings::on(machine.clone()), contender, jobs)?.metrics().wait.mean,
-        )
-    })?;
-    let change =
-        |pair: &[Vec<f64>]| Change::of(pair[0].iter().copied().zip(pair[1].iter().copied()));
-    Ok(waits.chunks(2).map(change).collect())
 }

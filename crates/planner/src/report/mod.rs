@@ -38,12 +38,15 @@ use sched_sim::{Machine, Schedule, Settings, infer_requests};
 pub use self::caveats::Caveat;
 pub use self::findings::Findings;
 pub use self::forecasts::{ForecastQuality, Miss, Misses};
+use self::gains::Study;
 pub use self::gains::{Gains, RivalGain};
 pub use self::verdict::{Credit, NextStep, Verdict, WaitTrend};
 pub use self::waste::{LimitAdvice, OwnerWaste, WasteSummary};
 use crate::compare::{Contender, Replay, Runner};
-use crate::factor::{FactorChoice, with_rule};
+use crate::factor::{Candidate, FactorChoice, with_rule};
 use crate::{Error, Watcher};
+
+const USUAL_REPEATS: NonZeroUsize = NonZeroUsize::new(5).expect("it is not 0");
 
 type Names<'a> = &'a (dyn Fn(Label) -> Option<String> + Sync);
 
@@ -53,7 +56,7 @@ pub struct Report<'a> {
     source: Source<'a>,
     names: Option<Names<'a>>,
     unrun_jobs: u64,
-    repeats: NonZeroUsize,
+    repeats: Option<NonZeroUsize>,
     seed: u64,
 }
 
@@ -66,12 +69,11 @@ enum Source<'a> {
 
 impl Default for Report<'_> {
     fn default() -> Self {
-        let repeats = const { NonZeroUsize::new(5).expect("it is not 0") };
         Self {
             source: Source::Fitted(Fit::default()),
             names: None,
             unrun_jobs: 0,
-            repeats,
+            repeats: None,
             seed: 0,
         }
     }
@@ -103,10 +105,11 @@ impl<'a> Report<'a> {
         Self { unrun_jobs, ..self }
     }
 
-    /// Sets how many runs of each policy the confidence intervals rest on: 5 by default.
+    /// Sets how many runs of each policy the confidence intervals rest on. By default it is 5, or 3 or
+    /// 4 if those already give the change in the mean wait to within 3% of it.
     #[must_use]
     pub fn with_repeats(self, repeats: NonZeroUsize) -> Self {
-        Self { repeats, ..self }
+        Self { repeats: Some(repeats), ..self }
     }
 
     /// Sets the seed of the repeats and the predictors.
@@ -115,8 +118,8 @@ impl<'a> Report<'a> {
         Self { seed, ..self }
     }
 
-    /// Studies `log`, whose jobs are in submit order. Most of the time goes on learning runtimes,
-    /// once in each repeat.
+    /// Studies `log`, whose jobs are in submit order. The time goes on some tens of simulations,
+    /// and on learning runtimes once in each repeat.
     ///
     /// # Errors
     /// No jobs to fit a site to, a job that cannot be simulated, and a cancellation.
@@ -141,20 +144,21 @@ impl<'a> Report<'a> {
         let (mut machine, rivals, held_out) = self.site(log, watcher)?;
         let mut jobs = log.to_vec();
         infer_requests(&mut jobs, &machine);
-        let mut waited = {
-            let mut progress = watcher.begin("finding why jobs waited");
-            progress.report(0, 1).map_err(Error::from)?;
-            why_jobs_waited(&jobs, &machine)
-        };
-
         let params = LearnedParams::default().with_seed(self.seed);
         let learned = Learned::new(params).map_err(Error::from)?;
         let replay = Replay::new(Settings::on(machine.clone()))
-            .with_repeats(self.repeats)
+            .with_repeats(self.repeats.unwrap_or(USUAL_REPEATS))
             .with_seed(self.seed)
             .with_learned(learned.clone());
         let runner = Runner::new(&replay, &jobs, &[], watcher)?;
-        let schedule = runner.run(&Contender::SITE, &jobs)?;
+        let (schedule, waited) = join(
+            || runner.run(&Contender::SITE, &jobs),
+            || {
+                let mut progress = watcher.begin("finding why jobs waited");
+                progress.report(0, 1).map(|()| why_jobs_waited(&jobs, &machine))
+            },
+        );
+        let (schedule, mut waited) = (schedule?, waited.map_err(Error::from)?);
         let agreement = Agreement::of(&schedule);
         let suspects = Suspect::of(&schedule, &agreement, &waited);
         let mut rejections = BTreeMap::new();
@@ -171,25 +175,44 @@ impl<'a> Report<'a> {
         };
         let has_real_priorities =
             !matches!(self.source, Source::Fitted(fit) if !fit.has_configuration());
-        let mut choice = None;
+        let (mut candidate, mut choice) = (None, None);
         if obstacle.is_none()
             && has_real_priorities
             && machine.site().priority.site_factor.is_none()
         {
-            let chosen = choice.insert(FactorChoice::by_simulating(&runner, &machine, &jobs)?);
-            machine = with_rule(&machine, chosen.rule)?;
+            match Candidate::choose(&runner, &machine, &jobs)? {
+                Ok(chosen) => machine = candidate.insert(chosen).machine.clone(),
+                Err(obstacle) => {
+                    let usual = FactorChoice::untested(&machine.site().priority, obstacle);
+                    machine = with_rule(&machine, choice.insert(usual).rule)?;
+                }
+            }
         }
-        let gains = match obstacle {
-            Some(obstacle) => Err(obstacle),
-            None => Ok(Gains::simulate(
-                &runner,
-                &machine,
-                &rivals,
-                &jobs,
-                |user| self.name(user),
-                inspect,
-            )?),
+        let study = Study {
+            runner: &runner,
+            machine: &machine,
+            rivals: &rivals,
+            jobs: &jobs,
+            candidate: candidate.as_ref(),
+            may_stop_early: self.repeats.is_none(),
         };
+        let (studied, forecasts) = join(
+            || match obstacle {
+                Some(obstacle) => Ok(Err(obstacle)),
+                None => study.run(|user| self.name(user), &inspect).map(Ok),
+            },
+            || {
+                ForecastQuality::of(
+                    log,
+                    &Setup { learned, encoding: None, seed: self.seed },
+                    watcher,
+                )
+            },
+        );
+        let gains = studied?.map(|(gains, judged)| {
+            choice = judged.or(choice.take());
+            gains
+        });
         waited.sort_by(|a, b| b.total().total_cmp(&a.total()));
         let mut findings = Findings {
             machine,
@@ -203,11 +226,7 @@ impl<'a> Report<'a> {
             rejections,
             why_jobs_waited: waited,
             waste: WasteSummary::of(log, |label| self.name(label)),
-            forecasts: ForecastQuality::of(
-                log,
-                &Setup { learned, encoding: None, seed: self.seed },
-                watcher,
-            )?,
+            forecasts: forecasts?,
         };
         findings.caveats = self.caveats(&findings, log.len());
         Ok(findings)

@@ -27,8 +27,8 @@ fn a_site_that_matches_its_log_gets_a_verdict() {
     assert!((explained / logged - 1.0).abs() < 1e-6);
 
     let gains = findings.gains.unwrap();
-    let replay =
-        Replay::new(Settings::on(findings.machine.clone())).with_repeats(5.try_into().unwrap());
+    let replay = Replay::new(Settings::on(findings.machine.clone()))
+        .with_repeats(gains.repeats.try_into().unwrap());
     let contenders = [Contender::SITE, Contender::SITE_BY_LIMITS, Contender::SITE_PREDICTIVE];
     let results = replay.compare(&log.jobs, &contenders, &Unwatched).unwrap().results;
     let (by_limits, by_forecasts) =

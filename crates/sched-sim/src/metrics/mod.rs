@@ -10,7 +10,7 @@ mod workflows;
 
 pub use causes::Cause;
 pub use changes::{Change, WaitsByClass, changes_by_class};
-pub use compare::{Interval, compare};
+pub use compare::{Interval, compare, compare_until};
 pub use resources::ResourceUse;
 pub use summary::{Metrics, Size};
 pub use timeline::Period;

@@ -46,9 +46,10 @@ pub(crate) struct Report {
     site: Option<PathBuf>,
     #[command(flatten)]
     known: Known,
-    /// How many runs of each policy the confidence intervals rest on
-    #[arg(long, value_name = "N", default_value = "5", value_parser = repeats)]
-    repeats: NonZeroUsize,
+    /// How many runs of each policy the confidence intervals rest on [default: 5, or fewer if the
+    /// interval is already narrow]
+    #[arg(long, value_name = "N", value_parser = repeats)]
+    repeats: Option<NonZeroUsize>,
     #[command(flatten)]
     log: LogOptions,
 }
@@ -65,8 +66,8 @@ impl Report {
         let report = planner::report::Report::default()
             .with_names(&names)
             .with_unrun_jobs(log.unrun_jobs())
-            .with_repeats(self.repeats)
             .with_seed(context.seed);
+        let report = self.repeats.map_or(report, |repeats| report.with_repeats(repeats));
         let report = match &described {
             Some(machine) => report.on(machine),
             None => report.with_fit(self.known.fit(&log, configured.as_ref())),
