@@ -5,6 +5,8 @@
 //! time that has passed. It steps back if the hooks do, and jobs expire by it. The predictor's *own*
 //! time follows the calendar, but never goes back.
 
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use predict_core::jobs::Seconds;
 
 use super::EventError;
@@ -150,6 +152,12 @@ impl Clock {
 
 pub(super) fn check_time(time: Seconds) -> Result<Seconds, EventError> {
     if (Seconds::ZERO..=MAX_TIME).contains(&time) { Ok(time) } else { Err(EventError::Time(time)) }
+}
+
+/// What the clocks of `zone` show at this Unix `time`, for a submission's `local_time`.
+pub fn local_time(zone: &TimeZone, time: Seconds) -> Seconds {
+    let offset = Timestamp::from_second(time.whole()).map(|at| zone.to_offset(at).seconds());
+    time + Seconds::new(offset.unwrap_or(0).into())
 }
 
 #[cfg(test)]

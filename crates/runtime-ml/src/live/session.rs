@@ -58,6 +58,13 @@ pub struct Live {
 }
 
 impl Live {
+    /// The most named resources that a caller outside Rust may give a job.
+    pub const MAX_RESOURCES: usize = 16;
+    /// The most attributes, likewise.
+    pub const MAX_ATTRIBUTES: usize = 64;
+    /// The most dependencies, likewise.
+    pub const MAX_DEPENDENCIES: usize = 256;
+
     /// Carries on from `predictor`, which should have no jobs waiting or running.
     pub fn new(predictor: impl Into<LearnedWaits>) -> Self {
         Self { predictor: predictor.into(), ..Self::default() }

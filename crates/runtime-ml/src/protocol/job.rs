@@ -10,10 +10,6 @@ use super::refusal::{Refusal, Result};
 use super::reply::Name;
 use crate::live::Live;
 
-const MAX_RESOURCES: usize = 16;
-const MAX_ATTRIBUTES: usize = 64;
-const MAX_DEPENDENCIES: usize = 256;
-
 /// `job`, with what the fields say in place of what it had.
 pub(super) fn describe(job: Submission, fields: &Fields, live: &Live) -> Result<Submission> {
     let job = with_size(with_names(job, fields)?, fields)?;
@@ -48,7 +44,7 @@ fn with_size(mut job: Submission, fields: &Fields) -> Result<Submission> {
     if let Some(request) = fields.seconds("requested_time")? {
         job.requested_time = time_limit(request);
     }
-    for (name, amount) in fields.entries("resources", MAX_RESOURCES)? {
+    for (name, amount) in fields.entries("resources", Live::MAX_RESOURCES)? {
         let resource = match name.split_once(':') {
             Some((name, kind)) => Resource::named(name).of_type(kind),
             None => Resource::named(name),
@@ -85,7 +81,7 @@ fn with_conditions(mut job: Submission, fields: &Fields, live: &Live) -> Result<
         (Some(false), None) if was_held => Some(job.time),
         _ => job.eligible,
     };
-    let Some(others) = fields.list("dependencies", MAX_DEPENDENCIES)? else { return Ok(job) };
+    let Some(others) = fields.list("dependencies", Live::MAX_DEPENDENCIES)? else { return Ok(job) };
     others.iter().try_fold(job.without_dependencies(), |job, other| {
         let expected = || Refusal::value("each of dependencies", "an id", other);
         // One that is not known has ended, and holds up nothing.
@@ -97,7 +93,7 @@ fn with_conditions(mut job: Submission, fields: &Fields, live: &Live) -> Result<
 }
 
 fn with_attributes(mut job: Submission, fields: &Fields) -> Result<Submission> {
-    for (name, value) in fields.entries("attributes", MAX_ATTRIBUTES)? {
+    for (name, value) in fields.entries("attributes", Live::MAX_ATTRIBUTES)? {
         let attribute = match value {
             // A missing number removes an attribute.
             Value::Null => Attribute::Number(f64::NAN),
@@ -109,8 +105,8 @@ fn with_attributes(mut job: Submission, fields: &Fields) -> Result<Submission> {
         };
         job = job.with_attribute(name, attribute);
     }
-    if job.attributes().len() > MAX_ATTRIBUTES {
-        return Err(Refusal::TooMany { field: "attributes", most: MAX_ATTRIBUTES });
+    if job.attributes().len() > Live::MAX_ATTRIBUTES {
+        return Err(Refusal::TooMany { field: "attributes", most: Live::MAX_ATTRIBUTES });
     }
     Ok(job)
 }

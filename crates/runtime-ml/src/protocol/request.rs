@@ -1,6 +1,5 @@
 //! What each event does.
 
-use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use predict_core::jobs::{JobId, Outcome, Resource, Resources, Seconds, State, Status, Submission};
 use predict_core::{Probability, RuntimePredictor};
@@ -11,7 +10,7 @@ use super::fields::Fields;
 use super::job::describe;
 use super::refusal::{Refusal, Result};
 use super::reply::{Answer, Memory, Overview, Wanted};
-use crate::live::{Live, Standing};
+use crate::live::{Live, Standing, local_time};
 use crate::memory::{FailureCost, MemoryForecast, Need};
 
 const MAX_QUANTILES: usize = 32;
@@ -176,9 +175,7 @@ impl<'a> Request<'a> {
 
     fn new_job(&self, time: Seconds, live: &Live) -> Result<Submission> {
         let mut job = Submission::new(JobId(0), time, 1);
-        if let Ok(instant) = Timestamp::from_second(time.whole()) {
-            job.local_time += Seconds::new(self.zone.to_offset(instant).seconds().into());
-        }
+        job.local_time = local_time(self.zone, time);
         describe(job, self.fields, live)
     }
 
