@@ -24,3 +24,11 @@ pub(crate) fn mixed_table(rows: usize) -> (Table, Vec<f64>) {
     let (columns, categories) = (Columns::unnamed(10, 2), vec![column(7), column(5)]);
     (Table { rows, columns, numbers, categories }, targets)
 }
+
+/// Every instruction set that this processor has.
+pub(crate) fn instruction_sets() -> Vec<pulp::Arch> {
+    let mut sets = vec![pulp::Arch::Scalar, pulp::Arch::new()];
+    #[cfg(target_arch = "x86_64")]
+    sets.extend(pulp::x86::V3::try_new().map(pulp::Arch::V3));
+    sets
+}

@@ -1,5 +1,7 @@
 //! The boosting loop.
 
+use std::ops::Range;
+
 use predict_core::Progress;
 use pulp::Arch;
 use rand::{RngCore, SeedableRng};
@@ -7,9 +9,10 @@ use rand_pcg::Pcg64Mcg;
 
 use super::categories::CategoryEncoder;
 use super::dataset::{Dataset, weighted_mean};
-use super::forest::{Threshold, Tree};
+use super::forest::Tree;
 use super::grow::Grower;
 use super::loss::Rows;
+use super::routes::Threshold;
 use super::validation::{EarlyStopped, Validation};
 use super::{BoostedTrees, BoosterParams, Loss};
 use crate::trees::{Binned, CHUNK, Candidate, Gradient, Penalty, Scale, sum_of_magnitudes};
@@ -102,12 +105,12 @@ impl Booster {
 
         let start = loss.start(targets, weighted_mean(targets, weights));
         let mut fit = Fit::new(arch, binned, loss, targets, weights, start);
-        let mut grower = Grower::new(binned, arch);
+        let mut grower: Grower<'_> = Grower::new(binned, arch);
         let mut trees = Vec::with_capacity(self.params.trees);
         for index in 0..self.params.trees {
             progress.report(index, self.params.trees)?;
             let scale = fit.update_gradients();
-            sample_rows(&mut grower.rows, binned.rows, self.params.row_fraction, random);
+            sample_rows(&mut grower.rows, 0..binned.rows, self.params.row_fraction, random);
             let penalty = Penalty { l2: scale.weight(l2), min_weight: 0.0 };
             let splits = grower.grow(&fit.gradients, self.params.depth, penalty);
             let step = |sum| self.params.learning_rate * loss.limit_step(scale.step(sum, l2));
@@ -138,9 +141,28 @@ pub(super) fn splits_of(binned: &Binned, splits: &[Candidate]) -> Vec<Threshold>
 /// The leaf of each row from `first` on. The first level is the lowest bit.
 #[inline(always)]
 pub(super) fn find_leaves(binned: &Binned, splits: &[Candidate], first: usize, leaves: &mut [u8]) {
-    leaves.fill(0);
+    // So many leaves stay in a register while the levels are tested.
+    const ROWS: usize = 64;
+    for (first, leaves) in (first..).step_by(ROWS).zip(leaves.chunks_mut(ROWS)) {
+        match <&mut [u8; ROWS]>::try_from(&mut *leaves) {
+            Ok(whole) => {
+                let mut found = [0; ROWS];
+                descend(binned, splits, first, &mut found);
+                *whole = found;
+            }
+            Err(_) => {
+                leaves.fill(0);
+                descend(binned, splits, first, leaves);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn descend(binned: &Binned, splits: &[Candidate], first: usize, leaves: &mut [u8]) {
     for split in splits.iter().rev() {
-        for (leaf, &bin) in leaves.iter_mut().zip(&binned.features[split.feature].bins[first..]) {
+        let bins = &binned.features[split.feature].bins[first..][..leaves.len()];
+        for (leaf, &bin) in leaves.iter_mut().zip(bins) {
             *leaf = (*leaf << 1) | u8::from(bin > split.border);
         }
     }
@@ -157,15 +179,21 @@ impl Regressor for Booster {
     }
 }
 
-/// Sets `rows` to a sample of `0..count`, ascending.
-pub(super) fn sample_rows(rows: &mut Vec<u32>, count: usize, fraction: f64, random: &mut Pcg64Mcg) {
+/// Sets `rows` to a sample of `among`, ascending.
+pub(super) fn sample_rows(
+    rows: &mut Vec<u32>,
+    among: Range<usize>,
+    fraction: f64,
+    random: &mut Pcg64Mcg,
+) {
     // Below this many rows a sample saves no time, and could miss the only rows of a kind.
     const MIN_ROWS: usize = 256;
+    let count = among.len();
     rows.resize(count, 0);
     let threshold = (fraction.max(MIN_ROWS as f64 / count as f64) * 256.0).ceil() as u32;
     let mut kept = 0;
-    for first in (0..count).step_by(8) {
-        for (row, draw) in (first..count).zip(random.next_u64().to_le_bytes()) {
+    for first in among.clone().step_by(8) {
+        for (row, draw) in (first..among.end).zip(random.next_u64().to_le_bytes()) {
             rows[kept] = row as u32;
             kept += usize::from(u32::from(draw) < threshold);
         }
@@ -248,7 +276,11 @@ impl<'a> Fit<'a> {
     fn leaf_sums(&mut self, splits: &[Candidate]) -> impl Iterator<Item = Gradient> + use<> {
         let pieces = self.leaves.chunks_mut(CHUNK).zip(self.gradients.chunks(CHUNK)).enumerate();
         let parts = parallel::map(pieces, self.binned.rows, |(index, (leaves, gradients))| {
-            find_leaves(self.binned, splits, index * CHUNK, leaves);
+            vectorised(
+                self.arch,
+                #[inline(always)]
+                || find_leaves(self.binned, splits, index * CHUNK, leaves),
+            );
             let mut sums = [Gradient::default(); 256];
             leaves
                 .iter()

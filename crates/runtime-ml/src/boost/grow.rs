@@ -19,9 +19,9 @@ struct Node {
     sibling: Option<usize>,
 }
 
-/// Grows trees on one table, reusing its buffers.
+/// Grows trees on one table of at most `BINS` bins a feature, reusing its buffers.
 #[derive(Debug)]
-pub(super) struct Grower<'a> {
+pub(super) struct Grower<'a, const BINS: usize = 256> {
     binned: &'a Binned,
     arch: Arch,
     /// The rows that choose the splits, a node's side by side.
@@ -31,12 +31,12 @@ pub(super) struct Grower<'a> {
     gathered: Vec<Gradient>,
     nodes: Vec<Node>,
     /// By block, then by node.
-    histograms: Vec<Vec<Histogram>>,
+    histograms: Vec<Vec<Histogram<BINS>>>,
     /// Whether each block is searched for splits.
     searched: Vec<bool>,
 }
 
-impl<'a> Grower<'a> {
+impl<'a, const BINS: usize> Grower<'a, BINS> {
     pub(super) fn new(binned: &'a Binned, arch: Arch) -> Self {
         Self {
             binned,
@@ -87,7 +87,7 @@ impl<'a> Grower<'a> {
     /// Brings the histograms of the nodes from `first_new` on up to date, and scores every split.
     fn best_split(&mut self, first_new: usize, penalty: Penalty) -> Option<Candidate> {
         let Self { binned, arch, rows, gathered, nodes, histograms, searched, .. } = self;
-        let search = |(block, histograms): (&Block, &mut Vec<Histogram>)| {
+        let search = |(block, histograms): (&Block, &mut Vec<Histogram<BINS>>)| {
             if histograms.len() < nodes.len() {
                 histograms.resize_with(nodes.len(), Histogram::default);
             }
@@ -121,7 +121,7 @@ impl<'a> Grower<'a> {
             );
             Candidate::best(gains.best_by_feature(block))
         };
-        let work = (rows.len() + 256 * nodes.len()) * binned.features.len() / 4;
+        let work = (rows.len() + BINS * nodes.len()) * binned.features.len() / 4;
         let blocks = binned.blocks.iter().zip(histograms).zip(searched);
         let blocks = blocks.filter_map(|(block, is_searched)| is_searched.then_some(block));
         let best_by_block = parallel::map(blocks, work, search);
@@ -213,8 +213,8 @@ mod tests {
             let binned = Binned::new(rows.len(), 11, 256, column);
             let gradients: Vec<_> = rows.iter().map(|row| Gradient::new(row.1, row.2)).collect();
             let penalty = Penalty { l2: 30.0, min_weight: 0.0 };
-            let splits = Grower::new(&binned, Arch::new()).grow(&gradients, 4, penalty);
-            prop_assert_eq!(&splits, &Grower::new(&binned, Arch::Scalar).grow(&gradients, 4, penalty));
+            let splits = Grower::<256>::new(&binned, Arch::new()).grow(&gradients, 4, penalty);
+            prop_assert_eq!(&splits, &Grower::<32>::new(&binned, Arch::Scalar).grow(&gradients, 4, penalty));
             prop_assert_eq!(splits.len(), 4);
 
             for (level, &split) in splits.iter().enumerate() {

@@ -31,7 +31,10 @@ mod lanes;
 mod loss;
 mod model;
 mod params;
+mod quantile_fit;
 mod quantiles;
+mod residuals;
+mod routes;
 #[cfg(feature = "serde")]
 mod saved;
 #[cfg(target_arch = "x86_64")]
@@ -44,9 +47,10 @@ pub use importance::ColumnImportance;
 pub use loss::Loss;
 pub use model::BoostedTrees;
 pub use params::BoosterParams;
-pub(crate) use quantiles::{Lanes, MEAN, QuantileData, QuantileParams, QuantileTrees};
+pub(crate) use quantile_fit::{QuantileData, QuantileParams};
+pub(crate) use quantiles::{Lanes, MEAN, QuantileTrees, total};
 pub use validation::EarlyStopped;
 #[cfg(feature = "study")]
 pub(crate) use {categories::CategoryEncoder, loss::Rows, loss::prediction};
 #[cfg(feature = "serde")]
-pub(crate) use {forest::Threshold, quantiles::QuantileTree};
+pub(crate) use {quantiles::QuantileTree, routes::Threshold, routes::have_few_borders};

@@ -12,9 +12,10 @@ use serde::de::{Error as _, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::categories::{CategoryEncoder, Grouping, MAX_GROUPINGS, STATISTICS};
-use super::forest::{Threshold, Tree};
+use super::forest::Tree;
 use super::model::BoostedTrees;
 use super::params::{MAX_DEPTH, MAX_TREES};
+use super::routes::{Threshold, have_few_borders};
 use crate::columns::Columns;
 use crate::{LoadError, Table};
 
@@ -183,20 +184,19 @@ impl SavedTrees {
         LoadError::unless(fits, "there are too many columns or trees")?;
         LoadError::unless(start.is_finite(), "the first prediction is not finite")?;
 
-        let mut borders = vec![BTreeSet::new(); shape.numbers + groupings.len() * STATISTICS];
+        let columns = shape.numbers + groupings.len() * STATISTICS;
         for SavedTree { splits, leaves } in trees {
             let is_whole = splits.len() <= MAX_DEPTH && leaves.len() == 1 << splits.len();
             LoadError::unless(is_whole, "a tree has the wrong number of leaves")?;
             LoadError::unless(leaves.iter().all(|leaf| leaf.is_finite()), "a leaf is not finite")?;
-            for split in splits {
-                let column = borders.get_mut(split.column);
-                let column = column.ok_or(LoadError::Invalid("a split names no column"))?;
-                column.insert(split.border.to_bits());
-                let is_valid = split.border < f32::INFINITY && column.len() < 256;
-                LoadError::unless(is_valid, "a column's borders do not make bins")?;
-            }
+            let are_known = splits.iter().all(|split| split.column < columns);
+            LoadError::unless(are_known, "a split names no column")?;
         }
-        Ok(())
+        let splits = trees.iter().flat_map(|tree| &tree.splits);
+        LoadError::unless(
+            have_few_borders(splits.map(|s| Threshold { column: s.column, border: s.border })),
+            "a column's borders do not make bins",
+        )
     }
 }
 

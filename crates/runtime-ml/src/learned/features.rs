@@ -3,8 +3,9 @@
 use predict_core::jobs::{Seconds, Submission};
 
 use super::attributes::{SLOTS, Values};
+use super::ballots::Memory;
 use super::history::{self, CATEGORY_KEYS, COMMON_KEYS, OUTCOME_FEATURES, View};
-use super::votes::{self, Memory, Votes};
+use super::votes::{self, Votes};
 use crate::log_time::log_time;
 use crate::online::RowWriter;
 
@@ -40,9 +41,7 @@ pub(super) fn names() -> Vec<String> {
 ///
 /// Trees cannot copy an input to their output, and a job often runs just as long as the last one
 /// like it. So the neighbours' median is an *anchor*: runtimes are learned relative to it.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Row<'a>(pub(super) &'a [f32]);
-
+///
 /// `None` if there is nothing to go by: no history of any kind, and no request.
 pub(super) fn features(
     job: &Submission,
@@ -81,38 +80,57 @@ pub(super) fn features(
     Some(features)
 }
 
-impl Row<'_> {
-    fn get(self, feature: usize) -> f32 {
-        self.0.get(feature).copied().unwrap_or(f32::NAN)
+/// The few features that are also read outside the trees.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Gist {
+    anchor: f32,
+    request: f32,
+    /// The long memory's low and high votes, and their weight.
+    spread: [f32; 3],
+    /// The identical jobs that were waiting, and running.
+    active: [f32; 2],
+}
+
+impl Gist {
+    #[inline]
+    pub(super) fn of(row: &[f32]) -> Self {
+        let get = |feature: usize| row.get(feature).copied().unwrap_or(f32::NAN);
+        let [low, high, weight] = votes::LONG_SPREAD;
+        let waiting = COMMON - history::FEATURES + history::ACTIVE_IDENTICAL;
+        Self {
+            anchor: get(0),
+            request: get(1),
+            spread: [get(OWN.len() + low), get(OWN.len() + high), get(OWN.len() + weight)],
+            active: [get(waiting), get(waiting + 1)],
+        }
     }
 
     pub(super) fn anchor(self) -> f32 {
-        self.get(0)
+        self.anchor
     }
 
     /// The request, if there is one.
     pub(super) fn request(self) -> Option<f32> {
-        Some(self.get(1)).filter(|request| !request.is_nan())
+        Some(self.request).filter(|request| !request.is_nan())
     }
 
     /// How far apart its neighbours' runtimes lie, from 0 if they agree to 1 if they differ by a
     /// factor of e or more, or are too few to say.
     pub(super) fn doubt(self) -> f32 {
-        let [low, high, weight] = votes::LONG_SPREAD.map(|feature| self.get(OWN.len() + feature));
+        let [low, high, weight] = self.spread;
         let doubt = high - low + (3.0 - weight).max(0.0) / 2.0;
         if doubt.is_nan() { 1.0 } else { doubt.clamp(0.0, 1.0) }
     }
 
     /// From 0, if twenty or so jobs just like it all ran within a tenth of each other, to 1.
     pub(super) fn irregularity(self) -> f32 {
-        let [low, high, weight] = votes::LONG_SPREAD.map(|feature| self.get(OWN.len() + feature));
+        let [low, high, weight] = self.spread;
         let irregularity = 5.0 * (high - low - 0.1).max(0.0) + (10.0 - weight).max(0.0) / 2.0;
         if weight.is_nan() { 1.0 } else { irregularity.min(1.0) }
     }
 
     /// The size of its burst: itself, and the identical jobs that were waiting or running.
     pub(super) fn crowd(self) -> f32 {
-        let waiting = COMMON - history::FEATURES + history::ACTIVE_IDENTICAL;
-        1.0 + (self.get(waiting) + self.get(waiting + 1)).max(0.0)
+        1.0 + (self.active[0] + self.active[1]).max(0.0)
     }
 }

@@ -30,6 +30,7 @@
 //! ```
 
 mod attributes;
+mod ballots;
 mod features;
 mod finished;
 mod history;

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use predict_core::jobs::{Label, Seconds, Submission};
 
 use super::attributes::{Attributes, Values};
+use super::ballots::{Ballot, Ballots, Memory};
 use super::finished::Finished;
 use super::history::Outcomes;
 use super::slopes::{Point, Slopes};
 use super::tuning::neighbours::*;
-use super::votes::{Ballot, Memory, Votes};
+use super::votes::Votes;
 use crate::log_time::log_time;
 use crate::online::RecentMap;
 
@@ -65,56 +66,92 @@ impl Traits {
         }
     }
 
-    fn has_request(&self, request: f32) -> bool {
-        self.request == request || (self.request - request).abs() < 1e-4
+    #[inline]
+    fn differences(&self, other: &Self) -> Differences {
+        let has_request =
+            (self.request == other.request) | ((self.request - other.request).abs() < 1e-4);
+        let flag = |differs: bool, flag: u8| u8::from(differs) * flag;
+        Differences(
+            flag(!has_request, Differences::REQUEST)
+                | flag(self.procs != other.procs, Differences::SIZE)
+                | flag(self.user != other.user, Differences::USER)
+                | flag(self.executable != other.executable, Differences::NAME)
+                | flag(self.family != other.family, Differences::FAMILY)
+                | flag(
+                    (self.rest != other.rest) | (self.shape != other.shape),
+                    Differences::RESOURCES,
+                )
+                | flag(self.array != other.array, Differences::ARRAY),
+        )
     }
+}
 
-    /// Whether the two have one user, one name and one request.
-    fn is_twin_of(&self, other: &Self) -> bool {
-        self.executable != 0
-            && (self.executable, self.user, self.procs)
-                == (other.executable, other.user, other.procs)
-            && self.has_request(other.request)
+/// The traits in which two jobs differ, as flags: a branch on each could not be predicted.
+#[derive(Clone, Copy)]
+struct Differences(u8);
+
+impl Differences {
+    const REQUEST: u8 = 1;
+    const SIZE: u8 = 2;
+    const USER: u8 = 4;
+    const NAME: u8 = 8;
+    const FAMILY: u8 = 16;
+    const RESOURCES: u8 = 32;
+    const ARRAY: u8 = 64;
+    /// In the order of the flags.
+    const FACTORS: [f32; 7] = [
+        OTHER_REQUEST,
+        OTHER_SIZE,
+        OTHER_USER,
+        OTHER_NAME,
+        OTHER_FAMILY,
+        OTHER_RESOURCES,
+        OTHER_ARRAY,
+    ];
+
+    fn include(self, flags: u8) -> bool {
+        self.0 & flags != 0
     }
 
     /// 1 for an identical job, and less for each difference.
-    fn likeness(&self, other: &Self) -> f32 {
-        let unless = |same: bool, factor: f32| if same { 1.0 } else { factor };
-        unless(self.has_request(other.request), OTHER_REQUEST)
-            * unless(self.procs == other.procs, OTHER_SIZE)
-            * unless(self.user == other.user, OTHER_USER)
-            * unless(self.executable == other.executable, OTHER_NAME)
-            * unless(self.family == other.family, OTHER_FAMILY)
-            * unless(self.rest == other.rest && self.shape == other.shape, OTHER_RESOURCES)
-            * unless(self.array == other.array, OTHER_ARRAY)
+    fn likeness(self) -> f32 {
+        static LIKENESS: [f32; 128] = {
+            let (mut products, mut flags) = ([1.0; 128], 1_usize);
+            while flags < products.len() {
+                let last = flags.ilog2() as usize;
+                products[flags] = products[flags - (1 << last)] * Differences::FACTORS[last];
+                flags += 1;
+            }
+            products
+        };
+        LIKENESS[usize::from(self.0)]
     }
 }
 
 impl Past {
     /// The runtime that it suggests for a job with this request, whose numbers add `effect`.
-    fn vote(&self, request: f32, effect: f32) -> f32 {
-        if request == f32::INFINITY {
-            self.runtime + effect
-        } else if self.traits.has_request(request) {
-            (self.runtime + effect).min(request.max(self.runtime))
-        } else if self.censored {
-            // It needed more than it got, so it votes for the new limit.
-            request
-        } else {
-            (self.runtime + effect).min(request)
-        }
+    #[inline]
+    fn vote(&self, request: f32, differences: Differences, effect: f32) -> f32 {
+        let is_other = differences.include(Differences::REQUEST);
+        let longest = [request.max(self.runtime), request][usize::from(is_other)];
+        // It needed more than it got, so it votes for the new limit.
+        let needs_all = is_other & self.censored & (request < f32::INFINITY);
+        [(self.runtime + effect).min(longest), request][usize::from(needs_all)]
     }
 
-    fn ballot(&self, job: &Submission, new: &Traits, likeness: f32, effect: f32) -> Ballot {
-        let (runtime, age) =
-            (self.vote(new.request, effect), (job.time - self.submitted).as_f64() as f32);
+    /// `nearness` is how like the two are in their attributes.
+    #[inline]
+    fn ballot(&self, job: &Submission, new: &Traits, nearness: f32, effect: f32) -> Ballot {
+        use Differences as D;
+        let differences = self.traits.differences(new);
         Ballot {
-            runtime,
-            likeness,
-            age,
+            runtime: self.vote(new.request, differences, effect),
+            likeness: nearness * differences.likeness(),
+            age: (job.time - self.submitted).as_f64() as f32,
             censored: self.censored,
-            is_twin: self.traits.is_twin_of(new),
-            is_stranger: self.traits.family != new.family,
+            is_twin: (new.executable != 0)
+                & !differences.include(D::USER | D::NAME | D::SIZE | D::REQUEST),
+            is_stranger: differences.include(D::FAMILY),
         }
     }
 }
@@ -156,19 +193,17 @@ impl Neighbours {
             Some(values) => self.best_for(job, values, attributes)?,
             None => self.by_user.get(&job.user)?,
         };
-        let recalled = namesakes
-            .filter(|_| kept.iter().all(|past| past.traits.executable != new.executable))
-            .into_iter()
-            .flat_map(|namesakes| recalled(namesakes, job, new.request));
-        Some(match values {
-            Some(values) => {
-                Votes::count(recalled.chain(by_attributes(kept, job, values, attributes).0))
-            }
-            None => {
-                let ballot = |past: &Past| past.ballot(job, &new, past.traits.likeness(&new), 0.0);
-                Votes::count(recalled.chain(kept.iter().map(ballot)))
-            }
-        })
+        let mut ballots = Ballots::default();
+        if let Some(namesakes) = namesakes
+            && kept.iter().all(|past| past.traits.executable != new.executable)
+        {
+            ballots.extend(recalled(namesakes, job, new.request));
+        }
+        match values {
+            Some(values) => ballots.extend(by_attributes(kept, job, values, attributes).0),
+            None => ballots.extend(kept.iter().map(|past| past.ballot(job, &new, 1.0, 0.0))),
+        }
+        Some(Votes::count(&ballots))
     }
 
     /// The jobs of its user or of one of its categories, whichever kind has lately voted best.
@@ -189,7 +224,7 @@ impl Neighbours {
 
     fn judge(&self, job: &Submission, values: &Values, runtime: f32, attributes: &mut Attributes) {
         let error = |kept: Option<&Vec<Past>>, attributes: &Attributes| {
-            let votes = Votes::count(by_attributes(kept?, job, values, attributes).0);
+            let votes = Votes::count(&by_attributes(kept?, job, values, attributes).0.collect());
             Some((votes.quantile(Memory::Short, 0.5) - runtime).abs())
         };
         for (at, category) in values.categories.iter().enumerate() {
@@ -234,18 +269,18 @@ fn by_attributes(
     attributes: &Attributes,
 ) -> (impl Iterator<Item = Ballot>, Slopes) {
     let (new, usual) = (Traits::of(job), Slopes::usual(attributes));
-    let mut points = [Point::default(); KEPT];
-    for (point, past) in points.iter_mut().zip(kept) {
+    let (mut points, mut nearness) = ([Point::default(); KEPT], [0.0; KEPT]);
+    for ((point, nearness), past) in points.iter_mut().zip(&mut nearness).zip(kept) {
         let others = past.values.as_deref().unwrap_or(&Values::NONE);
-        let (offset, nearness) = usual.compare(values, others);
+        let (offset, in_numbers) = usual.compare(values, others);
         let differences = values.categories.iter().zip(&others.categories).filter(|(a, b)| a != b);
-        let weight =
-            differences.fold(nearness * past.traits.likeness(&new), |w, _| w * OTHER_CATEGORY);
+        *nearness = differences.fold(in_numbers, |nearness, _| nearness * OTHER_CATEGORY);
+        let weight = *nearness * past.traits.differences(&new).likeness();
         *point = Point { offset, runtime: past.runtime, weight };
     }
     let slopes = usual.among(&points[..kept.len().min(KEPT)]);
-    let ballots = kept.iter().zip(points).map(move |(past, point)| {
-        past.ballot(job, &new, point.weight, slopes.effect(&point.offset))
+    let ballots = kept.iter().zip(points).zip(nearness).map(move |((past, point), nearness)| {
+        past.ballot(job, &new, nearness, slopes.effect(&point.offset))
     });
     (ballots, slopes)
 }

@@ -2,10 +2,11 @@
 
 use predict_core::jobs::{Forecast, Seconds};
 
-use super::features::Row;
+use super::ballots::Memory;
+use super::features::Gist;
 use super::refit::predict;
 use super::tuning::blend::*;
-use super::votes::{Memory, Votes};
+use super::votes::Votes;
 use crate::boost::{Lanes, MEAN, QuantileTrees};
 use crate::log_time::seconds;
 use crate::online::LearnedParams;
@@ -24,7 +25,7 @@ pub(super) struct Outlook {
 /// All that a forecast is made from.
 pub(super) struct Evidence<'a> {
     pub(super) params: &'a LearnedParams,
-    pub(super) row: Row<'a>,
+    pub(super) row: &'a [f32],
     pub(super) votes: Option<&'a Votes>,
     /// The plain mean of the jobs that are just like it.
     pub(super) mean_of_identical: Option<f32>,
@@ -47,37 +48,36 @@ impl Outlook {
 
 impl Evidence<'_> {
     pub(super) fn outlook(&self) -> Outlook {
-        let (row, levels) = (self.row, levels(self.params.bound_level()));
-        let voted = |memory, level| self.votes.map_or(row.anchor(), |v| v.quantile(memory, level));
+        let (gist, levels) = (Gist::of(self.row), levels(self.params.bound_level()));
+        let voted = |memory, level| self.votes.map_or(gist.anchor(), |v| v.quantile(memory, level));
         let mut quantiles = match self.trees {
-            Some(trees) => predict(trees, row, levels),
+            Some(trees) => predict(trees, self.row, levels),
             None => {
                 let mut quantiles = levels.map(|level| voted(Memory::Short, level));
                 quantiles[BOUND - 1] = quantiles[BOUND - 1].max(voted(Memory::Long, HIGH_VOTE));
-                quantiles[MEDIAN] = row.anchor();
+                quantiles[MEDIAN] = gist.anchor();
                 quantiles[MEAN] = libm::logf(mean_of(&quantiles));
                 quantiles[BOUND] =
-                    row.request().unwrap_or(voted(Memory::Long, HIGH_VOTE) + UNFITTED_SLACK);
+                    gist.request().unwrap_or(voted(Memory::Long, HIGH_VOTE) + UNFITTED_SLACK);
                 quantiles
             }
         };
 
         // A request limits a forecast, unless this user's like jobs are seen to pass it.
-        let limit = row.request().map_or(f32::INFINITY, |request| request.max(row.anchor()));
+        let limit = gist.request().map_or(f32::INFINITY, |request| request.max(gist.anchor()));
         let ceiling = limit.max(voted(Memory::Long, HIGH_VOTE));
         if let Some(votes) = self.votes.filter(|_| self.are_trees_young) {
             quantiles[MEDIAN] = votes.near_twins(quantiles[MEDIAN]);
         }
-        for lane in MEDIAN - 1..BOUND - 1 {
-            quantiles[lane] =
-                self.votes.map_or(quantiles[lane], |v| v.sharpen(quantiles[lane], levels[lane]));
+        if let Some(votes) = self.votes {
+            votes.sharpen(&mut quantiles[MEDIAN - 1..BOUND - 1], &levels[MEDIAN - 1..]);
         }
         let median = quantiles[MEDIAN].min(limit);
         let upper = quantiles[BOUND].max(median) + self.margin;
         let capped = |log: f32| log.min(ceiling) + PACE_PAST_REQUEST * (log - ceiling).max(0.0);
         // The trees are too coarse for a job whose runtimes all lie close together.
         let finest =
-            if row.irregularity() < 1.0 { voted(Memory::Long, levels[BOUND]) } else { median };
+            if gist.irregularity() < 1.0 { voted(Memory::Long, levels[BOUND]) } else { median };
         let upper = capped(upper).max(finest);
         quantiles = quantiles.map(capped);
         (quantiles[MEDIAN], quantiles[BOUND]) = (median, upper.max(median));

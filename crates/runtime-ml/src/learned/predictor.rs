@@ -2,7 +2,8 @@ use predict_core::RuntimePredictor;
 use predict_core::jobs::{Forecast, JobId, Outcome, Seconds, Submission};
 
 use super::attributes::{Attributes, SLOTS, Values};
-use super::features::{FEATURES, Row, features};
+use super::ballots::Memory;
+use super::features::{FEATURES, Gist, features};
 use super::finished::Finished;
 use super::history::{History, Keys, keys_of};
 use super::neighbours::Neighbours;
@@ -12,7 +13,7 @@ use super::refit::RECIPE;
 use super::survival::{LifeTable, LogForecast};
 use super::tuning::blend::CALIBRATION;
 use super::tuning::refit::*;
-use super::votes::{Memory, Votes};
+use super::votes::Votes;
 use crate::Error;
 use crate::log_time::{log_time, seconds};
 use crate::online::LearnedParams;
@@ -137,7 +138,7 @@ impl Learned {
     fn outlook(&self, job: &Submission, study: &Study) -> Outlook {
         let evidence = Evidence {
             params: &self.params,
-            row: Row(&study.row),
+            row: &study.row,
             votes: study.votes.as_ref(),
             mean_of_identical: study.mean_of_identical,
             trees: self.learner.trees(),
@@ -195,7 +196,7 @@ impl RuntimePredictor for Learned {
         let outlook = study.as_ref().map(|study| self.outlook(job, study));
         // The larger its burst, the less likely a job is to be an example.
         let row = (study.as_ref().map(|study| &study.row[..]))
-            .filter(|row| draw(self.params.seed, job.id, 0) * Row(row).crowd() < LARGEST_CROWD)
+            .filter(|row| draw(self.params.seed, job.id, 0) * Gist::of(row).crowd() < LARGEST_CROWD)
             .map(RowWriter::trimmed);
         let forecast = outlook.as_ref().map(summary);
         let active = Active { keys, started: None, had_turn: false, forecast, row };

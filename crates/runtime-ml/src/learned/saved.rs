@@ -5,7 +5,7 @@ use std::sync::Arc;
 use predict_core::{Probability, Unwatched};
 
 use super::attributes::{Attributes, Average, Number, Slot, Values};
-use super::features::{self, Row};
+use super::features::{self, Gist};
 use super::history::{Activity, History, KEYS, Outcomes, Summary, key_name};
 use super::neighbours::{Neighbours, Past, Traits};
 use super::overruns::Overruns;
@@ -84,7 +84,7 @@ impl Learned {
 }
 
 fn is_valid(row: &[f32]) -> bool {
-    let row = Row(row);
+    let row = Gist::of(row);
     row.crowd().is_finite() && is_log_time(row.anchor()) && row.request().is_none_or(is_log_time)
 }
 
@@ -266,7 +266,7 @@ mod tests {
                 .all(|e| e.row.get(tested).is_none_or(|v| v.is_nan()))
         );
         let refit = loaded.learner.refit.unwrap();
-        let mut splits = refit.trees.trees.iter().flat_map(|tree| &tree.splits).peekable();
+        let mut splits = refit.trees.trees().iter().flat_map(|tree| &tree.splits).peekable();
         assert!(splits.peek().is_some() && splits.all(|split| split.column != tested));
     }
 }

@@ -112,9 +112,11 @@ pub(super) mod refit {
         learning_rate: 0.3,
         l2: 12.0,
         smoothing: 0.2,
+        least_part: 1_000,
+        most_parts: 2,
         row_fraction: 0.5,
         feature_fraction: 0.3,
-        renewal: 4,
+        renewal: 8,
         says: &[CENTRE, CENTRE, HIGH, CENTRE, CENTRE, MEAN, CENTRE],
     };
 }

@@ -52,7 +52,8 @@ impl Tracked {
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Ledger {
-    jobs: BTreeMap<Arc<str>, Tracked>,
+    /// Boxed, since the map moves its values about.
+    jobs: BTreeMap<Arc<str>, Box<Tracked>>,
     expiries: BTreeSet<(Seconds, Arc<str>)>,
     running: usize,
 }
@@ -63,12 +64,12 @@ impl Ledger {
     }
 
     pub(super) fn get(&self, id: &str) -> Option<&Tracked> {
-        self.jobs.get(id)
+        self.jobs.get(id).map(Box::as_ref)
     }
 
     /// For changes that leave the jobs' expiries as they are.
     pub(super) fn jobs_mut(&mut self) -> impl Iterator<Item = &mut Tracked> {
-        self.jobs.values_mut()
+        self.jobs.values_mut().map(Box::as_mut)
     }
 
     pub(super) fn running(&self) -> usize {
@@ -76,7 +77,7 @@ impl Ledger {
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = (&str, &Tracked)> {
-        self.jobs.iter().map(|(id, job)| (&**id, job))
+        self.jobs.iter().map(|(id, job)| (&**id, &**job))
     }
 
     /// Adds a job whose id is not in use.
@@ -84,14 +85,14 @@ impl Ledger {
         let id = Arc::<str>::from(id);
         self.expiries.insert((job.expiry(), Arc::clone(&id)));
         self.running += usize::from(job.stage == Stage::Running);
-        self.jobs.insert(id, job);
+        self.jobs.insert(id, Box::new(job));
     }
 
     pub(super) fn remove(&mut self, id: &str) -> Option<Tracked> {
         let (id, job) = self.jobs.remove_entry(id)?;
         self.expiries.remove(&(job.expiry(), id));
         self.running -= usize::from(job.stage == Stage::Running);
-        Some(job)
+        Some(*job)
     }
 
     /// Takes out the first job to expire, if it has by `now` or if there are more than `most`.

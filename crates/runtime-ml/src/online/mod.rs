@@ -21,7 +21,7 @@ pub use learner::{Refit, RefitTask};
 pub use params::LearnedParams;
 pub(crate) use recent_map::RecentMap;
 pub(crate) use row_writer::RowWriter;
-pub(crate) use window::{Example, Sample, Window};
+pub(crate) use window::{Example, Sample, Window, crowding};
 
 /// The trees learn the quantiles at [`Forecast::LEVELS`], then the bound, then the mean.
 pub(crate) const BOUND: usize = Forecast::LEVELS.len();

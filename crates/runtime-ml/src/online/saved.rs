@@ -10,7 +10,7 @@ use super::calibration::{Account, Calibration, Watched};
 use super::fair_turns::{FairTurns, Turns};
 use super::{Example, Learner, RecentMap, Refit, RowWriter, Target, Window};
 use crate::LoadError;
-use crate::boost::{QuantileTree, QuantileTrees, Threshold};
+use crate::boost::{QuantileTree, QuantileTrees, Threshold, have_few_borders};
 use crate::log_time::is_log_time;
 use crate::stored::{Stored, stored_as};
 use crate::wire::v2;
@@ -103,8 +103,10 @@ impl SavedNames {
                 leaves: leaves.map(|lanes| lanes.map(f32::from_le_bytes)).collect(),
             })
         };
-        let trees = saved.trees.iter().map(tree).collect::<Option<_>>().unwrap_or_default();
-        Ok(QuantileTrees { start: saved.start, trees, generation: saved.generation })
+        let trees: Vec<_> = saved.trees.iter().map(tree).collect::<Option<_>>().unwrap_or_default();
+        let splits = trees.iter().flat_map(|tree| tree.splits.iter().copied());
+        LoadError::unless(have_few_borders(splits), "a feature's borders do not make bins")?;
+        Ok(QuantileTrees::new(saved.start, trees, saved.generation))
     }
 }
 
@@ -118,7 +120,7 @@ impl Learner {
         let QuantileTrees { start, generation, .. } = **trees;
         Some(v2::Trees {
             start,
-            trees: trees.trees.iter().map(tree).collect(),
+            trees: trees.trees().iter().map(tree).collect(),
             generation,
             learned: *learned,
         })
@@ -126,7 +128,7 @@ impl Learner {
 
     /// Whether the file's trees were not of the kind, or not of the features, that this release uses.
     pub(crate) fn drop_unusable_trees(&mut self) -> bool {
-        self.refit.take_if(|refit| refit.trees.trees.is_empty()).is_some()
+        self.refit.take_if(|refit| refit.trees.trees().is_empty()).is_some()
     }
 }
 

@@ -6,15 +6,12 @@ use std::sync::Arc;
 use predict_core::jobs::Label;
 use rustc_hash::FxHashMap;
 
-use crate::trees::Binned;
-
 /// In a full window, a user who has one in this many of the places replaces their own examples.
 const USERS_PLACES: usize = 4;
 /// A user's examples weigh no more than all the others', unless that would shrink them past this.
 const LEAST_USER_SCALE: f32 = 0.1;
 /// The newest example weighs e to this power times as much as the oldest.
-const RECENCY: f32 = 0.5;
-const BINS: usize = 64;
+const RECENCY: f64 = 0.5;
 
 /// A job to learn from.
 #[derive(Clone, Debug)]
@@ -81,39 +78,54 @@ impl FromIterator<Example> for Window {
 }
 
 impl Sample {
-    pub(crate) fn binned(&self) -> Binned {
-        // So many rows stay in the cache while they are read across.
-        const PAGE: usize = 64;
-        let width = self.0.iter().map(|example| example.row.len()).max().unwrap_or(0);
-        let mut columns: Vec<Vec<f32>> =
-            (0..width).map(|_| Vec::with_capacity(self.0.len())).collect();
-        for page in self.0.chunks(PAGE) {
-            let rows: Vec<&[f32]> = page.iter().map(|example| &*example.row).collect();
-            for (feature, column) in columns.iter_mut().enumerate() {
-                column.extend(rows.iter().map(|row| row.get(feature).copied().unwrap_or(f32::NAN)));
-            }
-        }
-        Binned::new(self.0.len(), width, BINS, |feature| &columns[feature])
+    pub(crate) fn rows(&self) -> Vec<&[f32]> {
+        self.0.iter().map(|example| &*example.row).collect()
     }
 
+    pub(crate) fn weigher(&self) -> Weigher {
+        let mut numbers = FxHashMap::default();
+        let users = self.0.iter().map(|example| {
+            let next = numbers.len();
+            *numbers.entry(example.user).or_insert(next)
+        });
+        Weigher { users: users.collect(), user_count: numbers.len() }
+    }
+}
+
+/// Weighs the examples of a [`Sample`].
+pub(crate) struct Weigher {
+    /// Each example's user, numbered from 0.
+    users: Vec<usize>,
+    user_count: usize,
+}
+
+impl Weigher {
     /// Each example's `own` weight, raised for the recent ones and lowered for a user who would
     /// outweigh the rest. Their mean is 1.
-    pub(crate) fn weights(&self, own: impl Fn(&Example) -> f32) -> Vec<f32> {
-        let count = self.0.len() as f32;
-        let mut by_user = FxHashMap::<Option<Label>, f32>::default();
-        let mut weights = Vec::with_capacity(self.0.len());
-        for (index, example) in self.0.iter().enumerate() {
-            weights.push(own(example) * libm::expf(RECENCY * index as f32 / count));
-            *by_user.entry(example.user).or_default() += weights[index];
+    pub(crate) fn weights(&self, mut own: Vec<f32>) -> Vec<f32> {
+        let count = own.len() as f64;
+        let (growth, mut recency) = (libm::exp(RECENCY / count), 1.0);
+        let mut by_user = vec![0.0_f32; self.user_count];
+        for (weight, &user) in own.iter_mut().zip(&self.users) {
+            *weight *= recency as f32;
+            by_user[user] += *weight;
+            recency *= growth;
         }
-        let total: f32 = weights.iter().sum();
-        for (weight, example) in weights.iter_mut().zip(&self.0) {
-            let users = by_user[&example.user];
-            *weight *= ((total - users) / users).clamp(LEAST_USER_SCALE, 1.0);
-        }
-        let mean = weights.iter().sum::<f32>() / count;
-        weights.into_iter().map(|weight| weight / mean).collect()
+        let total: f32 = by_user.iter().sum();
+        let scale = |users: f32| ((total - users) / users).clamp(LEAST_USER_SCALE, 1.0);
+        let mean = by_user.iter().map(|&users| users * scale(users)).sum::<f32>() / count as f32;
+        let scales: Vec<f32> = by_user.iter().map(|&users| scale(users) / mean).collect();
+        own.iter_mut().zip(&self.users).for_each(|(weight, &user)| *weight *= scales[user]);
+        own
     }
+}
+
+/// The weight of a job in a burst of some size: that size, up to `largest`, to minus this `power`.
+pub(crate) fn crowding(largest: f32, power: f32) -> impl Fn(f32) -> f32 {
+    // Sizes are whole, and a power costs more than all else that is done for an example.
+    let weights: Vec<f32> =
+        (0..=largest as usize).map(|size| libm::powf(size.max(1) as f32, -power)).collect();
+    move |size| weights[size.min(largest) as usize]
 }
 
 #[cfg(test)]
@@ -132,5 +144,18 @@ mod tests {
         };
         assert_eq!([push(&|_| 0), push(&|job| job + 1), push(&|_| 0)], [100, 0, 25]);
         assert_eq!((window.len(), window.by_user.len()), (100, 76));
+    }
+
+    #[test]
+    fn weights_rise_with_time_and_one_user_has_at_most_half() {
+        let example = |job: u64| {
+            let user = Some(Label::from_number(if job % 4 == 0 { job } else { 1 }));
+            Example { row: [].into(), target: 0.0, user, is_censored: false }
+        };
+        let window: Window = (0..400).map(example).collect();
+        let weights = window.sample().weigher().weights(vec![2.0; 400]);
+        assert!((weights.iter().sum::<f32>() - 400.0).abs() < 0.01);
+        assert!((weights.iter().step_by(4).sum::<f32>() - 200.0).abs() < 0.01);
+        assert!((weights[200] / weights[0] - libm::expf(0.25)).abs() < 1e-5);
     }
 }

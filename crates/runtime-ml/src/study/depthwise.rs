@@ -114,7 +114,7 @@ impl Growth<'_> {
     fn best(&mut self, histograms: &[Histogram], total: Gradient) -> Option<Candidate> {
         let mut candidates = Vec::new();
         for (block, histogram) in self.binned.blocks.iter().zip(histograms) {
-            let mut gains = Gains::default();
+            let mut gains: Gains = Gains::default();
             gains.add(block, histogram, total, self.penalty);
             candidates.extend(gains.best_by_feature(block));
         }

@@ -6,22 +6,24 @@ use super::{Block, Gradient};
 /// Borders are scored this many at a time, so that the loops have no scalar tails.
 const LANES: usize = 16;
 
-/// One cache line more than the 256 bins, so that the features' low bins do not share cache sets.
+/// A cache line follows the bins, so that the features' low bins do not share cache sets.
 #[derive(Clone, Debug)]
-#[repr(align(64))]
-struct Bins([Gradient; 256 + 8]);
+#[repr(C, align(64))]
+struct Bins<const BINS: usize>([Gradient; BINS], [Gradient; 8]);
 
 /// For each feature of a block and each bin, the sum over a node's rows in that bin or a lower one.
+///
+/// No feature may have more than `BINS` bins, which is a power of two from 16.
 #[derive(Clone, Debug)]
-pub(crate) struct Histogram([Bins; BLOCK_WIDTH]);
+pub(crate) struct Histogram<const BINS: usize = 256>([Bins<BINS>; BLOCK_WIDTH]);
 
-impl Default for Histogram {
+impl<const BINS: usize> Default for Histogram<BINS> {
     fn default() -> Self {
-        Self(std::array::from_fn(|_| Bins([Gradient::default(); _])))
+        Self(std::array::from_fn(|_| Bins([Gradient::default(); _], Default::default())))
     }
 }
 
-impl Histogram {
+impl<const BINS: usize> Histogram<BINS> {
     /// Becomes the histogram of `rows`, whose gradients are given in the same order.
     pub(crate) fn fill(&mut self, block: &Block, rows: &[u32], gradients: &[Gradient]) {
         for (bins, &borders) in self.0.iter_mut().zip(&block.borders) {
@@ -55,7 +57,7 @@ impl Histogram {
         for (&row, &gradient) in rows.iter().zip(gradients) {
             let bins = bins_by_row[row as usize];
             for (histogram, bin) in self.0[..WIDTH].iter_mut().zip(bins) {
-                histogram.0[usize::from(bin)] += gradient;
+                histogram.0[usize::from(bin) % BINS] += gradient;
             }
         }
     }
@@ -102,21 +104,21 @@ impl Candidate {
 /// How much each split of a block's features would lower the loss, summed over some nodes.
 #[derive(Clone, Debug)]
 #[repr(align(64))]
-pub(crate) struct Gains([[f32; 256]; BLOCK_WIDTH]);
+pub(crate) struct Gains<const BINS: usize = 256>([[f32; BINS]; BLOCK_WIDTH]);
 
-impl Default for Gains {
+impl<const BINS: usize> Default for Gains<BINS> {
     fn default() -> Self {
         Self([[0.0; _]; _])
     }
 }
 
-impl Gains {
+impl<const BINS: usize> Gains<BINS> {
     /// Adds the gains of a node whose rows sum to `total`.
     #[inline(always)]
     pub(crate) fn add(
         &mut self,
         block: &Block,
-        node: &Histogram,
+        node: &Histogram<BINS>,
         total: Gradient,
         penalty: Penalty,
     ) {

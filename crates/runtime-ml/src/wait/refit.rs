@@ -7,7 +7,7 @@ use super::features::{anchor, backlog, crowd};
 use super::tuning::*;
 use crate::Error;
 use crate::boost::{Lanes, QuantileData, QuantileTrees};
-use crate::online::{BOUND, MEDIAN, Recipe, RefitTask, Target, levels, mean_of};
+use crate::online::{BOUND, MEDIAN, Recipe, RefitTask, Target, crowding, levels, mean_of};
 
 pub(super) fn log_wait(seconds: f32) -> f32 {
     libm::logf(seconds.max(0.0) + OFFSET)
@@ -23,16 +23,16 @@ pub(super) const RECIPE: Recipe =
 
 fn fit(task: &RefitTask, progress: &mut dyn Progress) -> Result<QuantileTrees, Error> {
     let examples = &task.sample.0;
+    let (rows, crowding) = (task.sample.rows(), crowding(LARGEST_CROWD, CROWDING));
+    let facts = rows.iter().zip(examples).map(|(row, example)| {
+        ([example.target - ANCHOR_SHARE * anchor(row); 8], crowding(crowd(row)))
+    });
+    let (targets, weights): (Vec<Lanes>, Vec<f32>) = facts.collect();
     let data = QuantileData {
-        binned: &task.sample.binned(),
+        rows: &rows,
         levels: levels(task.params.level),
-        targets: examples
-            .iter()
-            .map(|example| [example.target - ANCHOR_SHARE * anchor(&example.row); 8])
-            .collect(),
-        weights: &task
-            .sample
-            .weights(|example| libm::powf(crowd(&example.row).min(LARGEST_CROWD), -CROWDING)),
+        targets: &targets,
+        weights: &task.sample.weigher().weights(weights),
         // The mean of so skewed a figure is better had from the quantiles.
         mean_weights: &vec![0.0; examples.len()],
         is_censored: &|row| examples[row].is_censored,

@@ -47,6 +47,8 @@ pub(super) const TREES: QuantileParams = QuantileParams {
     learning_rate: 0.45,
     l2: 10.0,
     smoothing: 0.3,
+    least_part: 1_000,
+    most_parts: 2,
     row_fraction: 0.5,
     feature_fraction: 0.3,
     renewal: 4,
