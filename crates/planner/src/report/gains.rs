@@ -99,7 +99,14 @@ impl Study<'_> {
         };
         let on_site = [Contender::SITE, Contender::SITE_PREDICTIVE, Contender::SITE_BY_LIMITS];
         let (on_site, (predictive, on_rivals)) = join(
-            || compare_until(jobs, &on_site, repeats, seed, run, enough),
+            || {
+                let mut progress = runner.watcher.begin("all the repeats");
+                progress.report(0, repeats.get()).map_err(Error::from)?;
+                compare_until(jobs, &on_site, repeats, seed, run, |runs| {
+                    progress.report(runs[0].len(), repeats.get()).map_err(Error::from)?;
+                    Ok(enough(runs))
+                })
+            },
             || {
                 join(
                     || compare(jobs, &[Contender::PREDICTIVE], NonZeroUsize::MIN, seed, run),
@@ -161,7 +168,8 @@ impl Study<'_> {
                 .chunks(2)
                 .all(|pair| self.is_narrow(pair[0].iter().copied(), pair[1].iter().copied()))
         };
-        let waits = compare_until(self.jobs, &entrants, repeats, seed, run, enough)?;
+        let waits =
+            compare_until(self.jobs, &entrants, repeats, seed, run, |waits| Ok(enough(waits)))?;
         let change =
             |pair: &[Vec<f64>]| Change::of(pair[0].iter().copied().zip(pair[1].iter().copied()));
         Ok(waits.chunks(2).map(change).collect())

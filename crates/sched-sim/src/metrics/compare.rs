@@ -24,20 +24,20 @@ pub fn compare<C: Sync, T: Send, E: Send>(
     seed: u64,
     run: impl Fn(&C, usize, &[Job]) -> Result<T, E> + Sync,
 ) -> Result<Vec<Vec<T>>, E> {
-    compare_until(jobs, contenders, repeats, seed, run, |_| false)
+    compare_until(jobs, contenders, repeats, seed, run, |_| Ok(false))
 }
 
 /// As [`compare`], but it stops after the first version at which the results so far are `enough`.
 ///
 /// # Errors
-/// Those of [`compare`].
+/// Those of [`compare`], and of `enough`.
 pub fn compare_until<C: Sync, T: Send, E: Send>(
     jobs: &[Job],
     contenders: &[C],
     repeats: NonZeroUsize,
     seed: u64,
     run: impl Fn(&C, usize, &[Job]) -> Result<T, E> + Sync,
-    enough: impl Fn(&[Vec<T>]) -> bool,
+    mut enough: impl FnMut(&[Vec<T>]) -> Result<bool, E>,
 ) -> Result<Vec<Vec<T>>, E> {
     let mut results: Vec<Vec<T>> = contenders.iter().map(|_| Vec::new()).collect();
     for repeat in 0..repeats.get() {
@@ -55,7 +55,7 @@ pub fn compare_until<C: Sync, T: Send, E: Send>(
         for (results, result) in results.iter_mut().zip(round) {
             results.push(result?);
         }
-        if enough(&results) {
+        if enough(&results)? {
             break;
         }
     }
