@@ -28,7 +28,7 @@ pub use layout::Machine;
 pub(crate) use layout::{CPUS, Layout, MEMORY};
 pub(crate) use ledger::Ledger;
 pub(crate) use node_set::{NodeSet, Word};
-pub(crate) use nodes::{Class, Nodes, Prospect};
+pub(crate) use nodes::{Class, Nodes, Prospect, Seat};
 pub(crate) use occupancy::Occupancy;
 pub use placement::Placement;
 pub(crate) use placement::Share;

@@ -146,15 +146,6 @@ impl Releases {
         rest.chain(own).flatten().rev().map(|release| (release.end, release.ticket))
     }
 
-    /// Each end and the processors that it frees, the earliest first.
-    #[inline]
-    pub(crate) fn amounts(&self) -> impl Iterator<Item = (Seconds, u32)> + '_ {
-        self.blocks
-            .iter()
-            .flat_map(|block| &block.releases)
-            .map(|release| (release.end, release.procs))
-    }
-
     /// The block, and the place in it, that a job with this end has or would have.
     fn position(&self, (end, ticket): (Seconds, Ticket)) -> (usize, usize) {
         if self.blocks.is_empty() {

@@ -3,15 +3,15 @@
 
 use predict_core::jobs::Seconds;
 
-use super::clock::{last_multiple, next_multiple};
+use super::clock::last_multiple;
 use super::plan::Plan;
 use super::queue::Entry;
 use super::running::RunningJobs;
+use super::supply::{Supply, round_up};
 use crate::Cluster;
 use crate::active::end_of;
 use crate::machine::{CPUS, Closure, Layout, MEMORY, NodeSet};
 use crate::machine::{Class, Nodes};
-use crate::policy::index::Profile;
 use crate::site::{OutageKind, Scheduler};
 
 /// Outages further ahead than the window and this are not planned around. No job starts into one.
@@ -30,12 +30,9 @@ pub(super) struct ByAmount {
 struct Account {
     component: usize,
     column: usize,
-    capacity: u32,
     /// How much each of the machine's closures takes away.
     closed: Vec<u32>,
-    /// What no running job holds.
-    idle: u32,
-    free: Profile,
+    supply: Supply,
 }
 
 /// An amount in the unit of a profile, which for memory is the MiB.
@@ -61,8 +58,12 @@ fn accounts(layout: &Layout, closures: &[Closure]) -> Vec<Account> {
             let is_counted = column != MEMORY || nodes.iter().all(|node| is_stated(node).is_some());
             if is_counted && resource.type_name().is_none() && total(&nodes) > 0 {
                 let closed = closures.iter().map(|closure| total(&closure.nodes)).collect();
-                let (capacity, free) = (total(&nodes), Profile::default());
-                accounts.push(Account { component, column, capacity, closed, idle: 0, free });
+                accounts.push(Account {
+                    component,
+                    column,
+                    closed,
+                    supply: Supply::new(total(&nodes)),
+                });
             }
         }
     }
@@ -70,20 +71,6 @@ fn accounts(layout: &Layout, closures: &[Closure]) -> Vec<Account> {
 }
 
 impl Account {
-    fn reset(&mut self, now: Seconds) {
-        self.free.reset(now, 0);
-        self.idle = self.capacity;
-    }
-
-    /// A running job holds `amount` until `end`, which is no earlier than the last.
-    #[inline]
-    fn release(&mut self, end: Seconds, amount: u32) {
-        self.idle = self.idle.saturating_sub(amount);
-        if amount > 0 && end != Seconds::NEVER {
-            self.free.add_from_last(end, amount);
-        }
-    }
-
     /// What a job needs of it.
     #[inline]
     fn need(&self, nodes: &Nodes, class: Class) -> u32 {
@@ -106,48 +93,43 @@ impl ByAmount {
         let end = round_up(end_of(start, entry.limit), self.resolution);
         for account in &mut self.accounts {
             let need = account.need(nodes, entry.class);
-            if need > 0 {
-                account.free.take_up_to(need, start, end);
-            }
+            account.supply.take(need, start, end);
         }
     }
 }
 
-#[inline]
-fn round_up(time: Seconds, resolution: Seconds) -> Seconds {
-    if time == Seconds::NEVER { time } else { next_multiple(time, resolution) }
-}
-
 impl Plan for ByAmount {
-    fn begin(&mut self, cluster: &Cluster<'_>, nodes: &Nodes, running: &RunningJobs) {
+    fn begin(&mut self, cluster: &Cluster<'_>, nodes: &Nodes, running: &mut RunningJobs) {
         let (now, rules) = (cluster.now(), &nodes.layout().site.scheduler);
         (self.now, self.resolution) = (now, rules.backfill_resolution);
         if self.accounts.first().is_none_or(|one| one.closed.len() < nodes.all_closures.len()) {
-            self.accounts = accounts(nodes.layout(), &nodes.all_closures);
+            let mut accounts = accounts(nodes.layout(), &nodes.all_closures);
+            accounts
+                .iter_mut()
+                .zip(self.accounts.drain(..))
+                .for_each(|(new, old)| new.supply = old.supply);
+            self.accounts = accounts;
         }
-        self.accounts.iter_mut().for_each(|account| account.reset(now));
-        let mut rounded = now;
-        let mut round = |end: Seconds| {
-            if end > rounded {
-                rounded = round_up(end, rules.backfill_resolution);
-            }
-            rounded
-        };
-        match &mut self.accounts[..] {
-            [only] if only.capacity == cluster.procs() => {
-                running.releases.amounts().for_each(|(end, cpus)| only.release(round(end), cpus));
-            }
-            accounts => {
-                for (end, ticket) in running.releases.iter() {
-                    let (end, class) = (round(end), nodes.seats[cluster.slot_of(ticket)].class);
-                    accounts.iter_mut().for_each(|one| one.release(end, one.need(nodes, class)));
-                }
-            }
-        }
+        running.needs.catch_up(
+            &mut self.accounts,
+            |accounts, end, needs| {
+                accounts
+                    .iter_mut()
+                    .zip(needs)
+                    .for_each(|(one, need)| one.supply.release(need, end.parts().0));
+            },
+            |accounts, end, slot| {
+                let hold = |account: &mut Account| {
+                    let need = account.need(nodes, nodes.seats[slot].class);
+                    account.supply.hold(need, end.parts().0);
+                    need
+                };
+                accounts.iter_mut().map(hold).collect()
+            },
+        );
         let horizon = now + rules.backfill_window + LONGEST_PLANNED;
-        for account in &mut self.accounts {
-            let Account { free, closed, idle, .. } = account;
-            free.give_back(*idle, now, Seconds::NEVER);
+        for Account { closed, supply, .. } in &mut self.accounts {
+            supply.begin(now, self.resolution);
             for (place, closure) in
                 nodes.numbered_closures().take_while(|c| c.1.time.start < horizon)
             {
@@ -160,7 +142,7 @@ impl Plan for ByAmount {
                     _ if closure.time.start <= now => (now, Seconds::NEVER),
                     _ => continue,
                 };
-                free.take_up_to(closed[place], start, end);
+                supply.take(closed[place], start, end);
             }
         }
     }
@@ -170,7 +152,7 @@ impl Plan for ByAmount {
         let end = end_of(self.now, entry.limit);
         let has_room = |account: &Account| match account.need(nodes, entry.class) {
             0 => true,
-            need => account.free.has_until(need, end),
+            need => account.supply.has_until(need, end),
         };
         if !self.accounts.iter().all(has_room) {
             return None;
@@ -194,10 +176,11 @@ impl Plan for ByAmount {
         let (nodes, horizon) = (cluster.nodes.as_deref()?, self.now + rules.backfill_window);
         // Each resource in turn puts the start off, until all of them agree on it.
         let (mut start, mut agreed) = (self.now, 0);
-        for account in self.accounts.iter().cycle() {
+        for at in (0..self.accounts.len()).cycle() {
+            let account = &mut self.accounts[at];
             let later = match account.need(nodes, entry.class) {
                 0 => start,
-                need => account.free.earliest_from(need, entry.limit, start),
+                need => account.supply.earliest_from(need, entry.limit, start),
             };
             agreed = if later == start { agreed + 1 } else { 1 };
             start = Some(later).filter(|&later| later <= horizon)?;

@@ -34,7 +34,7 @@ impl End {
     }
 
     #[inline]
-    fn parts(self) -> (Seconds, Ticket) {
+    pub(super) fn parts(self) -> (Seconds, Ticket) {
         (Seconds::from_millis((self.0 >> 32) as i64), Ticket(self.0 as u32))
     }
 }
@@ -47,9 +47,9 @@ pub(super) fn room(
     among: &NodeSet,
     latest: Seconds,
 ) -> Option<(Seconds, Placement)> {
-    let (nodes, RunningJobs { releases, vacancies, openings, .. }) =
+    let (nodes, RunningJobs { releases, placements, vacancies, openings, .. }) =
         (cluster.nodes.as_deref()?, running);
-    vacancies.update(nodes);
+    vacancies.update(nodes, placements);
     let outlook = openings.outlook(nodes, vacancies, class, among);
     let chance = outlook.first_chance(End::past(latest))?;
     if chance == End::NONE

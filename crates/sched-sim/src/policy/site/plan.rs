@@ -18,7 +18,7 @@ const TICK: Seconds = Seconds::from_millis(1);
 
 pub(super) trait Plan {
     /// Forgets all reservations.
-    fn begin(&mut self, cluster: &Cluster<'_>, nodes: &Nodes, running: &RunningJobs);
+    fn begin(&mut self, cluster: &Cluster<'_>, nodes: &Nodes, running: &mut RunningJobs);
 
     /// The nodes among which a job fits now and delays no reservation, if there are enough.
     fn room_now<'a>(&'a mut self, nodes: &'a Nodes, entry: &Entry) -> Option<&'a NodeSet>;
@@ -48,7 +48,7 @@ pub(super) struct ByNode {
 }
 
 impl Plan for ByNode {
-    fn begin(&mut self, cluster: &Cluster<'_>, nodes: &Nodes, _: &RunningJobs) {
+    fn begin(&mut self, cluster: &Cluster<'_>, nodes: &Nodes, _: &mut RunningJobs) {
         let now = cluster.now();
         self.no_sooner.clear();
         self.reservations.reset(now, nodes.layout().names.len());

@@ -1,9 +1,11 @@
 //! Starting a job, for both of Slurm's schedulers.
 
 use predict_core::jobs::Seconds;
+use smallvec::SmallVec;
 
 use super::ends::End;
 use super::fair_tree::FairTree;
+use super::journal::Journal;
 use super::outlook::Openings;
 use super::queue::Queue;
 use super::vacancies::Vacancies;
@@ -16,6 +18,9 @@ use crate::{ActiveJob, Cluster, Error, Placement, Ticket};
 #[derive(Clone, Debug, Default)]
 pub(super) struct RunningJobs {
     pub(super) releases: Releases,
+    /// For the plans by node and by amount, since a drain can turn a machine from one to the other.
+    pub(super) placements: Journal<Placement>,
+    pub(super) needs: Journal<SmallVec<[u32; 8]>>,
     pub(super) vacancies: Vacancies,
     pub(super) openings: Openings,
     pub(super) fair_tree: FairTree,
@@ -85,14 +90,24 @@ impl RunningJobs {
 
     pub(super) fn remove(&mut self, job: &ActiveJob<'_>) {
         self.releases.remove(job);
-        self.vacancies.set(job.slot, None);
+        self.note(job.slot, None);
+        // Nothing of these nodes is left over, should the policy go on to another machine.
+        if self.vacancies.is_in_use() && self.releases.iter().next().is_none() {
+            (self.placements, self.vacancies, self.openings) = Default::default();
+        }
         self.fair_tree.end(job.slot);
     }
 
     /// Enters the latest end of a job that has none in [`releases`](Self::releases).
     pub(super) fn expect_end(&mut self, job: &ActiveJob<'_>) {
         self.releases.insert(job, job.latest_end());
-        self.vacancies.set(job.slot, Some(End::new(job.latest_end(), job.ticket)));
+        self.note(job.slot, Some(End::new(job.latest_end(), job.ticket)));
+    }
+
+    #[inline]
+    fn note(&mut self, slot: usize, end: Option<End>) {
+        self.placements.set(slot, end);
+        self.needs.set(slot, end);
     }
 
     pub(super) fn add(&mut self, cluster: &Cluster<'_>, job: &ActiveJob<'_>) {

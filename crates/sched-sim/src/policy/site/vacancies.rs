@@ -6,15 +6,12 @@
 use smallvec::SmallVec;
 
 use super::ends::End;
+use super::journal::Journal;
 use crate::Placement;
-use crate::machine::{Demand, Layout, NodeSet, Nodes, Share, Word};
+use crate::machine::{Demand, Layout, NodeSet, Nodes, Seat, Share, Word};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Vacancies {
-    /// By slot.
-    jobs: Vec<Tracked>,
-    /// The slots whose jobs have started or ended since the last update.
-    stale: Vec<usize>,
     pub(super) idle: NodeSet,
     /// The nodes that have jobs, of which none has the whole node.
     pub(super) shared: NodeSet,
@@ -31,13 +28,6 @@ pub(super) struct Vacancies {
     width: usize,
 }
 
-#[derive(Clone, Debug, Default)]
-struct Tracked {
-    end: Option<End>,
-    entered: Option<(End, Placement)>,
-    is_stale: bool,
-}
-
 /// One shared node's jobs.
 #[derive(Clone, Debug, Default)]
 struct Steps {
@@ -47,43 +37,32 @@ struct Steps {
 }
 
 impl Vacancies {
-    /// Notes when the job in `slot` must end, or that it has. Most jobs are never asked about, so the
-    /// work waits for the next [`update`](Self::update).
     #[inline]
-    pub(super) fn set(&mut self, slot: usize, end: Option<End>) {
-        self.jobs.resize_with(self.jobs.len().max(slot + 1), Tracked::default);
-        let job = &mut self.jobs[slot];
-        job.end = end;
-        if !std::mem::replace(&mut job.is_stale, true) {
-            self.stale.push(slot);
-        }
+    pub(super) fn is_in_use(&self) -> bool {
+        !self.steps.is_empty()
     }
 
-    pub(super) fn update(&mut self, nodes: &Nodes) {
+    pub(super) fn update(&mut self, nodes: &Nodes, journal: &mut Journal<Placement>) {
         let layout = nodes.layout();
-        if self.steps.is_empty() {
+        if !self.is_in_use() {
             let count = layout.names.len();
             (self.idle, self.shared) = (NodeSet::all(count), NodeSet::none(count));
             self.width = layout.columns.len();
             self.steps.resize_with(count, Steps::default);
             self.spans.resize(count, [End::NONE; 2]);
         }
-        let mut stale = std::mem::take(&mut self.stale);
-        for &slot in &stale {
-            if let Some((end, placement)) = self.jobs[slot].entered.take() {
-                placement.shares.iter().for_each(|&share| self.remove(end, share));
-            }
-        }
-        for slot in stale.drain(..) {
-            self.jobs[slot].is_stale = false;
-            let Some(end) = self.jobs[slot].end else { continue };
-            let seat = &nodes.seats[slot];
-            for &share in &seat.placement.shares {
-                self.insert(layout, end, nodes.demand(seat.class), share);
-            }
-            self.jobs[slot].entered = Some((end, seat.placement.clone()));
-        }
-        self.stale = stale;
+        let leave = |own: &mut Self, end, placement: Placement| {
+            placement.shares.iter().for_each(|&share| own.remove(end, share));
+        };
+        let enter = |own: &mut Self, end, slot: usize| {
+            let Seat { class, placement } = &nodes.seats[slot];
+            placement
+                .shares
+                .iter()
+                .for_each(|&share| own.insert(layout, end, nodes.demand(*class), share));
+            placement.clone()
+        };
+        journal.catch_up(self, leave, enter);
     }
 
     /// Takes out of `known` the shared nodes whose jobs have changed since it had `seen` so many changes.
