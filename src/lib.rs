@@ -22,11 +22,15 @@
 //! | `parallel` | threads, through rayon; results do not change |
 //! | `serde` | saving and loading |
 //! | `protocol` | `runtime::protocol`, the JSON lines of `foresched predict` |
+//! | `files` | `files`, which lists folders and decompresses gzip, xz and zstd |
 //! | `study` | `runtime::study`, the study of the runtime-prediction paper |
 //!
 //! Start with the `tutorial`, which needs `runtime`, `sim`, `formats` and `serde`.
 
-#![no_std]
+#![cfg_attr(not(feature = "files"), no_std)]
+
+#[cfg(feature = "files")]
+pub mod files;
 
 #[cfg(feature = "bayes")]
 pub use bayes_net as bayes;

@@ -8,11 +8,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context as _, Result, bail};
+use foresched::files::decompressed;
 use predict_core::jobs::Seconds;
 use serde::Serialize;
 use trace_formats::text::printable;
 
-use crate::compression::decompressed;
 use crate::json;
 use crate::output::{Destination, Draft, Readers, is_stdout_taken};
 
@@ -123,7 +123,7 @@ impl Context {
             self.inputs.extend(FileId::of(path));
             Box::new(file)
         };
-        decompressed(input)
+        Ok(decompressed(input)?)
     }
 
     /// Writes a file, or standard output for `-`, unless it is one of our inputs. A file keeps its

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
+use foresched::files::expand;
 use runtime_ml::learned::Learned;
 use trace_formats::jobs::{self, Field, Format, JobLog, Options, Problem, Unit};
 use trace_formats::{sacct, table};
 
 use crate::context::{Context, input_name, note, usage};
-use crate::files::expand;
 use crate::progress::Bar;
 use crate::spelling::{HEADING, Spelling, table_remedy, with_remedy};
 use crate::units::count;

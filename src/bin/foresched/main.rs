@@ -2,9 +2,7 @@
 
 mod choices;
 mod commands;
-mod compression;
 mod context;
-mod files;
 mod job_log;
 mod json;
 mod learned_options;

@@ -6,6 +6,7 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
+use foresched::files::expand;
 use jiff::{Span, SpanRelativeTo, Timestamp};
 use planner::workflow::{FinishForecast, History};
 use predict_core::jobs::Seconds;
@@ -16,7 +17,6 @@ use trace_formats::wfformat;
 use super::page::page;
 use super::result::{Outcome, WhatIf};
 use crate::context::{self, Context, input_name, note, usage};
-use crate::files::expand;
 
 const EXAMPLES: &str = "Examples:
   foresched workflow finish run.json --history earlier-runs/

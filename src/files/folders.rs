@@ -1,17 +1,34 @@
-//! Arguments that may be files or folders.
+//! Paths that may be files or folders.
 
 use std::collections::HashSet;
-use std::fs;
 use std::path::PathBuf;
+use std::{fs, io};
 
-use anyhow::{Context as _, Result, ensure};
 use walkdir::{DirEntry, WalkDir};
 
-use crate::context::input_name;
+/// Why a folder gave no files.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum FolderError {
+    /// It could not be listed.
+    #[error("cannot read {}", folder.display())]
+    Unreadable {
+        /// The folder that was named.
+        folder: PathBuf,
+        /// What went wrong in or below it.
+        source: io::Error,
+    },
+    /// It has none that is not hidden.
+    #[error("the folder {} has no files", .0.display())]
+    Empty(PathBuf),
+}
 
 /// The files that were named and those at any depth in the folders that were, without
 /// hidden or empty ones.
-pub(crate) fn expand(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+///
+/// # Errors
+/// A folder that cannot be listed, or has no files.
+pub fn expand(paths: &[PathBuf]) -> Result<Vec<PathBuf>, FolderError> {
     let mut files = Vec::new();
     for path in paths {
         if path == "-" || !path.is_dir() {
@@ -23,12 +40,17 @@ pub(crate) fn expand(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
         };
         let (before, walk) = (files.len(), WalkDir::new(path).follow_links(true));
         for entry in walk.sort_by_file_name().into_iter().filter_entry(is_shown) {
-            let entry = entry.with_context(|| format!("cannot read {}", input_name(path)))?;
+            let entry = entry.map_err(|error| FolderError::Unreadable {
+                folder: path.clone(),
+                source: error.into(),
+            })?;
             if !entry.file_type().is_dir() {
                 files.push(entry.into_path());
             }
         }
-        ensure!(files.len() > before, "the folder {} has no files", input_name(path));
+        if files.len() == before {
+            return Err(FolderError::Empty(path.clone()));
+        }
     }
     if files.len() > 1 {
         // A link such as `latest` leads to files that are there already.
