@@ -1,4 +1,4 @@
-"""Progress, Ctrl-C and the GIL. Nothing here is timed."""
+"""Progress, Ctrl-C and the GIL. No test depends on how long anything takes."""
 
 import signal
 import sys

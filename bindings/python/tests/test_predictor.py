@@ -94,7 +94,7 @@ def test_a_pickle_keeps_its_running_jobs_and_options() -> None:
 
 
 def test_a_table_gets_the_forecasts_of_its_rows(log: Jobs) -> None:
-    predictor = Predictor.train(log, timezone="America/Chicago")
+    predictor = Predictor.train(log.columns(), timezone="America/Chicago")
     rows = log.columns().to_pandas().tail(40)[["submit", "user", "name", "procs", "requested_time"]]
     rows = rows.iloc[::-1].assign(memory=8 << 30)
     found = predictor.forecast_table(rows, waits=True, memory=True)
@@ -174,6 +174,11 @@ def test_a_refused_event_changes_nothing(
     with pytest.raises(error, match=message):
         predictor.submit(**event)
     assert predictor.to_bytes() == before
+
+
+def test_jobs_cannot_be_trained_on_in_another_zone(log: Jobs) -> None:
+    with pytest.raises(ValueError, match="timezone: give it to read_log"):
+        Predictor.train(log, timezone="Asia/Tokyo")
 
 
 def test_a_damaged_model_is_refused() -> None:

@@ -72,6 +72,20 @@ def test_the_options_are_the_command_lines(cli: CommandLine, log_file: Path, log
     )
 
 
+def test_rows_keep_their_places_when_users_wait_for_results(
+    cli: CommandLine, log_file: Path, log: Jobs
+) -> None:
+    arguments = ["simulate", log_file, "--procs", 256, "--policy", "fcfs", "--feedback"]
+    expected = cli.frame(*arguments).set_index("job_id")["starting_time"]
+    found = simulate(log, procs=256, policy="fcfs", feedback=True).columns()["start"]
+    assert found.tolist() == expected[log.columns()["job_id"].astype(int)].tolist()
+
+
+def test_an_empty_table_is_refused() -> None:
+    with pytest.raises(ValueError, match="there are no jobs"):
+        simulate({"submit": [], "runtime": [], "procs": []}, procs=4)
+
+
 def test_a_python_policy_gives_its_built_in_twins_schedule(log: Jobs) -> None:
     shuffled = log.columns().to_pandas().sample(frac=1, random_state=0)
     for jobs in (log, shuffled):

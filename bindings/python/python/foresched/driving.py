@@ -103,4 +103,4 @@ class Simulation:
 def _most(oldest: int | None) -> int:
     if oldest is not None and oldest < 1:
         raise ValueError(f"oldest: expected 1 or more, found {oldest}")
-    return sys.maxsize if oldest is None else oldest
+    return sys.maxsize if oldest is None else min(oldest, sys.maxsize)

@@ -72,6 +72,8 @@ class Predictor:
         """A predictor that has lived through `jobs`, as `foresched train` makes one."""
         _values.check_keys(options, LEARNING | _SERVING)
         timezone = options.get("timezone")
+        if isinstance(jobs, Jobs) and timezone not in (None, jobs.timezone):
+            raise ValueError("timezone: give it to read_log or Jobs, which set local times")
         table = native_jobs(jobs) if isinstance(jobs, Jobs) else convert(jobs, timezone=timezone)
         self = cls.__new__(cls)
         self._native = _native.Predictor.train(

@@ -97,6 +97,9 @@ impl<'a> Work<'a> {
         choices: Vec<Choices>,
         options: &Options<'_>,
     ) -> PyResult<Self> {
+        if table.all().is_empty() {
+            return Err(refused("there are no jobs"));
+        }
         let (load, watch) = (options.get("load")?, Watch::new(options)?);
         let mut replay =
             Replay::new(with_rules(settings, options)?).with_learned(options.learned()?);
