@@ -6,8 +6,10 @@
 Compare with `cargo bench --bench junction_tree` and `cargo bench -p bayes-net`.
 """
 
+import lzma
 import os
 import statistics
+import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
@@ -22,6 +24,8 @@ from pgmpy.models import LinearGaussianBayesianNetwork
 from pgmpy.readwrite import BIFReader
 
 NETWORKS = ("alarm", "hepar2", "win95pts", "andes")
+# Only pyAgrum is timed on these.
+LARGE_NETWORKS = ("pigs", "munin")
 NODES = 500
 ROWS = 1080
 
@@ -60,6 +64,20 @@ def time_marginals(path: Path) -> None:
     print(f"{path.stem:10} pyAgrum {agrum:8.2f} ms   pgmpy {pgm:8.1f} ms")
 
 
+def time_large_marginals(path: Path) -> None:
+    """The same by pyAgrum alone. The file may be under xz."""
+    packed = path.with_suffix(".bif.xz")
+    with tempfile.TemporaryDirectory() as folder:
+        plain = Path(folder, path.name)
+        plain.write_bytes(
+            path.read_bytes() if path.exists() else lzma.decompress(packed.read_bytes())
+        )
+        network = pyagrum.loadBN(str(plain))
+    last = network.variable(max(network.nodes()))
+    agrum = milliseconds(partial(pyagrum_marginals, network, {last.name(): last.label(0)}), 5)
+    print(f"{path.stem:10} pyAgrum {agrum:8.2f} ms")
+
+
 def time_gaussian_fit() -> None:
     """Each node follows the one before it and the one at half its position."""
     values = np.random.default_rng(1).normal(10, 1, (ROWS, NODES))
@@ -78,6 +96,8 @@ def main() -> None:
     pyagrum.setNumberOfThreads(1)
     for name in NETWORKS:
         time_marginals(folder / f"{name}.bif")
+    for name in LARGE_NETWORKS:
+        time_large_marginals(folder / f"{name}.bif")
     time_gaussian_fit()
 
 

@@ -22,17 +22,26 @@ fn random_nodes(count: usize, seed: u64) -> Vec<DiscreteNode> {
     let sizes: Vec<usize> = (0..count).map(|_| random.random_range(1..=3)).collect();
     let node = |at: usize| {
         let parents: Vec<_> = (0..at).rev().filter(|_| random.random_bool(0.35)).collect();
-        let mut table = Vec::new();
-        for _ in 0..parents.iter().map(|&parent| sizes[parent]).product() {
-            let mut row: Vec<f64> =
-                (0..sizes[at]).map(|_| (random.random::<f64>() - 0.2).max(0.0)).collect();
-            row[random.random_range(0..sizes[at])] += 0.1;
-            table.extend(row.iter().map(|weight| weight / row.iter().sum::<f64>()));
-        }
-        let states = (0..sizes[at]).map(|state| state.to_string());
-        DiscreteNode::new(at.to_string(), states, table).given(parents.iter().map(usize::to_string))
+        random_node(at, &parents, &sizes, &mut random)
     };
     (0..count).map(node).collect()
+}
+
+fn random_node(
+    at: usize,
+    parents: &[usize],
+    sizes: &[usize],
+    random: &mut impl Rng,
+) -> DiscreteNode {
+    let mut table = Vec::new();
+    for _ in 0..parents.iter().map(|&parent| sizes[parent]).product() {
+        let mut row: Vec<f64> =
+            (0..sizes[at]).map(|_| (random.random::<f64>() - 0.2).max(0.0)).collect();
+        row[random.random_range(0..sizes[at])] += 0.1;
+        table.extend(row.iter().map(|weight| weight / row.iter().sum::<f64>()));
+    }
+    let states = (0..sizes[at]).map(|state| state.to_string());
+    DiscreteNode::new(at.to_string(), states, table).given(parents.iter().map(usize::to_string))
 }
 
 /// P(variable = state, evidence), by visiting every assignment.
@@ -78,6 +87,29 @@ proptest! {
             Ok(marginals) => for (node, sums) in nodes.iter().zip(&sums) {
                 marginals.of(&node.name).unwrap().iter().zip(sums).for_each(|(p, sum)| assert_near(*p, sum / total, 1e-12));
             },
+        }
+    }
+}
+
+#[test]
+fn cliques_that_are_held_as_products_equal_enumeration() {
+    // A loop of five variables makes three cliques, each of three of them.
+    let (sizes, mut random) = ([13, 14, 13, 13, 15, 2], generator(1));
+    let parents: [&[usize]; 6] = [&[], &[0], &[0], &[1], &[2], &[4, 3]];
+    let nodes: Vec<_> =
+        (0..6).map(|at| random_node(at, parents[at], &sizes, &mut random)).collect();
+    let tree = JunctionTree::compile(&DiscreteNetwork::new(nodes.clone()).unwrap()).unwrap();
+    assert!(tree.entries() < 13 * 13 * 13, "no clique is held whole");
+
+    let (evidence, named) = ([(5, 1), (1, 7)], [("5", "1"), ("1", "7")]);
+    for count in 1..=2 {
+        let sums = enumerate(&nodes, &evidence[..count]);
+        let (total, marginals) = (sums[0].iter().sum(), tree.condition(&named[..count]).unwrap());
+        assert_near(marginals.evidence_probability(), total, 1e-12);
+        for (node, sums) in nodes.iter().zip(&sums) {
+            for (&found, sum) in marginals.of(&node.name).unwrap().iter().zip(sums) {
+                assert_near(found, sum / total, 1e-12);
+            }
         }
     }
 }

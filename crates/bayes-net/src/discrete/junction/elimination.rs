@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use crate::Dag;
+use crate::random::Random;
 
 /// A variable, and its neighbours at the time when it was eliminated.
 pub(super) struct Eliminated {
@@ -13,6 +14,9 @@ pub(super) struct Eliminated {
 
 /// Below this many entries, looking for a better order costs more than it saves.
 const FEW_ENTRIES: f64 = 1e6;
+/// Finding an order costs about as much, for each variable, as this many entries cost a query.
+const ENTRIES_A_TRY: f64 = 20_000.0;
+const MOST_TRIES: u64 = 200;
 
 #[derive(Clone, Copy)]
 enum Heuristic {
@@ -39,7 +43,20 @@ pub(super) fn eliminate(dag: &Dag, sizes: &[usize], limit: f64) -> Result<Vec<El
             (Err(old), Err(new)) => Err(old.min(new)),
         };
     }
-    best.map(|(_, steps)| steps)
+    // Greedy orders differ severalfold by chance, so a large tree is worth more tries.
+    let mut best = best?;
+    for seed in 0..MOST_TRIES {
+        if (seed + 1) as f64 * ENTRIES_A_TRY * dag.len() as f64 > best.0 {
+            break;
+        }
+        let (mut shaken, mut random) = (graph.clone(), Random::new(seed, 0));
+        shaken.handicaps.fill_with(|| 16 + (48.0 * random.uniform()) as u64);
+        match shaken.eliminate(Heuristic::WeightedFill, limit) {
+            Ok(new) if new.0 < best.0 => best = new,
+            _ => {}
+        }
+    }
+    Ok(best.1)
 }
 
 #[derive(Clone)]
@@ -49,6 +66,8 @@ struct MoralGraph<'a> {
     neighbours: Vec<Vec<usize>>,
     /// Zero between calls of `cost`.
     weights: Vec<u64>,
+    /// A factor on the fill of each variable.
+    handicaps: Vec<u64>,
 }
 
 impl<'a> MoralGraph<'a> {
@@ -66,7 +85,7 @@ impl<'a> MoralGraph<'a> {
             list.sort_unstable();
             list.dedup();
         }
-        Self { sizes, neighbours, weights: vec![0; dag.len()] }
+        Self { sizes, neighbours, weights: vec![0; dag.len()], handicaps: vec![1; dag.len()] }
     }
 
     fn entries(&self, variable: usize) -> f64 {
@@ -97,7 +116,7 @@ impl<'a> MoralGraph<'a> {
                 self.neighbours[member].iter().map(|&other| self.weights[other]).sum();
             weight(member) * (total - weight(member) - joined)
         });
-        let fill = fill.sum();
+        let fill = fill.sum::<u64>().saturating_mul(self.handicaps[variable]);
         around.iter().for_each(|&member| self.weights[member] = 0);
         (fill, entries.to_bits())
     }

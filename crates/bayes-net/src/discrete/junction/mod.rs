@@ -1,10 +1,14 @@
 mod elimination;
+mod outline;
+mod product;
 mod projection;
 mod propagate;
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use self::elimination::{Eliminated, eliminate};
+use self::elimination::eliminate;
+use self::outline::{holds, outline, table_scopes};
 use self::projection::Projection;
 use super::DiscreteNetwork;
 use super::variable::Variables;
@@ -14,40 +18,43 @@ use crate::{MEMORY_LIMIT, Result};
 /// A discrete network compiled for exact inference.
 ///
 /// Compile once, then call [`condition`](Self::condition) for each set of evidence, from any number
-/// of threads. Each call gives every marginal, in time proportional to the size of the tree's
-/// tables. The method is Hugin propagation (Jensen, Lauritzen and Olesen, 1990) on a greedy
-/// triangulation.
+/// of threads. Each call gives every marginal. The method is Hugin propagation (Jensen, Lauritzen
+/// and Olesen, 1990) on a greedy triangulation. A large clique is held as a product of smaller
+/// tables, and a query then skips the entries that those make zero.
 #[derive(Clone, Debug)]
 pub struct JunctionTree {
     variables: Arc<Variables>,
     /// Each after its parent.
     cliques: Vec<Clique>,
-    /// For each variable, the smallest clique that holds it.
-    homes: Vec<(usize, Projection)>,
-    /// For each variable, a clique that holds it and its parents.
-    families: Vec<(usize, Projection)>,
+    /// The variables of each table.
+    scopes: Vec<Vec<usize>>,
+    /// For each table, the product of the network's tables that were assigned to it, if any were.
+    potentials: Vec<Option<Vec<f64>>>,
+    /// For each variable, the smallest table that holds it.
+    homes: Vec<Place>,
+    /// For each variable, a table that holds it and its parents.
+    families: Vec<Place>,
 }
 
 #[derive(Clone, Debug)]
 struct Clique {
-    /// The product of the tables that were assigned here.
-    potential: Vec<f64>,
+    /// The tables whose product it is.
+    tables: Range<usize>,
     link: Option<Link>,
 }
 
-/// The way from a clique to its parent, through the variables that they share.
+/// Where the variables that a clique shares with its parent are, in each of the two.
 #[derive(Clone, Debug)]
 struct Link {
-    parent: usize,
-    from_child: Projection,
-    from_parent: Projection,
+    in_child: Place,
+    in_parent: Place,
 }
 
-/// A clique before its table exists.
-struct Outline {
-    scope: Vec<usize>,
-    /// The parent clique, and the variables shared with it.
-    link: Option<(usize, Vec<usize>)>,
+/// Where some variables are to be found.
+#[derive(Clone, Debug)]
+struct Place {
+    table: usize,
+    projection: Projection,
 }
 
 impl JunctionTree {
@@ -81,54 +88,81 @@ impl JunctionTree {
         let mut rank = vec![0; dag.len()];
         steps.iter().enumerate().for_each(|(at, step)| rank[step.variable] = at);
         let (outlines, clique_of) = outline(steps, &rank);
-        let entries: Vec<f64> =
-            outlines.iter().map(|clique| variables.entries(&clique.scope)).collect();
-        let messages = outlines
-            .iter()
-            .flat_map(|clique| &clique.link)
-            .map(|(_, shared)| variables.entries(shared));
-        let numbers = 2.0 * entries.iter().sum::<f64>() + messages.sum::<f64>();
+        let families: Vec<(usize, Vec<usize>)> = (0..dag.len())
+            .map(|variable| {
+                let family = varying(dag.family(variable), sizes);
+                let first_gone = family.iter().copied().min_by_key(|&member| rank[member]);
+                (clique_of[first_gone.unwrap_or(variable)], family)
+            })
+            .collect();
+        let mut parts: Vec<Vec<&[usize]>> = vec![Vec::new(); outlines.len()];
+        families.iter().for_each(|(clique, family)| parts[*clique].push(family));
+        for (at, clique) in outlines.iter().enumerate() {
+            if let Some((parent, shared)) = &clique.link {
+                parts[at].push(shared);
+                parts[*parent].push(shared);
+            }
+        }
+        let (mut scopes, mut tables) = (Vec::new(), Vec::new());
+        for (clique, parts) in outlines.iter().zip(parts) {
+            let first = scopes.len();
+            scopes.extend(table_scopes(&clique.scope, parts, |scope| variables.entries(scope)));
+            tables.push(first..scopes.len());
+        }
+        let entries: Vec<f64> = scopes.iter().map(|scope| variables.entries(scope)).collect();
+        let smallest = |a: &usize, b: &usize| entries[*a].total_cmp(&entries[*b]);
+        let table_of = |clique: usize, part: &[usize]| {
+            let able = tables[clique].clone().filter(|&table| holds(&scopes[table], part));
+            able.min_by(smallest).expect("each part of a clique lies within one of its tables")
+        };
+
+        // A query has every table and every message, and for a while a second copy of one clique.
+        let mut kept = vec![0.0; scopes.len()];
+        for table in families.iter().map(|(clique, family)| table_of(*clique, family)) {
+            kept[table] = entries[table];
+        }
+        let links = outlines.iter().flat_map(|clique| &clique.link);
+        let messages: f64 = links.map(|(_, shared)| variables.entries(shared)).sum();
+        let products = tables.iter().filter(|tables| tables.len() > 1);
+        let copy = products.map(|tables| entries[tables.clone()].iter().sum()).fold(0.0, f64::max);
+        let numbers = kept.iter().chain(&entries).sum::<f64>() + messages + copy;
         fits(numbers)?;
         check_available(numbers as usize * size_of::<f64>())?;
 
-        let project =
-            |clique: usize, part: &[usize]| Projection::new(&outlines[clique].scope, part, sizes);
-        let mut cliques = Vec::with_capacity(outlines.len());
-        let mut smallest = clique_of.clone();
-        for (at, clique) in outlines.iter().enumerate() {
-            let link = clique.link.as_ref().map(|(parent, shared)| Link {
-                parent: *parent,
-                from_child: project(at, shared),
-                from_parent: project(*parent, shared),
-            });
-            cliques.push(Clique { potential: vec![1.0; entries[at] as usize], link });
-            for &variable in &clique.scope {
-                if entries[at] < entries[smallest[variable]] {
-                    smallest[variable] = at;
-                }
+        let place = |table: usize, part: &[usize]| Place {
+            table,
+            projection: Projection::new(&scopes[table], part, sizes),
+        };
+        let within = |clique: usize, part: &[usize]| place(table_of(clique, part), part);
+        let cliques = outlines.iter().enumerate().map(|(at, clique)| Clique {
+            tables: tables[at].clone(),
+            link: clique.link.as_ref().map(|(parent, shared)| Link {
+                in_child: within(at, shared),
+                in_parent: within(*parent, shared),
+            }),
+        });
+        let families: Vec<Place> =
+            families.iter().map(|(clique, family)| within(*clique, family)).collect();
+        let mut potentials = vec![None; scopes.len()];
+        for (Place { table, projection }, given) in families.iter().zip(&network.tables) {
+            let ones = || vec![1.0; entries[*table] as usize];
+            projection.multiply(potentials[*table].get_or_insert_with(ones), given);
+        }
+        let mut homes: Vec<usize> =
+            (0..dag.len()).map(|at| table_of(clique_of[at], &[at])).collect();
+        for (table, scope) in scopes.iter().enumerate() {
+            for &variable in scope {
+                homes[variable] = std::cmp::min_by(homes[variable], table, smallest);
             }
         }
-        let mut families = Vec::with_capacity(dag.len());
-        for (variable, table) in network.tables.iter().enumerate() {
-            let family = varying(dag.family(variable), sizes);
-            let first_gone =
-                family.iter().copied().min_by_key(|&member| rank[member]).unwrap_or(variable);
-            let clique = clique_of[first_gone];
-            let projection = project(clique, &family);
-            projection.multiply(&mut cliques[clique].potential, table);
-            families.push((clique, projection));
-        }
-        let homes = smallest
-            .into_iter()
-            .zip(0..)
-            .map(|(clique, variable)| (clique, project(clique, &[variable])))
-            .collect();
-        Ok(Self { variables, cliques, homes, families })
+        let homes = homes.into_iter().zip(0..).map(|(table, variable)| place(table, &[variable]));
+        let (cliques, homes) = (cliques.collect(), homes.collect());
+        Ok(Self { variables, cliques, scopes, potentials, homes, families })
     }
 
-    /// The number of entries in the tree's tables, which a query's time is proportional to.
+    /// The number of entries in the tables of one query.
     pub fn entries(&self) -> usize {
-        self.cliques.iter().map(|clique| clique.potential.len()).sum()
+        self.scopes.iter().map(|scope| self.variables.entries(scope) as usize).sum()
     }
 }
 
@@ -136,29 +170,4 @@ impl JunctionTree {
 fn varying(mut scope: Vec<usize>, sizes: &[usize]) -> Vec<usize> {
     scope.retain(|&variable| sizes[variable] > 1);
     scope
-}
-
-/// Undoes the elimination step by step, which meets parents before children. Also gives each
-/// variable's clique.
-fn outline(steps: Vec<Eliminated>, rank: &[usize]) -> (Vec<Outline>, Vec<usize>) {
-    let mut cliques: Vec<Outline> = Vec::new();
-    let mut clique_of = vec![0; rank.len()];
-    for Eliminated { variable, neighbours } in steps.into_iter().rev() {
-        let parent = neighbours
-            .iter()
-            .min_by_key(|&&other| rank[other])
-            .map(|&next_gone| clique_of[next_gone]);
-        match parent {
-            Some(parent) if cliques[parent].scope.len() == neighbours.len() => {
-                cliques[parent].scope.push(variable);
-                clique_of[variable] = parent;
-            }
-            _ => {
-                clique_of[variable] = cliques.len();
-                let scope = [&neighbours[..], &[variable]].concat();
-                cliques.push(Outline { scope, link: parent.map(|parent| (parent, neighbours)) });
-            }
-        }
-    }
-    (cliques, clique_of)
 }

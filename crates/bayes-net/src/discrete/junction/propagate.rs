@@ -1,15 +1,18 @@
-use super::JunctionTree;
+use std::borrow::Cow;
+
+use super::product::Product;
+use super::{Clique, JunctionTree, Link, Place};
 use crate::discrete::Marginals;
 use crate::math::{ln, normalise};
 use crate::{Error, Result};
 
-/// A clique is rescaled after this many messages, so that one with thousands of children does not
+/// A table is rescaled after this many messages, so that one with thousands of children does not
 /// underflow.
 const MESSAGES_BETWEEN_RESCALING: usize = 4;
 
 /// The tables of one query.
 struct Beliefs {
-    cliques: Vec<Vec<f64>>,
+    tables: Vec<Vec<f64>>,
     /// What each clique sent to its parent, before it was scaled to a sum of 1.
     sent: Vec<Vec<f64>>,
     ln_evidence: f64,
@@ -22,8 +25,8 @@ impl JunctionTree {
     /// An unknown variable or state, or evidence whose probability is 0.
     pub fn condition(&self, evidence: &[(&str, &str)]) -> Result<Marginals> {
         let beliefs = self.calibrate(&self.variables.resolve(evidence)?)?;
-        let probabilities = self.homes.iter().map(|(clique, projection)| {
-            let mut marginal = projection.sum(&beliefs.cliques[*clique]);
+        let probabilities = self.homes.iter().map(|home| {
+            let mut marginal = home.sum(&beliefs.tables);
             normalise(&mut marginal);
             marginal
         });
@@ -56,8 +59,8 @@ impl JunctionTree {
     ) -> Result<()> {
         for (states, times) in rows {
             let beliefs = self.calibrate(states)?;
-            for ((clique, projection), table) in self.families.iter().zip(counts.iter_mut()) {
-                let joint = projection.sum(&beliefs.cliques[*clique]);
+            for (family, table) in self.families.iter().zip(counts.iter_mut()) {
+                let joint = family.sum(&beliefs.tables);
                 table
                     .iter_mut()
                     .zip(joint)
@@ -69,51 +72,94 @@ impl JunctionTree {
 
     /// Passes messages from the leaves to the roots.
     fn collect(&self, states: &[Option<usize>]) -> Beliefs {
-        let mut cliques: Vec<_> =
-            self.cliques.iter().map(|clique| clique.potential.clone()).collect();
-        for (((clique, projection), state), &size) in
-            self.homes.iter().zip(states).zip(&self.variables.sizes)
-        {
+        let start = |(potential, scope): (&Option<Vec<f64>>, &Vec<usize>)| {
+            potential.clone().unwrap_or_else(|| vec![1.0; self.variables.entries(scope) as usize])
+        };
+        let mut tables: Vec<_> = self.potentials.iter().zip(&self.scopes).map(start).collect();
+        for ((home, state), &size) in self.homes.iter().zip(states).zip(&self.variables.sizes) {
             if let Some(state) = *state {
                 let indicator: Vec<_> = (0..size).map(|at| f64::from(at == state)).collect();
-                projection.multiply(&mut cliques[*clique], &indicator);
+                home.multiply(&mut tables, &indicator);
             }
         }
-        let mut sent = vec![Vec::new(); cliques.len()];
-        let mut received = vec![0_usize; cliques.len()];
+        let mut sent = vec![Vec::new(); self.cliques.len()];
+        let mut received = vec![0_usize; tables.len()];
         let mut ln_evidence = 0.0;
         for (at, clique) in self.cliques.iter().enumerate().rev() {
-            let Some(link) = &clique.link else {
-                ln_evidence += ln(normalise(&mut cliques[at]));
+            let first = clique.tables.start;
+            let Some(Link { in_child, in_parent }) = &clique.link else {
+                let total: f64 = self.summed_onto(first, clique, &tables).iter().sum();
+                if total > 0.0 {
+                    tables[first].iter_mut().for_each(|entry| *entry /= total);
+                }
+                ln_evidence += ln(total);
                 continue;
             };
-            sent[at] = link.from_child.sum(&cliques[at]);
+            sent[at] = in_child.projection.sum(&self.summed_onto(in_child.table, clique, &tables));
             let mut message = sent[at].clone();
             ln_evidence += ln(normalise(&mut message));
-            link.from_parent.multiply(&mut cliques[link.parent], &message);
-            received[link.parent] += 1;
-            if received[link.parent].is_multiple_of(MESSAGES_BETWEEN_RESCALING) {
-                ln_evidence += ln(normalise(&mut cliques[link.parent]));
+            in_parent.multiply(&mut tables, &message);
+            received[in_parent.table] += 1;
+            if received[in_parent.table].is_multiple_of(MESSAGES_BETWEEN_RESCALING) {
+                ln_evidence += ln(normalise(&mut tables[in_parent.table]));
             }
         }
-        Beliefs { cliques, sent, ln_evidence }
+        Beliefs { tables, sent, ln_evidence }
     }
 
-    /// Passes messages to the roots and back, after which each clique holds its joint distribution.
+    /// Passes messages to the roots and back, after which each table holds its joint distribution.
     fn calibrate(&self, states: &[Option<usize>]) -> Result<Beliefs> {
         let mut beliefs = self.collect(states);
         if beliefs.ln_evidence == f64::NEG_INFINITY {
             return Err(Error::ImpossibleEvidence { evidence: self.variables.describe(states) });
         }
-        for (at, clique) in self.cliques.iter().enumerate() {
-            if let Some(link) = &clique.link {
-                let mut update = link.from_parent.sum(&beliefs.cliques[link.parent]);
-                for (new, &old) in update.iter_mut().zip(&beliefs.sent[at]) {
+        let Beliefs { tables, sent, .. } = &mut beliefs;
+        for (clique, sent) in self.cliques.iter().zip(std::mem::take(sent)) {
+            if let Some(Link { in_child, in_parent }) = &clique.link {
+                let mut update = in_parent.sum(tables);
+                for (new, old) in update.iter_mut().zip(sent) {
                     *new = if old >= f64::MIN_POSITIVE { *new / old } else { 0.0 };
                 }
-                link.from_child.multiply(&mut beliefs.cliques[at], &update);
+                in_child.multiply(tables, &update);
+            }
+            if clique.tables.len() > 1 {
+                let joints = self.product(clique, tables).sums(|_| true);
+                clique.tables.clone().zip(joints).for_each(|(table, joint)| tables[table] = joint);
             }
         }
         Ok(beliefs)
+    }
+
+    /// A clique's entries, summed over the variables that one of its tables lacks.
+    fn summed_onto<'a>(
+        &self,
+        table: usize,
+        clique: &Clique,
+        tables: &'a [Vec<f64>],
+    ) -> Cow<'a, [f64]> {
+        if clique.tables.len() == 1 {
+            return Cow::Borrowed(&tables[table]);
+        }
+        let wanted = table - clique.tables.start;
+        Cow::Owned(self.product(clique, tables).sums(|at| at == wanted).swap_remove(wanted))
+    }
+
+    fn product<'a>(&'a self, clique: &Clique, tables: &'a [Vec<f64>]) -> Product<'a> {
+        let own = || clique.tables.clone();
+        Product {
+            scopes: &self.scopes[own()],
+            tables: &tables[own()],
+            sizes: &self.variables.sizes,
+        }
+    }
+}
+
+impl Place {
+    fn sum(&self, tables: &[Vec<f64>]) -> Vec<f64> {
+        self.projection.sum(&tables[self.table])
+    }
+
+    fn multiply(&self, tables: &mut [Vec<f64>], by: &[f64]) {
+        self.projection.multiply(&mut tables[self.table], by);
     }
 }
