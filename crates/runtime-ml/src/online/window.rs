@@ -149,7 +149,7 @@ mod tests {
     #[test]
     fn weights_rise_with_time_and_one_user_has_at_most_half() {
         let example = |job: u64| {
-            let user = Some(Label::from_number(if job % 4 == 0 { job } else { 1 }));
+            let user = Some(Label::from_number(if job.is_multiple_of(4) { job } else { 1 }));
             Example { row: [].into(), target: 0.0, user, is_censored: false }
         };
         let window: Window = (0..400).map(example).collect();

@@ -54,10 +54,15 @@ impl<const BINS: usize> Histogram<BINS> {
         rows: &[u32],
         gradients: &[Gradient],
     ) {
-        for (&row, &gradient) in rows.iter().zip(gradients) {
-            let bins = bins_by_row[row as usize];
-            for (histogram, bin) in self.0[..WIDTH].iter_mut().zip(bins) {
-                histogram.0[usize::from(bin) % BINS] += gradient;
+        // Rows are fetched in a loop of their own, where their cache misses overlap.
+        const PAGE: usize = 64;
+        let mut page = [[0; BLOCK_WIDTH]; PAGE];
+        for (rows, gradients) in rows.chunks(PAGE).zip(gradients.chunks(PAGE)) {
+            page.iter_mut().zip(rows).for_each(|(bins, &row)| *bins = bins_by_row[row as usize]);
+            for (bins, &gradient) in page.iter().zip(gradients) {
+                for (histogram, &bin) in self.0[..WIDTH].iter_mut().zip(bins) {
+                    histogram.0[usize::from(bin) % BINS] += gradient;
+                }
             }
         }
     }
