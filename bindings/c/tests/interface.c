@@ -293,6 +293,12 @@ static void short_jobs_rise_first_and_none_starves(void) {
   OK(foresched_priority_of(predictor, &weights, "waiting", NOW + 600, &found));
   brief.median = forecast.median, brief.mean = forecast.mean;
   EXPECT(found == priority(weights, brief));
+  foresched_job held = plain_job();
+  held.held = 1;
+  OK(foresched_update(predictor, "waiting", &held));
+  OK(foresched_priority_of(predictor, &weights, "waiting", NOW + 86400, &found));
+  brief.wait = 0;
+  EXPECT(found == priority(weights, brief));
   foresched_predictor_free(predictor);
 
   brief.median = -1;
