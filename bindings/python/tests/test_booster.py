@@ -8,7 +8,7 @@ import pandas
 import polars
 import pyarrow
 import pytest
-from sklearn.compose import TransformedTargetRegressor
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.exceptions import NotFittedError
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -77,6 +77,58 @@ def test_numbers_can_be_taken_as_categories() -> None:
         for listed in (None, [0])
     )
     assert declared.score(codes, target) > 0.9 > plain.score(codes, target)
+
+
+def test_categories_pass_through_a_pipelines_matrix() -> None:
+    columns = make_column_transformer((SimpleImputer(), ["size"]), ("passthrough", ["user"]))
+    model = BoosterRegressor(trees=20, categorical_features=[1])
+    expected = model.fit(X[["size", "user"]].set_axis(["x0", "x1"], axis=1), Y).predict(
+        X[["size", "user"]].to_numpy()
+    )
+    assert (make_pipeline(columns, model).fit(X, Y).predict(X) == expected).all()
+    assert (model.predict(X[["size", "user"]].to_numpy().tolist()) == expected).all()
+
+
+def test_large_codes_stay_apart() -> None:
+    target = np.arange(300) % 3
+    codes = (2**60 + target).reshape(-1, 1)
+    model = BoosterRegressor(trees=60, categorical_features=[0])
+    assert model.fit(codes, target).score(codes, target) > 0.99
+
+
+def test_categories_can_be_given_as_a_mask() -> None:
+    def fitted(categorical: Any) -> str:
+        return BoosterRegressor(trees=3, categorical_features=categorical).fit(X, Y).to_json()
+
+    assert fitted([False, True, False]) == fitted(np.array([False, True, False])) == fitted(None)
+    assert fitted([]) == fitted(None) != fitted([True, True, False]) == fitted(["size"])
+    with pytest.raises(ValueError, match="a mask of 3, found 2"):
+        fitted([False, True])
+
+
+def test_a_matrix_that_has_nothing_categorical_is_read_as_numbers() -> None:
+    matrix = np.arange(100).reshape(-1, 1)
+    plain, declared = (
+        BoosterRegressor(trees=3, categorical_features=listed).fit(matrix, matrix[:, 0])
+        for listed in (None, [False])
+    )
+    assert (plain.predict(matrix) == declared.predict(matrix)).all()
+
+
+@pytest.mark.parametrize("unit", ["s", "ns"])
+def test_times_count_as_seconds_wherever_they_are(unit: str) -> None:
+    days = np.arange("2024-01-01", "2025-01-01", dtype="M8[D]").astype(f"M8[{unit}]")
+    table, lengths = {"day": days}, days - days[0]
+    model = BoosterRegressor(trees=60).fit(table, lengths)
+    assert (model.predict(days.reshape(-1, 1)) == model.predict(table)).all()
+    assert model.score(table, lengths) > 0.99
+
+
+def test_masked_cells_are_missing() -> None:
+    matrix = X[["size"]].to_numpy()
+    model = BoosterRegressor(trees=20).fit(matrix, Y)
+    expected = model.predict(np.where(matrix > 0.5, np.nan, matrix))
+    assert (model.predict(np.ma.masked_greater(matrix, 0.5)) == expected).all()
 
 
 def test_losses_weights_and_early_stopping() -> None:

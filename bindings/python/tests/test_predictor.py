@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from foresched import Blocked, Jobs, Predictor
-from support import CommandLine
+from support import CommandLine, three_jobs
 
 QUESTION: dict[str, Any] = {
     "time": 1_710_000_000,
@@ -162,6 +162,8 @@ def test_refits_by_the_caller_give_the_same_model(log: Jobs) -> None:
         ({"time": "noon"}, TypeError, "time"),
         ({"time": 1.7e12}, ValueError, "time"),
         ({"quantiles": [2]}, ValueError, "quantiles"),
+        ({"procs": np.timedelta64(4, "ns")}, TypeError, "procs"),
+        ({"resources": ["gpu"], "memory": 1}, TypeError, "resources"),
         ({"cpus": 4}, TypeError, "unexpected argument 'cpus'"),
     ],
 )
@@ -179,6 +181,27 @@ def test_a_refused_event_changes_nothing(
 def test_jobs_cannot_be_trained_on_in_another_zone(log: Jobs) -> None:
     with pytest.raises(ValueError, match="timezone: give it to read_log"):
         Predictor.train(log, timezone="Asia/Tokyo")
+
+
+def test_jobs_are_not_forecast_in_another_zone_or_without_their_attributes() -> None:
+    predictor, table = Predictor(timezone="Asia/Tokyo"), three_jobs(size=[1, 2, 3])
+    with pytest.raises(ValueError, match="counts hours in Asia/Tokyo"):
+        predictor.forecast_table(Jobs(table))
+    jobs = Jobs(table, timezone="Asia/Tokyo")
+    with pytest.raises(ValueError, match="attributes: give them to read_log"):
+        predictor.forecast_table(jobs, attributes=["size"])
+    assert predictor.forecast_table(jobs)["median"].tolist() == [100, 60, 40]
+
+
+def test_an_attribute_that_is_a_time_counts_as_seconds() -> None:
+    def saved(value: Any) -> bytes:
+        predictor = Predictor()
+        predictor.submit("a", time=0, attributes={"input": value})
+        return predictor.to_bytes()
+
+    length = np.timedelta64(60 * 10**9, "ns")
+    for value in (length, np.datetime64(0, "s") + length, timedelta(minutes=1)):
+        assert saved(value) == saved(60) != saved(61)
 
 
 def test_a_damaged_model_is_refused() -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas
@@ -20,7 +21,7 @@ SECONDS = three_jobs(
     user=["ada", None, "bob"],
     group=[7, None, 7],
 )
-DATED = SECONDS | {
+DATED: dict[str, Any] = SECONDS | {
     "submit": [START + timedelta(seconds=offset) for offset in (0, 10.5, 20)],
     "runtime": [timedelta(seconds=length) for length in (100, 50, 30)],
     "requested_time": [timedelta(seconds=100), None, timedelta(seconds=40)],
@@ -98,6 +99,7 @@ def test_a_fault_is_named_by_its_column_and_row(make: Any) -> None:
         ({"user": ["ada", "ada", {"bob"}]}, TypeError, "'user', row 2"),
         ({"user": pandas.Series(["ada", "ada", object()])}, TypeError, "'user', row 2"),
         ({"status": ["completed", "RUNNING", None]}, ValueError, "'status', row 1"),
+        ({"runtime": [1, np.timedelta64(1, "M"), 1]}, TypeError, "'runtime', row 1"),
         ({"memory": [0, -1, 0]}, ValueError, "'memory', row 1"),
     ],
 )
@@ -132,6 +134,56 @@ def test_a_frames_zone_gives_the_local_time() -> None:
         assert jobs.timezone == "Europe/Paris"
         assert jobs.columns()["submit"].tolist() == SECONDS["submit"]
         assert set(jobs.columns()["local_time"] - jobs.columns()["submit"]) == {7200}
+
+
+IN_PARIS = [time.astimezone(ZoneInfo("Europe/Paris")) for time in DATED["submit"]]
+
+
+@pytest.mark.parametrize(
+    "submit",
+    [
+        IN_PARIS,
+        pandas.Series(IN_PARIS, dtype=object),
+        pandas.Series(IN_PARIS).astype("category"),
+        pandas.Series(IN_PARIS).dt.tz_convert("dateutil/Europe/Paris"),
+        pyarrow.array(IN_PARIS).dictionary_encode(),
+    ],
+    ids=["list", "objects", "categories", "dateutil", "dictionary"],
+)
+def test_the_zone_is_found_however_the_dates_are_held(submit: Any) -> None:
+    jobs = Jobs(three_jobs(submit=submit))
+    assert jobs.timezone == "Europe/Paris"
+    assert (jobs.columns()["local_time"] - 7200).tolist() == SECONDS["submit"]
+
+
+def test_dates_in_several_zones_give_no_zone() -> None:
+    jobs = Jobs(three_jobs(submit=IN_PARIS[:2] + DATED["submit"][2:]))
+    assert (jobs.timezone, jobs.columns()["submit"].tolist()) == (None, SECONDS["submit"])
+
+
+def test_a_local_time_with_a_zone_is_not_read_as_utc() -> None:
+    with pytest.raises(TypeError, match="'local_time', row 0: .* Europe/Paris"):
+        Jobs(three_jobs(local_time=pandas.Series(IN_PARIS)))
+
+
+@pytest.mark.parametrize("unit", ["s", "us", "ns"])
+def test_masked_times_keep_their_unit(unit: str) -> None:
+    lengths = np.array([1, 2, 3], "m8[s]").astype(f"m8[{unit}]")
+    submit = np.ma.array(np.datetime64(0, "s") + lengths)
+    wait = np.ma.array(lengths, mask=[False, True, False])
+    found = Jobs(three_jobs(submit=submit, wait=wait)).columns()
+    assert found["submit"].tolist() == [1, 2, 3]
+    np.testing.assert_array_equal(found["wait"], [1, np.nan, 3])
+
+
+def test_a_column_of_only_nat_is_missing() -> None:
+    frame = pandas.DataFrame(three_jobs()).assign(wait=pandas.NaT)
+    assert np.isnan(Jobs(frame).columns()["wait"]).all()
+
+
+def test_integers_that_numpy_lacks_are_read() -> None:
+    frame = polars.DataFrame(three_jobs()).cast(polars.Int128)
+    assert_same_columns(Jobs(frame).columns(), Jobs(three_jobs()).columns())
 
 
 @pytest.mark.parametrize("export", ["to_pandas", "to_polars", "to_arrow"])

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterable, Mapping
+from datetime import date, timedelta
 from typing import TypeAlias, TypedDict
 
 import numpy as np
@@ -41,8 +42,8 @@ class JobFields(TypedDict, total=False):
     """The ids of jobs that must end first."""
     array: Name | None
     array_index: int | None
-    attributes: Mapping[str, float | str | None] | None
-    """Numbers and categories of your own to learn from."""
+    attributes: Mapping[str, Duration | Instant | str | None] | None
+    """Numbers and categories of your own to learn from. Times count as seconds, as in a table."""
 
 
 class Question(JobFields, total=False):
@@ -74,8 +75,10 @@ def line(event: str, fields: Mapping[str, object]) -> str:
     if "time" in plain and plain["time"] is None:
         raise ValueError(f"time: expected seconds or a date, found {fields['time']!r}")
     if (memory := plain.pop("memory", None)) is not None:
-        resources = plain.get("resources")
-        plain["resources"] = {**(resources if isinstance(resources, dict) else {}), "mem": memory}
+        resources = plain.get("resources") or {}
+        if not isinstance(resources, dict):
+            raise TypeError(f"resources: expected a dict, found {resources!r:.60}")
+        plain["resources"] = {**resources, "mem": memory}
     plain["event"] = event
     return _encode(plain)
 
@@ -85,6 +88,10 @@ def _plain(value: object, name: str) -> object:
         return value
     if name in _TIMES:
         value = _values.number(value, _TIMES[name], name)
+    elif isinstance(value, date | timedelta | np.datetime64 | np.timedelta64):
+        value = _values.number(
+            value, "instant" if name.startswith("attributes") else "number", name
+        )
     elif isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float):

@@ -1,7 +1,9 @@
 """Every kind of table as NumPy columns, without importing a library that the caller has not."""
 
+import re
 import sys
 from collections.abc import Hashable, Iterable, Mapping
+from datetime import datetime
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -87,8 +89,11 @@ def numbers(column: Any, name: str, kind: _values.Kind) -> Numbers:
     code = array.dtype.kind
     if code == "M" and kind == "instant":
         array = (array - _values.EPOCH) / _values.SECOND
-    elif code == "m" and kind != "number" and np.datetime_data(array.dtype)[0] not in ("Y", "M"):
+    elif code == "m" and kind != "number" and _values.has_fixed_length(array.dtype):
         array = array / _values.SECOND
+    elif code in "mM" and np.isnat(array).all():
+        # pandas takes a column of nothing but NaT for dates.
+        array = np.full(len(array), np.nan)
     elif code in "OUST":
 
         def convert(cell: object, row: int) -> float:
@@ -149,8 +154,32 @@ def zone_name(column: Any) -> str | None:
     """The zone of a column of dates, if it has one."""
     dtype = column.type if _library(column) == "pyarrow" else getattr(column, "dtype", None)
     dtype = getattr(dtype, "pyarrow_dtype", dtype)
+    # The dates may be the categories of pandas or of Arrow.
+    dtype = getattr(dtype, "categories", None) if str(dtype) == "category" else dtype
+    dtype = getattr(dtype, "value_type", dtype)
     zone = getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None)
-    return None if zone is None else str(zone)
+    if isinstance(column, list | tuple) or str(dtype) == "object":
+        zone = _zone_of_cells(column)
+    if zone is None:
+        return None
+    # A zone of dateutil's has no name, but shows the path of its file.
+    in_path = re.fullmatch(r"tzfile\('(?:.*zoneinfo/)?(.+)'\)", str(zone))
+    return in_path[1] if in_path else str(zone)
+
+
+def _zone_of_cells(cells: Iterable[object]) -> str | None:
+    """The zone that all the dates share, if they do."""
+    if not isinstance(next((it for it in cells if not _values.is_missing(it)), None), datetime):
+        return None
+    zones = {str(getattr(it, "tzinfo", None)) for it in cells if not _values.is_missing(it)}
+    return zones.pop() if len(zones) == 1 and "None" not in zones else None
+
+
+def unmasked(array: np.ma.MaskedArray[Any, Any]) -> NDArray[Any]:
+    """A plain array, in which what was masked is missing."""
+    # Among objects, NumPy would turn times in nanoseconds into plain numbers.
+    missing = np.array(None, array.dtype if array.dtype.kind in "fmM" else object)
+    return np.where(np.ma.getmaskarray(array), missing, array.data)
 
 
 def _library(value: object) -> str:
@@ -170,12 +199,13 @@ def _array(column: Any, name: str) -> NDArray[Any]:
     elif library == "pyarrow":
         array = _decoded(column).to_numpy(zero_copy_only=False)
     elif library == "polars":
-        array = column.to_numpy()
+        is_wide = str(column.dtype) in ("Int128", "UInt128")
+        array = (column.cast(float) if is_wide else column).to_numpy()
     elif isinstance(column, list | tuple):
         # NumPy would turn a list that has one string into strings, and hide the row.
         array = np.fromiter(column, object, len(column))
     elif isinstance(column, np.ma.MaskedArray):
-        array = np.where(np.ma.getmaskarray(column), np.array(None), column.data)
+        array = unmasked(column)
     else:
         array = np.asarray(column)
     if array.ndim != 1:

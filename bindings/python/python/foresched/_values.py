@@ -28,12 +28,17 @@ def is_missing(value: object) -> bool:
     return value is None or type(value).__name__ in ("NAType", "NaTType")
 
 
+def has_fixed_length(dtype: np.dtype[Any]) -> bool:
+    """Whether a type of durations can be turned into seconds, as months and years cannot."""
+    return np.datetime_data(dtype)[0] not in ("Y", "M")
+
+
 def number(value: object, kind: Kind, where: str) -> float:
     """A number, or a time as seconds. A missing value is NaN."""
     if is_missing(value):
         return math.nan
     if isinstance(value, timedelta | np.timedelta64):
-        if kind != "number":
+        if kind != "number" and (isinstance(value, timedelta) or has_fixed_length(value.dtype)):
             return value.total_seconds() if isinstance(value, timedelta) else float(value / SECOND)
     elif isinstance(value, float | int | numbers.Real | Decimal | np.bool_):
         try:
@@ -94,6 +99,12 @@ def pairs(given: Mapping[str, Any] | None, where: str) -> list[tuple[str, Any]]:
     if not isinstance(given, Mapping):
         raise TypeError(f"{where}: expected a dict, found {type(given).__name__}")
     return list(given.items())
+
+
+def durations(given: Mapping[str, Any] | None, where: str) -> list[tuple[str, float]]:
+    """The items of a dict of numbers or durations."""
+    items = pairs(given, where)
+    return [(name, finite(value, "duration", f"{where}[{name!r}]")) for name, value in items]
 
 
 def check_keys(given: Mapping[str, object], known: frozenset[str]) -> None:

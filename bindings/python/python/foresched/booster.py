@@ -1,6 +1,6 @@
 """The gradient booster, as a scikit-learn estimator. This module needs scikit-learn."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -36,7 +36,7 @@ class BoosterRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     combinations : the most combinations of categorical columns to use.
     smoothing : under the quantile loss, errors below this are squared. A smaller one needs more
         trees. By default it is a hundredth of the target's standard deviation.
-    categorical_features : the names or places of further columns to take as categories.
+    categorical_features : further columns to take as categories: names, places, or a mask.
     patience : with an `eval_set`, how many trees without a gain end the fit.
 
     Attributes
@@ -61,7 +61,7 @@ class BoosterRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         smoothing: float | None = None,
         underestimate_cost: float = 2.0,
         power: float = 1.5,
-        categorical_features: Iterable[str | int] | None = None,
+        categorical_features: Collection[str | int] | None = None,
         patience: int = 20,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
@@ -93,7 +93,8 @@ class BoosterRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """Fits the trees. With an `eval_set` of (X, y), it keeps those up to the best on that."""
         if y is None:
             raise ValueError("BoosterRegressor requires y to be passed, but the target y is None")
-        X = X if _tables.is_table(X) else _matrix(X)
+        if not _tables.is_table(X):
+            X = _matrix(X, keeps_objects=self.categorical_features is not None)
         layout = _Layout(X, self.categorical_features)
         targets, options = _vector(y, "y"), self.get_params() | {"progress": progress}
         if self.smoothing is None:
@@ -124,6 +125,10 @@ class BoosterRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """A prediction for each row."""
         return self._fitted().predict(self._layout.features(X))
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R². Durations in `y` count as seconds, as they do in `fit` and `predict`."""
+        return float(super().score(X, _vector(y, "y"), sample_weight))
+
     def to_json(self) -> str:
         """The fitted trees, as the Rust type `BoostedTrees` loads them with serde_json."""
         return self._fitted().to_json()
@@ -145,7 +150,7 @@ class BoosterRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 class _Layout:
     """The columns that a model was fitted on, and how each is read."""
 
-    def __init__(self, X: Any, categorical: Iterable[str | int] | None) -> None:
+    def __init__(self, X: Any, categorical: Collection[str | int] | None) -> None:
         self.is_named = _tables.is_table(X)
         self.kinds: dict[str, _tables.Kind]
         if self.is_named:
@@ -156,8 +161,7 @@ class _Layout:
         self.names = list(self.kinds)
         if not self.names:
             raise ValueError("the table has no columns")
-        listed = [categorical] if isinstance(categorical, str) else categorical
-        for column in () if listed is None else listed:
+        for column in () if categorical is None else _listed(categorical, self.names):
             is_place = not isinstance(column, str) and 0 <= column < len(self.names)
             name = self.names[int(column)] if is_place else column
             if not isinstance(name, str) or name not in self.kinds:
@@ -168,7 +172,7 @@ class _Layout:
     def features(self, X: Any) -> Any:
         if self.is_named and _tables.is_table(X):
             return _tables.Reader(X).read_all(self.kinds, {})
-        matrix = _matrix(X, keeps_objects=self.is_named and self.has_categories)
+        matrix = _matrix(X, keeps_objects=self.has_categories)
         if matrix.shape[1] != len(self.names):
             raise ValueError(
                 f"X has {matrix.shape[1]} features, but BoosterRegressor is expecting "
@@ -179,10 +183,29 @@ class _Layout:
         return _tables.Reader(dict(zip(self.names, matrix.T, strict=True))).read_all(self.kinds, {})
 
 
+def _listed(categorical: Collection[str | int], names: list[str]) -> list[str | int]:
+    """The names or places of the columns, also if they were given as a mask."""
+    listed: list[str | int] = [categorical] if isinstance(categorical, str) else list(categorical)
+    if not any(isinstance(column, bool | np.bool_) for column in listed):
+        return listed
+    if len(listed) != len(names):
+        found = len(listed)
+        raise ValueError(f"categorical_features: expected a mask of {len(names)}, found {found}")
+    return [name for name, is_chosen in zip(names, listed, strict=True) if is_chosen]
+
+
 def _matrix(X: Any, *, keeps_objects: bool = False) -> NDArray[Any]:
     # scikit-learn's own check takes far longer than a prediction for one row.
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in _FLOATS and X.flags.aligned:
         return X
+    if isinstance(X, np.ma.MaskedArray):
+        X = _tables.unmasked(X)
+    if isinstance(X, np.ndarray) and X.dtype.kind in "mM":
+        # scikit-learn would count in the array's own unit.
+        X = _tables.numbers(X.ravel(), "X", "instant").reshape(X.shape)
+    elif keeps_objects and isinstance(X, list | tuple):
+        # NumPy would turn the numbers beside a string into strings.
+        X = np.array(X, object)
     dtype = None if keeps_objects else _FLOATS
     matrix: NDArray[Any] = check_array(X, dtype=dtype, ensure_all_finite=False)
     return np.require(matrix, requirements=["A"])

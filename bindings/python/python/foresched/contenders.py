@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import SupportsIndex, TypeAlias
 
 from ._native import Cluster, Submission
+from ._types import Duration
 
 Policy: TypeAlias = Callable[[Cluster], SupportsIndex | None]
 """Returns one of `cluster.waiting["job"]` to start it now, or None to start no more.
@@ -20,8 +21,8 @@ class RuntimePredictor:
     It hears of jobs in time order, and of a runtime only once the job has ended.
     """
 
-    def forecast(self, job: Submission) -> float | tuple[float, float, float] | None:
-        """The seconds that `job` will run, or (mean, median, upper), or None to abstain."""
+    def forecast(self, job: Submission) -> Duration | tuple[Duration, Duration, Duration] | None:
+        """How long `job` will run, or (mean, median, upper), or None to abstain."""
         raise NotImplementedError(f"{type(self).__name__} must define forecast")
 
     def on_start(self, job: Submission, now: float) -> None:

@@ -40,6 +40,7 @@ class Simulation:
         options = {**rules, "procs": procs, "site": native_site(site), "estimates": estimates}
         self._native = _native.Simulation(native_jobs(_NO_JOBS if jobs is None else jobs), options)
         self._waited = 0.0
+        self._estimates = estimates
 
     @property
     def waited(self) -> float:
@@ -67,6 +68,8 @@ class Simulation:
 
     def submit(self, jobs: Jobs | Table) -> range:
         """Adds jobs, which arrive at their `submit` times: now or later. Returns their numbers."""
+        if self._estimates == "actual":
+            raise ValueError('the estimates "actual" know only the jobs that it began with')
         table = native_jobs(jobs)
         first = self._native.submit(table)
         return range(first, first + len(table))
@@ -90,7 +93,7 @@ class Simulation:
     def copy(self) -> Self:
         """A simulation that goes on by itself from this moment, to look ahead with."""
         twin = type(self).__new__(type(self))
-        twin._native, twin._waited = self._native.copy(), self._waited
+        twin.__dict__ = self.__dict__ | {"_native": self._native.copy()}
         return twin
 
     def __copy__(self) -> Self:

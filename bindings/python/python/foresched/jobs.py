@@ -180,6 +180,11 @@ def convert(
         if name == "runtime" or name in _OPTIONAL_OUTCOME:
             raise ValueError(f"column {name!r} is not known at submission, so it is no attribute")
     features = [(name, reader.read(name, reader.natural_kind(name))) for name in names]
+    if "local_time" in reader.names:
+        zone = _tables.zone_name(reader.column("local_time"))
+        if zone not in (None, "UTC"):
+            expected = "what the site's clocks showed, with no zone"
+            raise TypeError(f"column 'local_time', row 0: expected {expected}, found one in {zone}")
     own_zone = _tables.zone_name(reader.column("submit"))
     options |= {"have_run": have_run, "own_zone": own_zone}
     return _native.Jobs.from_columns(columns, features, options)

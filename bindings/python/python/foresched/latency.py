@@ -167,7 +167,7 @@ class Traces:
 class Query(TypedDict, total=False):
     """A question for a `WorkflowModel`."""
 
-    given: Mapping[str, float] | None
+    given: Mapping[str, Duration] | None
     """Observed times of services, or of the response."""
     scale: Mapping[str, float] | None
     """Factors on services' times: 0.5 is twice as fast."""
@@ -221,18 +221,17 @@ class WorkflowModel:
 
 def _known(known: Known) -> Record:
     _values.check_keys(known, frozenset(Known.__annotations__))
-    timeouts = _values.pairs(known.get("timeouts"), "timeouts")
     return {
         "sampled": known.get("sampled"),
         "pools": _values.pairs(known.get("pools"), "pools"),
-        "timeouts": [(name, _values.finite(it, "duration", "timeouts")) for name, it in timeouts],
+        "timeouts": _values.durations(known.get("timeouts"), "timeouts"),
     }
 
 
 def _query(query: Query) -> Record:
     _values.check_keys(query, frozenset(Query.__annotations__))
-    given, scale = query.get("given"), query.get("scale")
-    return {**query, "given": _values.pairs(given, "given"), "scale": _values.pairs(scale, "scale")}
+    given = _values.durations(query.get("given"), "given")
+    return {**query, "given": given, "scale": _values.pairs(query.get("scale"), "scale")}
 
 
 def _native_traces(traces: Traces) -> _native.Traces:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 from . import _native, _tables, _values
-from ._types import Path, Progress, Record, Table
+from ._types import Duration, Path, Progress, Record, Table
 from .columns import Columns
 
 
@@ -153,14 +153,14 @@ class GaussianNetwork:
         network._native = native
         return network
 
-    def query(self, given: Mapping[str, float] | None = None) -> dict[str, Moments]:
+    def query(self, given: Mapping[str, Duration] | None = None) -> dict[str, Moments]:
         """Every variable's exact distribution once some values are observed."""
-        found = self._native.query(_values.pairs(given, "given"))
+        found = self._native.query(_values.durations(given, "given"))
         return {name: Moments(mean, variance) for name, mean, variance in found}
 
-    def intervene(self, forced: Mapping[str, float]) -> Self:
+    def intervene(self, forced: Mapping[str, Duration]) -> Self:
         """The network in which some values are forced, so that they say nothing of their causes."""
-        return self._of(self._native.intervene(_values.pairs(forced, "forced")))
+        return self._of(self._native.intervene(_values.durations(forced, "forced")))
 
     def edges(self) -> list[tuple[str, str]]:
         """Each (parent, child)."""

@@ -188,10 +188,19 @@ class Predictor:
         A table needs `submit` and `procs`, and no runtime. `waits` adds `wait_mean`, `wait_median`
         and `wait_upper`, and `memory` adds `memory_median`, `memory_upper` and `memory_ask`.
         """
+        timezone = self._native.timezone() or "UTC"
         if isinstance(jobs, Jobs):
+            if _values.names(attributes):
+                raise ValueError(
+                    "attributes: give them to read_log or Jobs, which read the columns"
+                )
+            if jobs.timezone is None and timezone != "UTC":
+                raise ValueError(
+                    f"the predictor counts hours in {timezone}, and the jobs have no zone; "
+                    "give that timezone to read_log or Jobs"
+                )
             table = native_jobs(jobs)
         else:
-            timezone = self._native.timezone() or "UTC"
             table = convert(jobs, attributes, have_run=False, timezone=timezone)
         options = {"waits": waits, "memory": memory, "progress": progress}
         durations = ["mean", "median", "upper", "wait_mean", "wait_median", "wait_upper"]

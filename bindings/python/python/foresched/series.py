@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from . import _native, _tables, _values
-from ._types import Arrays, Instant, Progress, Record, Table
+from ._types import Arrays, Duration, Instant, Progress, Record, Table
 from .columns import Columns
 
 Length: TypeAlias = int | timedelta | np.timedelta64
@@ -102,7 +102,7 @@ class Series:
 
     def crossing(
         self,
-        threshold: float,
+        threshold: Duration,
         *,
         direction: Literal["up", "down"] | None = None,
         now: Instant | None = None,
@@ -112,7 +112,8 @@ class Series:
         Give `now` if the last row may be old: an all-clear runs out while no rows come.
         """
         moment = _values.optional(now, "instant", "now")
-        options = {"threshold": threshold, "direction": direction, "now": moment}
+        level = _values.finite(threshold, "duration", "threshold")
+        options = {"threshold": level, "direction": direction, "now": moment}
         return Crossing(**self._native.crossing(options))
 
 

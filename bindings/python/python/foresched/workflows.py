@@ -61,13 +61,13 @@ class Run:
         run._native = native
         return run
 
-    def start_task(self, id: str, time: Instant) -> None:
+    def start_task(self, id: str | int, time: Instant) -> None:
         """A task began to run. One that had begun before is being tried again."""
-        self._native.start_task(id, _values.finite(time, "instant", "time"))
+        self._native.start_task(_task_id(id), _values.finite(time, "instant", "time"))
 
-    def end_task(self, id: str, time: Instant) -> None:
+    def end_task(self, id: str | int, time: Instant) -> None:
         """A running task ended."""
-        self._native.end_task(id, _values.finite(time, "instant", "time"))
+        self._native.end_task(_task_id(id), _values.finite(time, "instant", "time"))
 
     def columns(self) -> Columns:
         """The table of tasks."""
@@ -172,6 +172,11 @@ class History:
 
     def __reduce__(self) -> tuple[type[Self], tuple[list[Run]]]:
         return type(self), (self._runs,)
+
+
+def _task_id(id: str | int) -> str:
+    """Spelt as the table's cell was."""
+    return _values.text(id, "id") or ""
 
 
 def _native_run(run: Run) -> _native.Run:

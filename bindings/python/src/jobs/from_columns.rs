@@ -21,7 +21,10 @@ pub(super) fn jobs(
             .map(|name| frame.numbers(name));
     let [user, group, queue, qos] =
         ["user", "group", "queue", "qos"].map(|name| frame.texts(name).map(|it| Label::new(it)));
-    let program = frame.texts("name").map(|name| (Label::new(name), Label::family(name)));
+    let program = frame.texts("name").map(|name| {
+        let named = blank().with_name(name);
+        (named.executable, named.family)
+    });
     let (statuses, state) = (frame.texts("status"), frame.texts("status").map(State::named));
     let above_zero = |seconds| time(seconds).filter(|&length| length > Seconds::ZERO);
 
@@ -41,7 +44,7 @@ pub(super) fn jobs(
         submission.requested_time = requested_time.time(row)?.and_then(time_limit);
         (submission.user, submission.group) = (user(row), group(row));
         (submission.queue, submission.qos) = (queue(row), qos(row));
-        (submission.executable, submission.family) = program(row).unzip();
+        (submission.executable, submission.family) = program(row).unwrap_or_default();
 
         let status = match state(row) {
             None => Status::Unknown,
@@ -137,6 +140,9 @@ fn each<'a, T>(
 
 /// Applies one of the methods of `Submission` that take it by value.
 fn edit(job: &mut Job, change: impl FnOnce(Submission) -> Submission) {
-    let blank = Submission::new(JobId(0), Seconds::ZERO, 1);
-    job.submission = change(std::mem::replace(&mut job.submission, blank));
+    job.submission = change(std::mem::replace(&mut job.submission, blank()));
+}
+
+fn blank() -> Submission {
+    Submission::new(JobId(0), Seconds::ZERO, 1)
 }

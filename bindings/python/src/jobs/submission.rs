@@ -5,6 +5,7 @@ use foresched::predict::jobs::{self, Attribute, Forecast, Outcome, Resource, Sec
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
+use pyo3::types::{PyFloat, PyInt};
 
 use super::Jobs;
 use super::to_columns::status_name;
@@ -131,14 +132,28 @@ impl RuntimePredictor for PythonPredictor {
     }
 }
 
+/// Seconds, from a number or a duration.
+#[derive(FromPyObject)]
+struct Length(#[pyo3(from_py_with = length)] f64);
+
+fn length(value: &Bound<'_, PyAny>) -> PyResult<f64> {
+    let is_plain = value.is_instance_of::<PyFloat>() || value.is_instance_of::<PyInt>();
+    if is_plain || !value.get_type().name()?.to_cow()?.to_lowercase().contains("timedelta") {
+        return value.extract();
+    }
+    // Python's `float` would take NumPy's nanoseconds for seconds.
+    let values = value.py().import("foresched._values")?;
+    values.call_method1("number", (value, "duration", "the forecast"))?.extract()
+}
+
 fn forecast(answer: &Bound<'_, PyAny>, row: usize) -> PyResult<Option<Forecast>> {
     let fault =
         |expected| format!("the forecast of row {row}: expected {expected}, found {answer:?}");
     let forecast = if answer.is_none() {
         return Ok(None);
-    } else if let Ok((mean, median, upper)) = answer.extract() {
+    } else if let Ok((Length(mean), Length(median), Length(upper))) = answer.extract() {
         Forecast::new(mean, median, upper)
-    } else if let Ok(seconds) = answer.extract() {
+    } else if let Ok(Length(seconds)) = answer.extract() {
         Forecast::point(seconds)
     } else {
         return Err(PyTypeError::new_err(fault("seconds, (mean, median, upper) or None")));

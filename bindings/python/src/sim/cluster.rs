@@ -4,7 +4,7 @@ use foresched::predict::jobs::JobId;
 use foresched::sim::{self, ActiveJob, Policy, Ticket};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyBool, PyDict};
 
 use crate::convert::output::{Arrays, seconds_or_infinity};
 use crate::convert::refused;
@@ -95,7 +95,9 @@ impl PythonPolicy {
         let Some(function) = &self.function else { return Ok(None) };
         let row = |id| self.table.row(id);
         let answer = function.bind(py).call1((Cluster::of(py, cluster, usize::MAX, row)?,))?;
-        let wanted: Option<i64> = answer.extract().map_err(|_| {
+        // False is an int too, and would start job 0.
+        let wanted = answer.extract::<Option<i64>>().ok();
+        let wanted = wanted.filter(|_| !answer.is_instance_of::<PyBool>()).ok_or_else(|| {
             let expected = "one of cluster.waiting['job'], or None";
             PyTypeError::new_err(format!("a policy must return {expected}, and not {answer:?}"))
         })?;
