@@ -7,7 +7,7 @@ use predict_core::jobs::{
 };
 use runtime_ml::live::{Live, local_time};
 
-use crate::pointers::{Growable, array, optional_text, seconds, text};
+use crate::pointers::{Growable, array, instant, optional_text, seconds, text};
 use crate::predictor::Model;
 use crate::status::{Failure, Result};
 
@@ -105,7 +105,7 @@ impl Job {
         // SAFETY: each of these needs only the caller's promise.
         unsafe {
             let job = Self::read(job, "job")?;
-            let mut submission = Submission::new(JobId(0), seconds(job.time, "job.time")?, 1);
+            let mut submission = Submission::new(JobId(0), instant(job.time, "job.time")?, 1);
             submission.local_time = local_time(&model.zone, submission.time);
             let submission = job.with_size(job.with_names(submission)?)?;
             job.with_attributes(job.with_conditions(submission, &model.live, own)?)
@@ -163,7 +163,7 @@ impl Job {
         live: &Live,
         own: Option<JobId>,
     ) -> Result<Submission> {
-        let eligible = Some(seconds(self.eligible, "job.eligible")?).filter(|&at| at > job.time);
+        let eligible = Some(instant(self.eligible, "job.eligible")?).filter(|&at| at > job.time);
         job.eligible = if self.held != 0 { Some(Seconds::NEVER) } else { eligible };
         let (count, most) = (self.dependency_count, Live::MAX_DEPENDENCIES);
         // SAFETY: the caller vouches for the array.

@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 use std::{ptr, slice};
 
 use predict_core::jobs::Seconds;
+use runtime_ml::live::check_time;
 
 use crate::status::{Failure, Result, Status};
 
@@ -17,6 +18,12 @@ pub(crate) fn required<T>(pointer: Option<T>, name: &str) -> Result<T> {
 
 pub(crate) fn seconds(value: f64, name: &str) -> Result<Seconds> {
     Seconds::from_f64(value).ok_or_else(|| Failure::value(name, "in seconds", value))
+}
+
+/// A Unix time, within the range of the events' times.
+pub(crate) fn instant(value: f64, name: &str) -> Result<Seconds> {
+    check_time(seconds(value, name)?)
+        .map_err(|error| Failure::new(Status::BadValue, format_args!("{name}: {error}")))
 }
 
 /// Gives C the handle that `make` returns, or NULL if there is none or it fails.

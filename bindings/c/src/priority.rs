@@ -7,7 +7,7 @@ use predict_core::jobs::{Forecast, Seconds, time_limit};
 use sched_sim::policy::{self, SiteFactor};
 use sched_sim::site::{self, FactorRule};
 
-use crate::pointers::{Growable, required, seconds, text};
+use crate::pointers::{Growable, instant, required, seconds, text};
 use crate::predictor::Predictor;
 use crate::status::{Failure, Result, Status, guard};
 
@@ -147,7 +147,7 @@ pub unsafe extern "C" fn foresched_priority_of(
         let (weights, id) = unsafe { (Weights::read(weights, "weights")?, text(id, "id")?) };
         let request = live.request(id)?;
         let job = policy::WaitingJob {
-            wait: seconds(time, "time")? - request.earliest_start(),
+            wait: instant(time, "time")? - request.earliest_start(),
             forecast: live.latest_forecast(id),
             limit: request.limit().unwrap_or(Seconds::NEVER),
             cpus: request.procs,

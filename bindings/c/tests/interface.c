@@ -128,6 +128,7 @@ static void bad_jobs_are_refused(foresched_predictor *p) {
   BAD(BAD_VALUE, "from 0 to 1e10", job.time = NOW * 1000);
   BAD(BAD_VALUE, "job.requested_time", job.requested_time = INFINITY);
   BAD(BAD_VALUE, "job.eligible", job.eligible = NAN);
+  BAD(BAD_VALUE, "job.eligible", job.eligible = NOW * 1000);
   BAD(NULL_POINTER, "job.resources", job.resource_count = 1);
   BAD(NULL_POINTER, "job.attributes", job.attribute_count = 1);
   BAD(NULL_POINTER, "job.dependencies", job.dependency_count = 1);
@@ -154,6 +155,9 @@ static void other_bad_input_is_refused(foresched_predictor *p) {
   REFUSED(foresched_requeue(p, "waiting", NOW), OUT_OF_TURN, "not running");
   REFUSED(foresched_start(p, "stranger", NOW), UNKNOWN_JOB, "\"stranger\" is not known");
   REFUSED(foresched_start(p, "waiting", -1), BAD_VALUE, "found -1");
+  uint32_t factor;
+  const foresched_weights no_weights = {.size = sizeof no_weights};
+  REFUSED(foresched_priority_of(p, &no_weights, "waiting", NOW * 1000, &factor), BAD_VALUE, "1e10");
   REFUSED(foresched_predictor_set_time_zone(p, "Mars/Olympus"), BAD_VALUE, "Mars/Olympus");
 
   foresched_outcome outcome = {.size = sizeof outcome, .time = NOW, .ending = 99};

@@ -150,7 +150,11 @@ impl Clock {
     }
 }
 
-pub(super) fn check_time(time: Seconds) -> Result<Seconds, EventError> {
+/// `time`, if an event may have it.
+///
+/// # Errors
+/// A time before 1970, or so late that it is likely to be in milliseconds.
+pub fn check_time(time: Seconds) -> Result<Seconds, EventError> {
     if (Seconds::ZERO..=MAX_TIME).contains(&time) { Ok(time) } else { Err(EventError::Time(time)) }
 }
 

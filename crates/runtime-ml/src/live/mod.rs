@@ -34,7 +34,7 @@ mod session;
 mod steps;
 mod tally;
 
-pub use clock::local_time;
+pub use clock::{check_time, local_time};
 pub use error::EventError;
 pub use follow::Look;
 pub use questions::Standing;
