@@ -1,5 +1,6 @@
 //! What is free on each node from now on, with some jobs planned.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 
 use predict_core::jobs::Seconds;
@@ -61,20 +62,20 @@ impl Calendar {
         self.change(layout, demand, placement, time, u64::wrapping_add);
     }
 
-    /// The earliest start at which `demand` has room for `length`, and no known outage comes within
-    /// `limit`; and where.
+    /// The earliest start, if that is `before` a time, at which `demand` has room for `length` and no
+    /// known outage comes within `limit`; and where.
     pub(crate) fn earliest(
         &self,
         layout: &Layout,
         closures: &[&Closure],
         demand: &Demand,
-        length: Seconds,
-        limit: Seconds,
+        [length, limit]: [Seconds; 2],
+        before: Seconds,
     ) -> Option<(Seconds, Placement)> {
         let mut from = self.now;
         loop {
             let (start, placement) =
-                self.earliest_on_nodes(layout, closures, demand, [from, length, limit])?;
+                self.earliest_on_nodes(layout, closures, demand, [length, limit], from..before)?;
             from = self.earliest_with_tokens(demand, start, length)?;
             if from == start {
                 return Some((start, placement));
@@ -106,7 +107,8 @@ impl Calendar {
         layout: &Layout,
         closures: &[&Closure],
         demand: &Demand,
-        [from, length, limit]: [Seconds; 3],
+        [length, limit]: [Seconds; 2],
+        between: Range<Seconds>,
     ) -> Option<(Seconds, Placement)> {
         // Each is a start time, a node, and what it offers to a job that starts from then on.
         let mut changes: Vec<(Seconds, u32, u32)> = Vec::new();
@@ -114,17 +116,31 @@ impl Calendar {
         for node in demand.area(layout).iter() {
             let (group, steps) = (layout.group(node), &self.nodes[node as usize]);
             let closures = || closures.iter().filter(|closure| closure.nodes.contains(node));
+            let rows = steps.rows.chunks_exact(steps.width()).zip(&steps.times);
             offers.clear();
-            offers
-                .extend(steps.rows.chunks_exact(steps.width()).map(|row| demand.offer(group, row)));
+            let offer = |(row, _)| demand.offer(group, row);
+            offers.extend(rows.clone().take_while(|step| *step.1 < between.end).map(offer));
+            // A job that has a reservation seldom finds a node with room before it.
+            if offers.iter().all(|&offer| offer == 0) {
+                continue;
+            }
+            let horizon = end_of(between.end, length);
+            offers.extend(rows.skip(offers.len()).take_while(|step| *step.1 < horizon).map(offer));
             starts.clear();
-            starts.extend(steps.times.iter().flat_map(|&time| [time, time - length + TICK]));
+            for (step, &time) in steps.times[..offers.len()].iter().enumerate() {
+                // A step that offers less counts from when a job would first reach into it.
+                match step.checked_sub(1).map(|before| offers[step].cmp(&offers[before])) {
+                    Some(Ordering::Greater) => starts.push(time),
+                    Some(Ordering::Less) => starts.push(time - length + TICK),
+                    _ => {}
+                }
+            }
             starts.extend(
                 closures()
                     .flat_map(|closure| [closure.time.end, closure.time.start - limit + TICK]),
             );
-            starts.push(from);
-            starts.retain(|&start| from <= start && start < Seconds::NEVER);
+            starts.push(between.start);
+            starts.retain(|start| between.contains(start));
             starts.sort_unstable();
             let mut last = 0;
             for &start in &starts {
@@ -147,7 +163,8 @@ impl Calendar {
         changes.chunk_by(|a, b| a.0 == b.0).find_map(|together| {
             for &(_, node, offer) in together {
                 let before = std::mem::replace(&mut offered[node as usize], offer);
-                (nodes, cpus) = (nodes + offer.min(1) - before.min(1), cpus + offer - before);
+                let of_use = |offer| u32::from(offer >= demand.least_offer);
+                (nodes, cpus) = (nodes + of_use(offer) - of_use(before), cpus + offer - before);
             }
             if cpus < demand.cpus || nodes < demand.nodes.unwrap_or(1) {
                 return None;

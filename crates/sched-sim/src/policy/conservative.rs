@@ -83,16 +83,9 @@ impl Conservative {
         let class = nodes.seats[job.slot].class;
         let (demand, placement) = (nodes.demand(class), &mut self.placements[job.slot]);
         self.calendar.give_back(layout, demand, placement, start..end_of(start, length));
-        if let Some(sooner) = self
-            .calendar
-            .earliest(
-                layout,
-                &nodes.closures_to(class).collect::<Vec<_>>(),
-                demand,
-                length,
-                job.limit,
-            )
-            .filter(|found| found.0 < start)
+        let closures: Vec<_> = nodes.closures_to(class).collect();
+        if let Some(sooner) =
+            self.calendar.earliest(layout, &closures, demand, [length, job.limit], start)
         {
             (start, *placement) = sooner;
         }
