@@ -138,6 +138,8 @@ pub struct Schedule<'a> {
     /// By job and then by time: on a pool, the segments of the jobs that were preempted. On nodes,
     /// every segment, each in the place of its tenure.
     parts: Vec<Segment>,
+    /// Where each job's parts begin, as far as the last job that has any, and where they all end.
+    first_parts: Vec<u32>,
     nodes: Option<Box<Nodes>>,
 }
 
@@ -148,7 +150,7 @@ impl<'a> Schedule<'a> {
         let held: Vec<(Ticket, Seconds, Seconds, u32)> = match &mut nodes {
             Some(nodes) => {
                 nodes.tenures.retain(|tenure| ran(&tenure.ticket));
-                nodes.tenures.sort_unstable_by_key(|tenure| (tenure.ticket, tenure.time.start));
+                nodes.tenures.sort_by_cached_key(|tenure| (tenure.ticket, tenure.time.start));
                 let all = nodes.tenures.iter();
                 all.map(|tenure| {
                     (
@@ -180,7 +182,12 @@ impl<'a> Schedule<'a> {
             })
         });
         let start = submission_period(&jobs).map_or(start, |period| period.start.max(start));
-        Self { parts: parts.collect(), jobs, procs, start, records, rejections, freed, nodes }
+        let (parts, mut first_parts) = (Vec::from_iter(parts), Vec::new());
+        for (place, part) in parts.iter().enumerate() {
+            first_parts.resize(part.index + 1, place as u32);
+        }
+        first_parts.push(parts.len() as u32);
+        Self { parts, first_parts, jobs, procs, start, records, rejections, freed, nodes }
     }
 
     /// Where its makespan, utilisation and timeline begin: at its snapshot, or at the first
@@ -311,7 +318,9 @@ impl<'a> Schedule<'a> {
 
     #[inline]
     fn parts_of(&self, index: usize) -> &[Segment] {
-        let from = &self.parts[self.parts.partition_point(|part| part.index < index)..];
-        &from[..from.partition_point(|part| part.index == index)]
+        match self.first_parts.get(index..) {
+            Some(&[first, past, ..]) => &self.parts[first as usize..past as usize],
+            _ => &[],
+        }
     }
 }

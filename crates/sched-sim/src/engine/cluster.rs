@@ -73,6 +73,10 @@ pub struct Cluster<'a> {
 impl<'a> Cluster<'a> {
     pub(super) fn new(settings: &Settings, jobs: Vec<&'a Job>, now: Seconds) -> Self {
         let (procs, machine) = (settings.procs, settings.machine.as_ref());
+        let mut nodes = machine.map(|machine| Box::new(Nodes::new(machine.clone())));
+        if let Some(nodes) = &mut nodes {
+            nodes.tenures.reserve_exact(jobs.len());
+        }
         Self {
             now,
             procs,
@@ -84,7 +88,7 @@ impl<'a> Cluster<'a> {
             decisions: VecDeque::new(),
             broken: Vec::new(),
             segments: 0,
-            nodes: machine.map(|machine| Box::new(Nodes::new(machine.clone()))),
+            nodes,
             is_pool: machine.is_none_or(|machine| machine.0.is_pool()),
         }
     }

@@ -22,6 +22,8 @@ struct Block {
     releases: Vec<Release>,
     /// The sum of theirs.
     procs: u32,
+    /// No release of its own precedes this, and all those of earlier blocks do. The first has none.
+    floor: Option<Release>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -57,7 +59,7 @@ impl Releases {
             let releases = block.releases.split_off(LONGEST_BLOCK / 2);
             let procs = releases.iter().map(|release| release.procs).sum();
             block.procs -= procs;
-            self.blocks.insert(at + 1, Block { releases, procs });
+            self.blocks.insert(at + 1, Block { floor: Some(releases[0]), releases, procs });
         }
     }
 
@@ -157,7 +159,8 @@ impl Releases {
     }
 
     fn block_of(&self, release: &Release) -> usize {
-        self.blocks[1..].partition_point(|block| !release.precedes(&block.releases[0]))
+        self.blocks[1..]
+            .partition_point(|block| block.floor.is_some_and(|floor| !release.precedes(&floor)))
     }
 }
 

@@ -29,8 +29,9 @@ impl<T> Journal<T> {
     /// Notes when the job in `slot` must end, or that it has.
     #[inline]
     pub(super) fn set(&mut self, slot: usize, end: Option<End>) {
-        let blank = || Line { end: None, entered: None, is_stale: false };
-        self.jobs.resize_with(self.jobs.len().max(slot + 1), blank);
+        if self.jobs.len() <= slot {
+            self.jobs.resize_with(slot + 1, || Line { end: None, entered: None, is_stale: false });
+        }
         let job = &mut self.jobs[slot];
         job.end = end;
         if !std::mem::replace(&mut job.is_stale, true) {
