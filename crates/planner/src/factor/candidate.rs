@@ -122,6 +122,7 @@ impl<'a> Candidate<'a> {
     }
 
     /// What [`judge`](Self::judge) needs of a run.
+    #[cfg(feature = "report")]
     pub(crate) fn figures(&self, schedule: &Schedule<'_>) -> RunFigures {
         self.later.figures(schedule)
     }

@@ -24,7 +24,9 @@ use sched_sim::metrics::Change;
 use sched_sim::site::{FactorRule, Weights};
 use sched_sim::{Machine, Settings};
 
-pub(crate) use self::candidate::{CONFIRMING_RUNS, Candidate};
+#[cfg(feature = "report")]
+pub(crate) use self::candidate::CONFIRMING_RUNS;
+pub(crate) use self::candidate::Candidate;
 use self::candidate::{MOST_JOBS, latest};
 use crate::compare::{Contender, Replay, Runner};
 use crate::{Error, Watcher};
