@@ -37,15 +37,13 @@ fn give(live: &Live, job: &Submission, mut output: Output<Memory>) -> Result<()>
     let out = &mut output.value;
     let cost = (out.failure_cost != 0.0).then(|| FailureCost::new(out.failure_cost)).transpose()?;
     let had = bytes(out.ran_out_with, "memory.ran_out_with")?;
-    (out.median, out.upper, out.ask) = (0, 0, 0);
-    if let Some(mut forecast) = live.memory().forecast(job) {
+    let summary = live.memory().forecast(job).map_or_else(Default::default, |mut forecast| {
         if let Some(had) = had {
             forecast = forecast.after_failure(had);
         }
-        out.median = forecast.median();
-        out.upper = forecast.quantile(live.predictor().params().level);
-        out.ask = forecast.ask(cost.unwrap_or_default());
-    }
+        forecast.summary(live.predictor().params().level, cost.unwrap_or_default())
+    });
+    (out.median, out.upper, out.ask) = (summary.median, summary.upper, summary.ask);
     output.write();
     Ok(())
 }

@@ -94,8 +94,8 @@ impl Predictor {
                     if wants_memory {
                         let level = live.predictor().params().level;
                         memory.push(live.memory().forecast(job).map(|it| {
-                            [it.median(), it.quantile(level), it.ask(self.failure_cost)]
-                                .map(|bytes| bytes as f64)
+                            let it = it.summary(level, self.failure_cost);
+                            [it.median, it.upper, it.ask].map(|bytes| bytes as f64)
                         }));
                     }
                 }

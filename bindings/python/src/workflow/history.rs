@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
-use foresched::planner::workflow::{self, Finish, FinishForecast, Lack};
+use foresched::planner::workflow::{self, Finish, FinishForecast};
 use foresched::predict::workflow as graph;
 use pyo3::prelude::*;
 use serde_json::{Value, json};
@@ -62,34 +62,10 @@ impl History {
 }
 
 fn summary(finish: &Finish) -> Value {
-    let (times, unknown) = match finish {
-        Finish::Ended(end) => (Some([*end; 3]), None),
-        Finish::Forecast(it) => (Some([it.lower(), it.median(), it.upper()]), None),
-        Finish::Unknown(unknown) => {
-            let (lacks, programs) = match &unknown.lack {
-                Lack::Programs(programs) => ("programs", &programs[..]),
-                Lack::Overhead => ("overhead", &[][..]),
-                _ => ("history", &[][..]),
-            };
-            let not_before = unknown.not_before.as_f64();
-            (None, Some(json!({"lacks": lacks, "programs": programs, "not_before": not_before})))
-        }
-    };
-    let [lower, median, upper] = times.map_or([None; 3], |times| times.map(|it| Some(it.as_f64())));
-    let programs = finish.forecast().into_iter().flat_map(|forecast| {
-        forecast.programs.iter().map(|program| {
-            json!({
-                "name": program.name,
-                "tasks": program.tasks.len(),
-                "ended": program.ended,
-                "running": program.running,
-                "likely_end": forecast.likely.span(program).end.as_f64(),
-                "critical": program.critical,
-                "critical_time": program.critical_time,
-            })
-        })
-    });
-    let programs = Value::from_iter(programs);
+    let [lower, median, upper] =
+        finish.range().map_or([None; 3], |times| times.map(|it| Some(it.as_f64())));
+    let unknown = if let Finish::Unknown(unknown) = finish { Some(unknown) } else { None };
+    let programs = finish.forecast().map_or(&[][..], |forecast| &forecast.programs);
     json!({"lower": lower, "median": median, "upper": upper, "unknown": unknown, "programs": programs})
 }
 

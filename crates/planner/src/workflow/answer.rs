@@ -80,6 +80,8 @@ pub struct ProgramForecast {
     pub ended: usize,
     /// How many are running.
     pub running: usize,
+    /// When the last of them ends in the [likely](FinishForecast::likely) scenario.
+    pub likely_end: Seconds,
     /// The chance that one of them is on the critical path.
     pub critical: f64,
     /// The mean seconds from now on that the critical path spends in them.
@@ -105,6 +107,15 @@ impl Scenario {
 }
 
 impl Finish {
+    /// The lower bound, the median and the upper bound. For a run that has ended, all are its end.
+    pub fn range(&self) -> Option<[Seconds; 3]> {
+        match self {
+            Self::Ended(end) => Some([*end; 3]),
+            Self::Forecast(it) => Some([it.lower(), it.median(), it.upper()]),
+            Self::Unknown(_) => None,
+        }
+    }
+
     /// The forecast, if there is one.
     pub fn forecast(&self) -> Option<&FinishForecast> {
         if let Self::Forecast(forecast) = self { Some(forecast) } else { None }
@@ -164,6 +175,7 @@ impl FinishForecast {
                 tasks: program.tasks.clone(),
                 ended: states.clone().filter_map(State::runtime).count(),
                 running: states.filter(|state| matches!(state, State::Running { .. })).count(),
+                likely_end: Seconds::ZERO,
                 critical: 0.0,
                 critical_time: 0.0,
             });
@@ -192,6 +204,7 @@ impl FinishForecast {
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
         let [early, likely, late] =
             [EARLY, 0.5, 0.9].map(|level| scenario(model, ranked[rank(ranked.len(), level)].1));
+        programs.iter_mut().for_each(|program| program.likely_end = likely.span(program).end);
         Self {
             ends: ranked.iter().map(|&(end, _)| present.time(end)).collect(),
             start: present.origin,

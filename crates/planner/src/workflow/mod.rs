@@ -36,6 +36,8 @@ mod programs;
 mod question;
 mod runtimes;
 mod sample;
+#[cfg(feature = "serde")]
+mod serialize;
 mod tuning;
 
 pub use answer::{Finish, FinishForecast, Lack, ProgramForecast, Scenario, Unknown};

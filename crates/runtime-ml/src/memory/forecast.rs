@@ -83,6 +83,19 @@ pub struct MemoryForecast {
     total: f32,
 }
 
+/// What a scheduler wants of a [`MemoryForecast`], in bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(any(feature = "protocol", feature = "serde"), derive(serde::Serialize))]
+#[non_exhaustive]
+pub struct MemorySummary {
+    /// The peak that the job is as likely to pass as not.
+    pub median: u64,
+    /// A bound on its peak.
+    pub upper: u64,
+    /// What to [ask](MemoryForecast::ask) for.
+    pub ask: u64,
+}
+
 impl MemoryForecast {
     /// From the `own` program's kernels and those of `others`. `None` if nothing is known.
     pub(super) fn new(
@@ -156,6 +169,15 @@ impl MemoryForecast {
     /// The chance that it runs out of this much.
     pub fn chance_above(&self, bytes: u64) -> f64 {
         self.share_above(size(bytes)).into()
+    }
+
+    /// The median, the bound at `level` and the amount to ask for.
+    pub fn summary(&self, level: Probability, failure_cost: FailureCost) -> MemorySummary {
+        MemorySummary {
+            median: self.median(),
+            upper: self.quantile(level),
+            ask: self.ask(failure_cost),
+        }
     }
 
     /// The amount of least expected waste, in whole MiB unless it is the request.

@@ -32,6 +32,6 @@ mod saved;
 mod slope;
 mod tuning;
 
-pub use forecast::{FailureCost, MemoryForecast};
+pub use forecast::{FailureCost, MemoryForecast, MemorySummary};
 pub use predictor::LearnedMemory;
 pub use run::{MAX_PEAK_BYTES, Need};

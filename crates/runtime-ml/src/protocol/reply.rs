@@ -6,7 +6,7 @@ use predict_core::jobs::{Forecast, Wait};
 use serde::Serialize;
 
 use crate::live::{Accuracy, Live};
-use crate::memory::{FailureCost, MemoryForecast};
+use crate::memory::MemorySummary;
 
 /// Hooks give ids and users as text or as numbers, and mean the same.
 #[derive(Clone, Debug, Serialize)]
@@ -32,7 +32,7 @@ pub(super) enum Answer {
     Job { state: &'static str },
     Predictor(Overview),
     Done { ok: bool },
-    RanOut { ok: bool, memory: Memory },
+    RanOut { ok: bool, memory: MemorySummary },
     Refused { error: String },
 }
 
@@ -64,21 +64,7 @@ pub(super) struct Figures {
     #[serde(skip_serializing_if = "Option::is_none")]
     wait: Option<Waiting>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    memory: Option<Memory>,
-}
-
-/// In bytes.
-#[derive(Clone, Copy, Debug, Serialize)]
-pub(super) struct Memory {
-    median: u64,
-    upper: u64,
-    ask: u64,
-}
-
-impl Memory {
-    pub(super) fn of(forecast: &MemoryForecast, level: Probability, cost: FailureCost) -> Self {
-        Self { median: forecast.median(), upper: forecast.quantile(level), ask: forecast.ask(cost) }
-    }
+    memory: Option<MemorySummary>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -108,7 +94,7 @@ impl Wanted {
         &self,
         forecast: Option<Forecast>,
         wait: Option<Wait>,
-        memory: Option<Memory>,
+        memory: Option<MemorySummary>,
     ) -> Figures {
         let to_millis = |seconds: f64| libm::round(seconds * 1e3) / 1e3;
         let quantile = |&level| forecast.map(|forecast| to_millis(forecast.quantile(level)));

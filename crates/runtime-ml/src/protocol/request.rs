@@ -9,9 +9,9 @@ use serde_json::Value;
 use super::fields::Fields;
 use super::job::describe;
 use super::refusal::{Refusal, Result};
-use super::reply::{Answer, Memory, Overview, Wanted};
+use super::reply::{Answer, Overview, Wanted};
 use crate::live::{Live, Standing, local_time};
-use crate::memory::{FailureCost, MemoryForecast, Need};
+use crate::memory::{FailureCost, MemoryForecast, MemorySummary, Need};
 
 const MAX_QUANTILES: usize = 32;
 
@@ -110,8 +110,8 @@ impl<'a> Request<'a> {
         Ok(Answer::Forecast(wanted.of(runtime, wait, memory)))
     }
 
-    fn memory(&self, forecast: &MemoryForecast, live: &Live) -> Memory {
-        Memory::of(forecast, live.predictor().params().level, self.failure_cost)
+    fn memory(&self, forecast: &MemoryForecast, live: &Live) -> MemorySummary {
+        forecast.summary(live.predictor().params().level, self.failure_cost)
     }
 
     fn finish(&self, live: &mut Live, status: Status) -> Result<Answer> {

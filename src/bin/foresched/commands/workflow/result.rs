@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU32;
 
-use planner::workflow::{Finish, FinishForecast, Lack};
+use planner::workflow::{Finish, FinishForecast};
 use predict_core::jobs::Seconds;
 use predict_core::workflow::{Run, Task, TaskProgress};
 use serde::{Serialize, Serializer};
@@ -50,25 +50,14 @@ impl Outcome<'_> {
 
     /// `finish`, and the chance of meeting the deadline.
     fn answer(&self, finish: &Finish) -> Value {
-        let range = |times: [Seconds; 3]| {
+        let range = finish.range().map(|times| {
             let [lower, median, upper] = times.map(Seconds::as_f64);
             json!({"lower": lower, "median": median, "upper": upper})
-        };
-        let mut answer = match finish {
-            Finish::Ended(end) => json!({"finish": range([*end; 3])}),
-            Finish::Forecast(it) => json!({"finish": range([it.lower(), it.median(), it.upper()])}),
-            Finish::Unknown(unknown) => {
-                let (lacks, programs) = match &unknown.lack {
-                    Lack::Programs(programs) => ("programs", &programs[..]),
-                    Lack::Overhead => ("overhead", &[][..]),
-                    _ => ("history", &[][..]),
-                };
-                let not_before = unknown.not_before.as_f64();
-                let unknown =
-                    json!({"lacks": lacks, "programs": programs, "not_before": not_before});
-                json!({"finish": null, "unknown": unknown})
-            }
-        };
+        });
+        let mut answer = json!({"finish": range});
+        if let Finish::Unknown(unknown) = finish {
+            answer["unknown"] = json!(unknown);
+        }
         if let Some(deadline) = self.deadline {
             answer["deadline"] =
                 json!({"time": deadline.as_f64(), "chance": finish.chance_by(deadline)});
@@ -86,13 +75,7 @@ impl Serialize for Outcome<'_> {
         if let Some(forecast) = self.finish.forecast() {
             all["earlier_runs"] = json!(forecast.earlier_runs);
             all["between_tasks"] = json!(forecast.between_tasks);
-            all["programs"] = Value::from_iter(forecast.programs.iter().map(|program| {
-                json!({
-                    "name": program.name, "tasks": program.tasks.len(), "ended": program.ended,
-                    "running": program.running, "likely_end": forecast.likely.span(program).end.as_f64(),
-                    "critical": program.critical, "critical_time": program.critical_time,
-                })
-            }));
+            all["programs"] = json!(forecast.programs);
             all["critical_tasks"] = Value::from_iter(self.critical_tasks(forecast).iter().map(
                 |(task, chance)| json!({"id": task.id(), "program": task.program(), "critical": chance}),
             ));

@@ -140,7 +140,7 @@ impl Outcome<'_> {
                 count(program.tasks.len()),
                 count(program.ended),
                 count(program.running),
-                or_dash(is_open.then(|| forecast.likely.span(program).end), |end| self.ahead(end)),
+                or_dash(is_open.then_some(program.likely_end), |end| self.ahead(end)),
                 whole_percent(program.critical),
                 or_dash(is_open.then_some(program.critical_time), duration),
             ]);
