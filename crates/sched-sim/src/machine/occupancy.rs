@@ -78,14 +78,45 @@ impl Occupancy {
         if demand.named().is_some() {
             return self.place(layout, demand, among).is_some();
         }
-        let is_even = || demand.nodes.is_none_or(|nodes| nodes * demand.least_offer >= demand.cpus);
+        let uneven = demand.nodes.filter(|nodes| nodes * demand.least_offer < demand.cpus);
         self.shortfall(layout, demand, among) == 0
             && self.missing_token(demand).is_none()
-            && (is_even() || {
-                let mut offers = Offers::new();
-                self.list_offers(layout, demand, among, &mut offers);
-                suffice(demand, &mut offers)
-            })
+            && uneven.is_none_or(|nodes| self.has_cpus_on(nodes, layout, demand, among))
+    }
+
+    /// Whether the largest offers of so many nodes add up to the CPUs of `demand`, given that it has
+    /// no [`shortfall`](Self::shortfall).
+    fn has_cpus_on(&self, nodes: u32, layout: &Layout, demand: &Demand, among: &NodeSet) -> bool {
+        // The few nodes that offer the mean mostly settle it.
+        let mean = demand.cpus.div_ceil(nodes);
+        let (mut ample, mut cpus) = (0, 0);
+        let suffices = |ample: u32, cpus: u32, of_others: u32| {
+            ample >= nodes || (nodes - ample) * of_others >= demand.cpus.saturating_sub(cpus)
+        };
+        for &(strip, group) in &layout.strips {
+            let (whole, group) = (demand.when_idle[group as usize], &layout.groups[group as usize]);
+            let allowed = strip.and(among);
+            if whole < mean || allowed.bits == 0 {
+                continue;
+            }
+            let idle = allowed.and(&self.idle).len();
+            (ample, cpus) = (ample + idle, cpus + idle * whole);
+            let roomy =
+                allowed.and(&self.shared).keeping(|node| self.row(node)[CPUS] >= mean.into());
+            let offers = roomy.iter().map(|node| demand.offer(group, self.row(node)));
+            for offer in offers.filter(|&offer| offer >= mean) {
+                (ample, cpus) = (ample + 1, cpus + offer);
+            }
+            if suffices(ample, cpus, demand.least_offer) {
+                return true;
+            }
+        }
+        if !suffices(ample, cpus, mean - 1) {
+            return false;
+        }
+        let mut offers = Offers::new();
+        self.list_offers(layout, demand, among, &mut offers);
+        suffice(demand, &mut offers)
     }
 
     /// How many more nodes with room `demand` needs, or CPUs if it leaves its nodes open. With none

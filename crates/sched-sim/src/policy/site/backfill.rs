@@ -17,7 +17,8 @@ use crate::{Cluster, Error};
 pub(super) struct Backfill {
     /// The queue's entries within the depth, each with how many of its jobs may hold reservations.
     tests: Vec<(usize, u32)>,
-    /// The entries that may yet start, for each set of partitions that share nodes.
+    /// The entries that may yet start, for each set of partitions that share nodes. Only the last
+    /// is known to have room.
     hopeful: Vec<Vec<usize>>,
     /// How many more reservations each such set may make.
     reservations_left: Vec<u32>,
@@ -39,7 +40,14 @@ impl Backfill {
         let machine = cluster.machine().ok_or(Error::NoMachine)?.clone();
         let rules = &machine.site().scheduler;
         plan.begin(cluster, cluster.described()?, running);
-        let saw_all = self.survey(cluster, queue, plan, rules)?;
+        let saw_all = self.survey(cluster, queue, rules)?;
+        let nodes = cluster.described()?;
+        for hopeful in &mut self.hopeful {
+            while hopeful
+                .pop_if(|last| plan.room_now(nodes, &queue.entries[*last]).is_none())
+                .is_some()
+            {}
+        }
         let Some(&last) = self.hopeful.iter().filter_map(|entries| entries.last()).max() else {
             return Ok(saw_all);
         };
@@ -90,13 +98,12 @@ impl Backfill {
         Ok(false)
     }
 
-    /// Finds the entries within the depths, and those among them that have room. Returns whether
+    /// Finds the entries within the depths, and those among them that may have room. Returns whether
     /// the depths left none out.
     fn survey(
         &mut self,
         cluster: &Cluster<'_>,
         queue: &Queue,
-        plan: &mut impl Plan,
         rules: &Scheduler,
     ) -> Result<bool, Error> {
         let nodes = cluster.described()?;
@@ -106,7 +113,6 @@ impl Backfill {
         self.hopeful.iter_mut().for_each(Vec::clear);
 
         let (mut left, mut saw_all) = (rules.backfill_depth, true);
-        let mut last = (None, false);
         let mut of_user = FxHashMap::<Option<Label>, u32>::default();
         let mut of_partition = FxHashMap::<usize, u32>::default();
         for (index, entry) in queue.entries.iter().enumerate() {
@@ -133,15 +139,7 @@ impl Backfill {
             saw_all &= count > 0;
             if count > 0 {
                 self.tests.push((index, count));
-                // A long queue is mostly runs of jobs that are alike.
-                let request = Some((entry.class.shape, entry.limit));
-                if last.0 != request {
-                    last = (
-                        request,
-                        entry.cpus <= cluster.free() && plan.room_now(nodes, entry).is_some(),
-                    );
-                }
-                if last.1 {
+                if entry.cpus <= cluster.free() {
                     self.hopeful[partitions[entry.partition].component].push(index);
                 }
             }

@@ -43,6 +43,8 @@ pub(super) struct ByNode {
     /// For each shape, the limit of the last job that reserved nodes and the time that it was tried
     /// from. A job of that shape with as long a limit need not be tried sooner.
     no_sooner: FxHashMap<u32, (Seconds, Seconds)>,
+    /// For each shape, the least limit at which a job had no room now. Room only shrinks in a pass.
+    no_room: FxHashMap<u32, Seconds>,
     suitable: NodeSet,
     among: NodeSet,
 }
@@ -51,6 +53,7 @@ impl Plan for ByNode {
     fn begin(&mut self, cluster: &Cluster<'_>, nodes: &Nodes, _: &mut RunningJobs) {
         let now = cluster.now();
         self.no_sooner.clear();
+        self.no_room.clear();
         self.reservations.reset(now, nodes.layout().names.len());
         for closure in nodes.closures().filter(|closure| closure.concerns(None)) {
             // A job may end just as an outage begins, though not as a reservation does.
@@ -69,9 +72,18 @@ impl Plan for ByNode {
 
     #[inline]
     fn room_now<'a>(&'a mut self, nodes: &'a Nodes, entry: &Entry) -> Option<&'a NodeSet> {
-        self.among.clone_from(nodes.demand(entry.class).area(nodes.layout()));
+        if self.no_room.get(&entry.class.shape).is_some_and(|&limit| limit <= entry.limit) {
+            return None;
+        }
+        let area = nodes.demand(entry.class).area(nodes.layout());
+        self.among.clone_from(area);
         self.reservations.keep_free(self.reservations.now(), entry.limit, &mut self.among);
-        nodes.fits(entry.class, &self.among).then_some(&self.among)
+        if nodes.fits(entry.class, &self.among) {
+            return Some(&self.among);
+        }
+        let limit = if self.among == *area { Seconds::ZERO } else { entry.limit };
+        self.no_room.insert(entry.class.shape, limit);
+        None
     }
 
     fn started(&mut self, _: &Nodes, _: &Entry) {}
