@@ -189,6 +189,21 @@ impl Demand {
         self.is_exclusive || self.least_offer >= group.cpus()
     }
 
+    /// Whether an idle node of a group is of use to it.
+    #[inline]
+    pub(crate) fn suits(&self, group: u32) -> bool {
+        self.when_idle[group as usize] >= self.least_offer
+    }
+
+    /// Whether it needs the most that a node can offer on each of several, though smaller offers
+    /// count in the choice among them. A job of whole nodes does.
+    #[inline]
+    pub(super) fn takes_largest_offers(&self) -> bool {
+        self.least_cpus < self.least_offer
+            && self.nodes.and_then(|nodes| nodes.checked_mul(self.least_offer)) == Some(self.cpus)
+            && self.named().is_none()
+    }
+
     /// What a node's offer counts for: one node, or its CPUs if the number of nodes is open.
     #[inline]
     pub(crate) fn worth(&self, offer: u32) -> u32 {

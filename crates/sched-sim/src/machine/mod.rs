@@ -25,7 +25,7 @@ pub(crate) use calendar::Calendar;
 pub(crate) use closures::Closure;
 pub(crate) use demand::Demand;
 pub use layout::Machine;
-pub(crate) use layout::{CPUS, Layout, MEMORY};
+pub(crate) use layout::{CPUS, Group, Layout, MEMORY};
 pub(crate) use ledger::Ledger;
 pub(crate) use node_set::{NodeSet, Word};
 pub(crate) use nodes::{Class, Nodes, Prospect, Seat};

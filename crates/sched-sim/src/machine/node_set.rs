@@ -35,6 +35,11 @@ pub(crate) fn words(nodes: Range<u32>) -> impl Iterator<Item = Word> {
 
 impl Word {
     #[inline]
+    pub(crate) fn of(node: u32) -> Self {
+        Self { index: node / 64, bits: 1 << (node % 64) }
+    }
+
+    #[inline]
     pub(crate) fn len(self) -> u32 {
         self.bits.count_ones()
     }

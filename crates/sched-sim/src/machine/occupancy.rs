@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::Rejection;
 use super::demand::Demand;
-use super::layout::{CPUS, Layout, MEMORY};
+use super::layout::{CPUS, Group, Layout, MEMORY};
 use super::node_set::{NodeSet, Word};
 use super::placement::{Placement, Share};
 use super::selection::{Offers, suffice};
@@ -328,6 +328,14 @@ impl View for Occupancy {
     fn with_room(&self, nodes: Word, demand: &Demand, can_share: bool) -> [Word; 2] {
         let shared = if can_share { nodes.and(&self.shared) } else { Word { bits: 0, ..nodes } };
         [nodes.and(&self.idle), shared.keeping(|node| demand.may_get(self.row(node)))]
+    }
+
+    #[inline]
+    fn of_use(&self, nodes: Word, demand: &Demand, group: &Group) -> Word {
+        let [idle, shared] = self.with_room(nodes, demand, !demand.needs_idle(group));
+        let shared =
+            shared.keeping(|node| demand.offer(group, self.row(node)) >= demand.least_offer);
+        Word { bits: idle.bits | shared.bits, ..nodes }
     }
 
     #[inline]

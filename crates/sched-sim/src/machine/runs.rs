@@ -16,7 +16,7 @@ pub(super) struct Run {
     /// The places of its offers.
     first: u32,
     past: u32,
-    nodes: u32,
+    pub(super) nodes: u32,
     /// Its smallest offer, and its largest.
     pub(super) least: u32,
     most: u32,
@@ -37,7 +37,7 @@ impl Run {
         self.first as usize..self.past as usize
     }
 
-    fn is_enough(&self, need: Need) -> bool {
+    pub(super) fn is_enough(&self, need: Need) -> bool {
         self.cpus >= need.cpus && self.nodes >= need.nodes.unwrap_or(0)
     }
 

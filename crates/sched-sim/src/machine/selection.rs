@@ -105,6 +105,46 @@ fn best_fit(layout: &Layout, demand: &Demand, offers: &[Offer]) -> Option<Placem
     placement_on(layout, demand, taken.into_iter().flatten())
 }
 
+/// What [`best_fit`] gives a job that can use only the largest `offers`, if the smaller ones that
+/// `offer_on` knows cannot change it.
+///
+/// They make tries fail until they are left out, and a try that succeeds takes the same runs as it
+/// would with none of them, up to the last. That is the tightest of those that are enough, and can
+/// lose its place only by a neighbour that is still in when those of the earlier runs are out.
+pub(super) fn settled_by_largest(
+    layout: &Layout,
+    demand: &Demand,
+    offers: &[Offer],
+    offer_on: impl Fn(u32) -> u32,
+) -> Option<Placement> {
+    let mut need = Need::of(demand);
+    let (mut runs, mut taken) = (Runs::new(offers, 0, need), SmallVec::<[Run; 16]>::new());
+    let last = loop {
+        let run = runs.best(need)?;
+        runs.remove(run);
+        if run.is_enough(need) {
+            break run;
+        }
+        offers[run.offers()].iter().for_each(|&offer| need.take(layout, demand, offer, |_, _| {}));
+        taken.push(run);
+    };
+    let beside = |run: &Run| {
+        let Offer { first, weight, .. } = offers[run.offers().start];
+        let neighbours = [first.wrapping_sub(1), first + run.nodes].into_iter();
+        let joining = neighbours.filter(|&node| {
+            (node as usize) < layout.names.len() && layout.group(node).weight == weight
+        });
+        joining.map(&offer_on).fold(0, u32::max)
+    };
+    let is_settled = runs.best(need).is_none_or(|rival| !rival.is_enough(need)) || {
+        let neighbour = beside(&last);
+        neighbour == 0 || taken.iter().any(|run| beside(run) >= neighbour)
+    };
+    taken.push(last);
+    is_settled
+        .then(|| placement_on(layout, demand, taken.iter().flat_map(|run| &offers[run.offers()])))?
+}
+
 /// The offers of a run to take from: the tightest if one will do, and otherwise all in order.
 fn part_of(run: Run, offers: &[Offer], need: Need) -> &[Offer] {
     let offers = &offers[run.offers()];

@@ -1,10 +1,10 @@
 //! What the nodes offer a job at one moment.
 
 use super::demand::Demand;
-use super::layout::Layout;
+use super::layout::{Group, Layout};
 use super::node_set::{NodeSet, Word};
 use super::placement::Placement;
-use super::selection::{Offer, Offers, select};
+use super::selection::{Offer, Offers, select, settled_by_largest};
 
 /// What is free on each node, now or at some later time.
 pub(crate) trait View {
@@ -15,12 +15,40 @@ pub(crate) trait View {
     /// What is free on one of the second, by column.
     fn left_on(&self, node: u32) -> &[u64];
 
+    /// Those of some nodes of `group` that make the least offer that is of use to `demand`, given that
+    /// an idle one would.
+    fn of_use(&self, nodes: Word, demand: &Demand, group: &Group) -> Word;
+
     /// Where `demand` would go among some nodes, if they have room.
     #[inline]
     fn select(&self, layout: &Layout, demand: &Demand, among: &NodeSet) -> Option<Placement> {
         let mut offers = Offers::new();
+        if demand.takes_largest_offers() {
+            let mut full = NodeSet::none(layout.names.len());
+            full.insert(layout.strips.iter().filter(|strip| demand.suits(strip.1)).map(
+                |&(strip, group)| {
+                    self.of_use(strip.and(among), demand, &layout.groups[group as usize])
+                },
+            ));
+            self.list_offers(layout, demand, &full, &mut offers);
+            let offer_on = |node| self.offer_on(layout, demand, among, node);
+            if let Some(placement) = settled_by_largest(layout, demand, &offers, offer_on) {
+                return Some(placement);
+            }
+            offers.clear();
+        }
         self.list_offers(layout, demand, among, &mut offers);
         select(layout, demand, &mut offers)
+    }
+
+    #[inline]
+    fn offer_on(&self, layout: &Layout, demand: &Demand, among: &NodeSet, node: u32) -> u32 {
+        let (group, word) = (layout.group(node), Word::of(node).and(among));
+        match self.with_room(word, demand, true).map(|nodes| nodes.bits != 0) {
+            [true, _] => demand.when_idle[layout.group_of[node as usize] as usize],
+            [_, true] => demand.offer(group, self.left_on(node)),
+            _ => 0,
+        }
     }
 
     /// Adds to `offers`, in the order of the nodes.

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::ends::End;
 use super::vacancies::Vacancies;
 use crate::Placement;
-use crate::machine::{Class, Demand, NodeSet, Nodes, View, Word};
+use crate::machine::{Class, Demand, Group, NodeSet, Nodes, View, Word};
 
 /// The most openings that are kept, of all shapes together: 16 MiB of them.
 const MOST_OPENINGS: usize = 1 << 20;
@@ -73,8 +73,7 @@ impl Outlook<'_> {
     /// start sooner.
     pub(super) fn first_chance(&self, latest: End) -> Option<End> {
         let Self { nodes, vacancies, demand, among, openings } = *self;
-        let suits = |group: u32| demand.when_idle[group as usize] >= demand.least_offer;
-        let strips = nodes.layout().strips.iter().filter(|strip| suits(strip.1));
+        let strips = nodes.layout().strips.iter().filter(|strip| demand.suits(strip.1));
         let idle: u32 = strips.map(|strip| strip.0.and(among).and(&vacancies.idle).len()).sum();
         let mut missing = demand.least_nodes.saturating_sub(idle) as usize;
         if missing == 0 {
@@ -97,7 +96,7 @@ impl Outlook<'_> {
         let mut shared = earliest.into_iter().peekable();
         for &(end, share) in vacancies.whole_until(bound) {
             let count = share.nodes.and(among).len() as usize;
-            if count == 0 || !suits(share.group) {
+            if count == 0 || !demand.suits(share.group) {
                 continue;
             }
             while let Some(earlier) = shared.next_if(|&earlier| earlier < end) {
@@ -130,21 +129,34 @@ struct After<'a> {
     idle: NodeSet,
 }
 
+impl After<'_> {
+    /// The shared ones of `nodes` that are of use by then.
+    #[inline]
+    fn opened(&self, nodes: Word) -> Word {
+        let Outlook { vacancies, openings, .. } = *self.outlook;
+        nodes.and(&vacancies.shared).keeping(|node| openings[node as usize] <= self.last)
+    }
+}
+
 impl View for After<'_> {
     #[inline]
     fn with_room(&self, nodes: Word, demand: &Demand, _: bool) -> [Word; 2] {
-        let Outlook { nodes: all, vacancies, openings, .. } = *self.outlook;
-        let shared = nodes.and(&vacancies.shared);
+        let Outlook { nodes: all, vacancies, .. } = *self.outlook;
         // An offer that is too small to use still counts in the choice among runs of nodes.
         let offering = if demand.least_offer == demand.least_cpus {
-            shared.keeping(|node| openings[node as usize] <= self.last)
+            self.opened(nodes)
         } else {
-            shared.keeping(|node| {
+            nodes.and(&vacancies.shared).keeping(|node| {
                 (vacancies.first_end(node) <= self.last) | demand.may_get(all.occupancy.row(node))
             })
         };
         let emptied = offering.keeping(|node| vacancies.last_end(node) <= self.last).bits;
         [Word { bits: emptied | nodes.and(&self.idle).bits, ..nodes }, offering]
+    }
+
+    #[inline]
+    fn of_use(&self, nodes: Word, _: &Demand, _: &Group) -> Word {
+        Word { bits: nodes.and(&self.idle).bits | self.opened(nodes).bits, ..nodes }
     }
 
     #[inline]
