@@ -190,6 +190,13 @@ impl<'a> Schedule<'a> {
         Self { parts, first_parts, jobs, procs, start, records, rejections, freed, nodes }
     }
 
+    /// The same schedule, with another handle on its jobs.
+    #[cfg(feature = "fit")]
+    pub(crate) fn holding(self, jobs: Log<'_>) -> Schedule<'_> {
+        let Self { procs, start, records, rejections, freed, parts, first_parts, nodes, .. } = self;
+        Schedule { jobs, procs, start, records, rejections, freed, parts, first_parts, nodes }
+    }
+
     /// Where its makespan, utilisation and timeline begin: at its snapshot, or at the first
     /// submission but for a few that came long before the [others](submission_period).
     pub fn start(&self) -> Seconds {

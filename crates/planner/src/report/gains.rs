@@ -1,10 +1,8 @@
 //! What a site factor would change, and for whom.
 
-use std::num::NonZeroUsize;
-
 use predict_core::jobs::{Job, Label};
 use sched_sim::fit::Rival;
-use sched_sim::metrics::{Change, compare, compare_until};
+use sched_sim::metrics::{Change, compare_until};
 use sched_sim::site::{FactorRule, Weights};
 use sched_sim::{Machine, Schedule, Settings};
 
@@ -67,35 +65,50 @@ pub(super) struct Study<'a> {
     pub(super) may_stop_early: bool,
 }
 
-/// Of all the jobs, and of those that judge the candidate.
-type Figures = (RunFigures, Option<RunFigures>);
+/// What is kept of one run.
+#[derive(Clone)]
+struct Figures {
+    of_all: RunFigures,
+    /// Of the jobs that judge the candidate, if these runs do.
+    judging: Option<RunFigures>,
+}
 
 impl Study<'_> {
-    /// The gains, and the verdict on the candidate.
+    /// The gains, and the verdict on the candidate. `as_it_is` is the site's own schedule of the jobs.
     pub(super) fn run<E: From<Error> + Send>(
         &self,
+        as_it_is: Schedule<'_>,
         name: impl Fn(Label) -> String,
         inspect: impl Fn(&Contender, &Schedule<'_>) -> Result<(), E> + Sync,
     ) -> Result<(Gains, Option<FactorChoice>), E> {
         let Self { runner, machine, rivals, jobs, .. } = *self;
         let Replay { repeats, seed, .. } = *runner.replay;
         let judged_here = self.candidate.filter(|_| repeats >= CONFIRMING_RUNS);
-        let run = |contender: &Contender, repeat: usize, jobs: &[Job]| {
-            let schedule = runner.run_on(Settings::on(machine.clone()), contender, jobs)?;
+        let figures = |contender: &Contender, repeat: usize, schedule: Schedule<'_>| {
             if repeat == 0 {
                 inspect(contender, &schedule)?;
             }
             let judging = judged_here.map(|candidate| candidate.figures(&schedule));
-            Ok::<_, E>((RunFigures::of(&schedule, |_| true), judging))
+            Ok::<_, E>(Figures { of_all: RunFigures::of(&schedule, |_| true), judging })
         };
-        let judge = |runs: &[Vec<Figures>]| {
-            let of = |runs: &[Figures]| Vec::from_iter(runs.iter().filter_map(|run| run.1.clone()));
-            Some(judged_here?.judge(&of(&runs[0]), &of(&runs[1])))
+        let first = figures(&Contender::SITE, 0, as_it_is)?;
+        let run = |contender: &Contender, repeat: usize, jobs: &[Job]| {
+            if *contender == Contender::SITE && repeat == 0 {
+                return Ok(first.clone());
+            }
+            let schedule = runner.run_on(Settings::on(machine.clone()), contender, jobs)?;
+            figures(contender, repeat, schedule)
         };
-        let enough = |runs: &[Vec<Figures>]| {
-            let waits = |at: usize| runs[at].iter().map(|run| run.0.metrics.wait.mean);
+        let judge = |site: &[Figures], by_forecasts: &[Figures]| {
+            let [before, after] = [site, by_forecasts]
+                .map(|runs| Vec::from_iter(runs.iter().filter_map(|run| run.judging.clone())));
+            Some(judged_here?.judge(&before, &after))
+        };
+        let enough = |site: &[Figures], by_forecasts: &[Figures]| {
+            let [before, after] = [site, by_forecasts]
+                .map(|runs| runs.iter().map(|run| run.of_all.metrics.wait.mean));
             let is_confirmed = |it: FactorChoice| matches!(it.evidence, Evidence::Confirmed { .. });
-            self.is_narrow(waits(0), waits(1)) && judge(runs).is_none_or(is_confirmed)
+            self.is_narrow(before, after) && judge(site, by_forecasts).is_none_or(is_confirmed)
         };
         let on_site = [Contender::SITE, Contender::SITE_PREDICTIVE, Contender::SITE_BY_LIMITS];
         let (on_site, (predictive, on_rivals)) = join(
@@ -103,25 +116,21 @@ impl Study<'_> {
                 let mut progress = runner.watcher.begin("all the repeats");
                 progress.report(0, repeats.get()).map_err(Error::from)?;
                 compare_until(jobs, &on_site, repeats, seed, run, |runs| {
-                    progress.report(runs[0].len(), repeats.get()).map_err(Error::from)?;
-                    Ok(enough(runs))
+                    let (site, by_forecasts) = (&runs[0], &runs[1]);
+                    progress.report(site.len(), repeats.get()).map_err(Error::from)?;
+                    Ok(enough(site, by_forecasts))
                 })
             },
-            || {
-                join(
-                    || compare(jobs, &[Contender::PREDICTIVE], NonZeroUsize::MIN, seed, run),
-                    || self.by_limits_on_rivals(),
-                )
-            },
+            || join(|| run(&Contender::PREDICTIVE, 0, jobs), || self.by_limits_on_rivals()),
         );
         let (on_site, predictive, on_rivals) = (on_site?, predictive?, on_rivals?);
-        let choice = match (judge(&on_site), self.candidate) {
+        let (site, by_forecasts, by_limits) = (&on_site[0], &on_site[1], &on_site[2]);
+        let choice = match (judge(site, by_forecasts), self.candidate) {
             (None, Some(candidate)) => Some(candidate.confirm(runner)?),
             (choice, _) => choice,
         };
-        let of_all = |runs: Vec<Figures>| Vec::from_iter(runs.into_iter().map(|run| run.0));
-        let runs = Vec::from_iter(on_site.into_iter().chain(predictive).map(of_all));
-        let (site, by_forecasts, by_limits, predictive) = (&runs[0], &runs[1], &runs[2], &runs[3]);
+        let [site, by_forecasts, by_limits] = &[site, by_forecasts, by_limits]
+            .map(|runs| Vec::from_iter(runs.iter().map(|run| run.of_all.clone())));
         let site_predictive = Changes::between(site, by_forecasts);
         let of_forecasts = Changes::between(by_limits, by_forecasts).mean_wait;
 
@@ -144,7 +153,7 @@ impl Study<'_> {
             site_predictive,
             without_forecasts: Changes::between(site, by_limits),
             by_forecasts: of_forecasts,
-            predictive: Changes::between(site, predictive),
+            predictive: Changes::between(site, &[predictive.of_all]),
             who: WhoPays::between(site, by_forecasts, &name),
             rivals,
         };

@@ -31,7 +31,7 @@ use std::num::NonZeroUsize;
 use predict_core::jobs::{Job, Label};
 use runtime_ml::learned::{Learned, LearnedParams};
 use runtime_ml::study::Setup;
-use sched_sim::fit::{Agreement, Fit, Obstacle, Rival, Suspect};
+use sched_sim::fit::{Agreement, Fit, Fitted, Obstacle, Rival, Suspect};
 use sched_sim::logged::why_jobs_waited;
 use sched_sim::{Machine, Schedule, Settings, infer_requests};
 
@@ -65,6 +65,16 @@ pub struct Report<'a> {
 enum Source<'a> {
     Described(&'a Machine),
     Fitted(Fit<'a>),
+}
+
+/// The site that a report is about.
+struct Site<'log> {
+    machine: Machine,
+    rivals: Vec<Rival>,
+    /// How one that was fitted to the first half of the log does on the second.
+    held_out: Option<Agreement>,
+    /// Of the log under the site's own policy, if fitting the site has simulated that.
+    schedule: Option<Schedule<'log>>,
 }
 
 impl Default for Report<'_> {
@@ -141,7 +151,7 @@ impl<'a> Report<'a> {
         watcher: &dyn Watcher,
         inspect: impl Fn(&Contender, &Schedule<'_>) -> Result<(), E> + Sync,
     ) -> Result<Findings<'log>, E> {
-        let (mut machine, rivals, held_out) = self.site(log, watcher)?;
+        let Site { mut machine, rivals, held_out, schedule } = self.site(log, watcher)?;
         let mut jobs = log.to_vec();
         infer_requests(&mut jobs, &machine);
         let params = LearnedParams::default().with_seed(self.seed);
@@ -152,7 +162,7 @@ impl<'a> Report<'a> {
             .with_learned(learned.clone());
         let runner = Runner::new(&replay, &jobs, &[], watcher)?;
         let (schedule, waited) = join(
-            || runner.run(&Contender::SITE, &jobs),
+            || schedule.map_or_else(|| runner.run(&Contender::SITE, &jobs), Ok),
             || {
                 let mut progress = watcher.begin("finding why jobs waited");
                 progress.report(0, 1).map(|()| why_jobs_waited(&jobs, &machine))
@@ -165,7 +175,6 @@ impl<'a> Report<'a> {
         for (_, reason) in schedule.rejections() {
             *rejections.entry(reason).or_default() += 1;
         }
-        drop(schedule);
 
         let obstacle = match self.source {
             Source::Described(_) => Obstacle::of(&jobs, &agreement),
@@ -199,7 +208,7 @@ impl<'a> Report<'a> {
         let (studied, forecasts) = join(
             || match obstacle {
                 Some(obstacle) => Ok(Err(obstacle)),
-                None => study.run(|user| self.name(user), &inspect).map(Ok),
+                None => study.run(schedule, |user| self.name(user), &inspect).map(Ok),
             },
             || {
                 ForecastQuality::of(
@@ -232,22 +241,20 @@ impl<'a> Report<'a> {
         Ok(findings)
     }
 
-    /// The site, its rivals, and how one fitted to the first half of the log does on the second.
-    fn site(
-        &self,
-        log: &[Job],
-        watcher: &dyn Watcher,
-    ) -> Result<(Machine, Vec<Rival>, Option<Agreement>), Error> {
+    fn site<'log>(&self, log: &'log [Job], watcher: &dyn Watcher) -> Result<Site<'log>, Error> {
         let fit = match self.source {
-            Source::Described(machine) => return Ok((machine.clone(), Vec::new(), None)),
+            Source::Described(machine) => {
+                let machine = machine.clone();
+                return Ok(Site { machine, rivals: Vec::new(), held_out: None, schedule: None });
+            }
             Source::Fitted(fit) => self.names.map_or(fit, |names| fit.with_names(names)),
         };
         let (fitted, held_out) = join(
-            || fit.run(log, &mut *watcher.begin("fitting the site")),
+            || fit.run_and_keep_schedule(log, &mut *watcher.begin("fitting the site")),
             || fit.hold_out(log, &mut *watcher.begin("fitting its first half")),
         );
-        let fitted = fitted?;
-        Ok((fitted.machine, fitted.rivals, held_out?))
+        let (Fitted { machine, rivals, .. }, schedule) = fitted?;
+        Ok(Site { machine, rivals, held_out: held_out?, schedule })
     }
 
     fn name(&self, label: Label) -> String {

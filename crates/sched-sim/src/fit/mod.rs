@@ -26,9 +26,9 @@ mod rules;
 mod search;
 mod trust;
 
-use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
 use predict_core::Progress;
 use predict_core::jobs::{Job, Label, Requested, Seconds, submission_period};
@@ -40,7 +40,7 @@ pub use self::rivals::Rival;
 use self::search::Search;
 pub use self::trust::{Obstacle, Suspect};
 use crate::policy::SitePolicy;
-use crate::{Error, Feedback, Machine, Settings, Simulation, infer_requests};
+use crate::{Error, Feedback, Machine, Schedule, Settings, Simulation, infer_requests};
 
 /// With a mean wait under this many seconds, a log shows nothing of how its queue is run.
 const HARDLY_WAITING: f64 = 10.0;
@@ -146,6 +146,28 @@ impl<'a> Fit<'a> {
     /// # Errors
     /// No jobs, those of [`Simulation::new`](crate::Simulation::new), and a cancellation.
     pub fn run(&self, jobs: &[Job], progress: &mut dyn Progress) -> Result<Fitted, Error> {
+        Ok(self.search(jobs, false, progress)?.0)
+    }
+
+    /// As [`run`](Self::run), and keeps the fitted site's own schedule of the jobs, which saves
+    /// replaying them. There is none if nothing was simulated, or only with feedback.
+    ///
+    /// # Errors
+    /// Those of [`run`](Self::run).
+    pub fn run_and_keep_schedule<'log>(
+        &self,
+        jobs: &'log [Job],
+        progress: &mut dyn Progress,
+    ) -> Result<(Fitted, Option<Schedule<'log>>), Error> {
+        self.search(jobs, !self.has_feedback, progress)
+    }
+
+    fn search<'log>(
+        &self,
+        jobs: &'log [Job],
+        keeps_schedule: bool,
+        progress: &mut dyn Progress,
+    ) -> Result<(Fitted, Option<Schedule<'log>>), Error> {
         let Some(period) = submission_period(jobs) else {
             return Err(Error::Parameter {
                 name: "the number of jobs",
@@ -171,7 +193,7 @@ impl<'a> Fit<'a> {
             }
         };
         if !shows_rules {
-            return Ok(Fitted { machine, agreement: None, rivals: Vec::new() });
+            return Ok((Fitted { machine, agreement: None, rivals: Vec::new() }, None));
         }
 
         let replayed = replayable(jobs, &machine);
@@ -181,7 +203,7 @@ impl<'a> Fit<'a> {
         let budget = if self.configured.is_some() { TRIALS.start } else { budget };
         let mut search =
             Search::new(&replayed, &pools, if can_grow { 1.2 } else { 1.0 }, budget, progress);
-        search.has_feedback = self.has_feedback;
+        (search.has_feedback, search.keeps_schedule) = (self.has_feedback, keeps_schedule);
         let (mut site, outages) = (machine.site().clone(), outages::outages(&log, &pools));
         let evidence = Evidence::new(&log, &pools, &machine, &outages);
         if self.configured.is_some() {
@@ -197,11 +219,9 @@ impl<'a> Fit<'a> {
             if self.configured.is_some() { Vec::new() } else { rivals::find(&mut search)? };
         let best = search.best.as_ref().map(|best| (search.finished(best), best.agreement.clone()));
         let (site, agreement) = best.unzip();
-        Ok(Fitted {
-            machine: site.map_or(Ok(machine.clone()), |site| Machine::new(&site))?,
-            agreement,
-            rivals,
-        })
+        let machine = site.map_or(Ok(machine.clone()), |site| Machine::new(&site))?;
+        let schedule = search.best_schedule.map(|schedule| schedule.holding(replayed.clone()));
+        Ok((Fitted { machine, agreement, rivals }, schedule))
     }
 
     /// Fits a site to the jobs of the first half of the log's time, and says how it does on those of
@@ -238,12 +258,13 @@ const TRIAL_JOBS: usize = 5_000_000;
 const TRIALS: Range<usize> = 16..48;
 
 /// The jobs, with the requests that [`infer_requests`] gives them.
-fn replayable<'a>(jobs: &'a [Job], machine: &Machine) -> Cow<'a, [Job]> {
-    let mut jobs = Cow::Borrowed(jobs);
-    if jobs.iter().any(|job| job.outcome.allocated().is_some() || job.outcome.ran_on.is_some()) {
-        infer_requests(jobs.to_mut(), machine);
+fn replayable<'a>(jobs: &'a [Job], machine: &Machine) -> crate::log::Log<'a> {
+    if jobs.iter().all(|job| job.outcome.allocated().is_none() && job.outcome.ran_on.is_none()) {
+        return crate::log::Log::Borrowed(jobs);
     }
-    jobs
+    let mut jobs: Arc<[Job]> = jobs.into();
+    infer_requests(Arc::make_mut(&mut jobs), machine);
+    crate::log::Log::Owned(jobs)
 }
 
 impl fmt::Debug for Fit<'_> {

@@ -47,6 +47,9 @@ pub(super) struct Search<'a> {
     trials: usize,
     budget: usize,
     pub(super) best: Option<Trial>,
+    /// Its schedule, if the search `keeps_schedule`.
+    pub(super) best_schedule: Option<Schedule<'a>>,
+    pub(super) keeps_schedule: bool,
     /// The best of those whose jobs waited too little.
     best_below: Option<Trial>,
     pub(super) has_feedback: bool,
@@ -76,6 +79,8 @@ impl<'a> Search<'a> {
             trials: 0,
             budget,
             best: None,
+            best_schedule: None,
+            keeps_schedule: false,
             best_below: None,
             has_feedback: false,
         }
@@ -88,8 +93,7 @@ impl<'a> Search<'a> {
 
     /// Simulates a description as it is, however long its jobs wait.
     pub(super) fn begin(&mut self, site: &Site) -> Result<Trial, Error> {
-        let trial = self.simulate(site, vec![1.0; self.pools.len()], f64::INFINITY)?;
-        Ok(self.keep(trial))
+        self.simulate(site, vec![1.0; self.pools.len()], f64::INFINITY)
     }
 
     /// Tries a change to the best description, and keeps it if it comes nearer to the log.
@@ -261,15 +265,15 @@ impl<'a> Search<'a> {
 
     fn attempt(&mut self, site: &Site, shares: Vec<f64>) -> Result<Trial, Error> {
         let so_far = self.best.as_ref().map_or(1.0, |best| best.agreement.ratio().max(1.0));
-        let trial = self.simulate(site, shares, HOPELESS * so_far * self.waited)?;
-        Ok(self.keep(trial))
+        self.simulate(site, shares, HOPELESS * so_far * self.waited)
     }
 
-    fn keep(&mut self, trial: Trial) -> Trial {
+    fn keep(&mut self, trial: Trial, schedule: Option<Schedule<'a>>) -> Trial {
         let is_better =
             |best: &Option<Trial>| best.as_ref().is_none_or(|best| trial.loss < best.loss - WORTH);
         if is_better(&self.best) {
             self.best = Some(trial.clone());
+            self.best_schedule = schedule.filter(|_| self.keeps_schedule);
         }
         if trial.agreement.ratio() < 1.0 && is_better(&self.best_below) {
             self.best_below = Some(trial.clone());
@@ -324,7 +328,7 @@ impl<'a> Search<'a> {
             shape: f64::INFINITY,
         };
         let Some(schedule) = self.replay(Settings::on(machine.clone()), most_waiting)? else {
-            return Ok(trial);
+            return Ok(self.keep(trial, None));
         };
 
         // A second for each job keeps the ratio of next to no waiting from counting.
@@ -352,7 +356,7 @@ impl<'a> Search<'a> {
         trial.agreement = Agreement::of(&schedule);
         trial.shape = loss(&Agreement::scaled(&schedule, None, trial.agreement.ratio().recip()));
         trial.loss = loss(&trial.agreement);
-        Ok(trial)
+        Ok(self.keep(trial, Some(schedule)))
     }
 }
 
