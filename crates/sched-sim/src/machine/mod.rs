@@ -20,7 +20,7 @@ mod selection;
 mod terms;
 mod view;
 
-pub(crate) use accounts::{Accounts, Charge};
+pub(crate) use accounts::{Accounts, Association, Charge};
 pub(crate) use calendar::Calendar;
 pub(crate) use closures::Closure;
 pub(crate) use demand::Demand;

@@ -2,57 +2,78 @@
 
 use std::ops::Range;
 
-use crate::machine::Accounts;
+use crate::machine::Association;
 
-/// Every association beside its siblings. They stay in the order of the last ranking, which the next
-/// one seldom changes much.
+/// Every association beside its siblings, in order.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Levels {
     /// The root, and then each set of siblings with the highest level first.
     members: Vec<Member>,
-    /// Each association that has children, and where they are. Children come before their parents.
-    families: Vec<(usize, Range<usize>)>,
+    /// By association.
+    standings: Vec<Standing>,
     users: u32,
+    /// Whether the order and its ties are those that the users were last ranked by.
+    is_ranked: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
 struct Member {
-    /// Slurm's "level fair share": its part of its siblings' shares, over its part of their usage.
+    /// Its shares over its usage. Among siblings that orders as Slurm's "level fair share" does.
     level: f64,
-    part_of_shares: f64,
     association: u32,
     is_user: bool,
     children: [u32; 2],
 }
 
+#[derive(Clone, Copy, Debug)]
+struct Standing {
+    shares: f64,
+    /// With that of all below it.
+    usage: f64,
+    parent: usize,
+    /// Among the members.
+    place: usize,
+}
+
+fn level(shares: f64, usage: f64) -> f64 {
+    match usage {
+        _ if shares == 0.0 => 0.0,
+        ..=0.0 => f64::INFINITY,
+        _ => shares / usage,
+    }
+}
+
 impl Levels {
-    pub(super) fn new(accounts: &Accounts) -> Self {
-        let tree = &accounts.associations;
-        let mut order: Vec<usize> = (1..tree.len()).collect();
-        order.sort_by_key(|&index| tree[index].parent);
-        let member = |index: usize, part_of_shares| Member {
-            level: 0.0,
-            part_of_shares,
+    /// `usage` is what each user has been charged.
+    pub(super) fn new(tree: &[Association], usage: impl Fn(usize) -> f64) -> Self {
+        let standing = |(index, own): (usize, &Association)| Standing {
+            shares: own.shares.into(),
+            usage: usage(index),
+            parent: own.parent,
+            place: 0,
+        };
+        let mut standings = Vec::from_iter(tree.iter().enumerate().map(standing));
+        for (index, own) in tree.iter().enumerate().skip(1).rev() {
+            standings[own.parent].usage += standings[index].usage;
+        }
+        let member = |(index, standing): (usize, &Standing)| Member {
+            level: level(standing.shares, standing.usage),
             association: index as u32,
             is_user: tree[index].user.is_some(),
             children: [0; 2],
         };
-        let (mut members, mut families) = (vec![member(0, 1.0)], Vec::new());
-        let mut children = vec![[0; 2]; tree.len()];
-        for siblings in order.chunk_by(|&a, &b| tree[a].parent == tree[b].parent) {
-            let (parent, first) = (tree[siblings[0]].parent, members.len());
-            let shares = |&index: &usize| f64::from(tree[index].shares);
-            let all = siblings.iter().map(shares).sum::<f64>().max(1.0);
-            members.extend(siblings.iter().map(|index| member(*index, shares(index) / all)));
-            children[parent] = [first as u32, members.len() as u32];
-            families.push((parent, first..members.len()));
+        let mut members = Vec::from_iter(standings.iter().enumerate().map(member));
+        let parent = |member: &Member| tree[member.association as usize].parent;
+        members[1..].sort_by(|a, b| parent(a).cmp(&parent(b)).then(b.level.total_cmp(&a.level)));
+        // Parents come before their children, so they have their places by then.
+        for place in 1..members.len() {
+            standings[members[place].association as usize].place = place;
+            let parent = standings[parent(&members[place])].place;
+            let [first, past] = &mut members[parent].children;
+            (*first, *past) = (if *past == 0 { place as u32 } else { *first }, place as u32 + 1);
         }
-        members
-            .iter_mut()
-            .for_each(|member| member.children = children[member.association as usize]);
-        families.reverse();
         let users = members.iter().filter(|member| member.is_user).count() as u32;
-        Self { members, families, users }
+        Self { members, standings, users, is_ranked: false }
     }
 
     /// How many associations it has.
@@ -60,26 +81,42 @@ impl Levels {
         self.members.len()
     }
 
-    /// `usage` is what each association was charged itself. An account also has that of those below it.
-    pub(super) fn update(&mut self, mut usage: Vec<f64>) {
-        for (parent, family) in &self.families {
-            let siblings = &mut self.members[family.clone()];
-            let all: f64 = siblings.iter().map(|member| usage[member.association as usize]).sum();
-            usage[*parent] += all;
-            for member in siblings.iter_mut() {
-                member.level = match usage[member.association as usize] {
-                    _ if member.part_of_shares == 0.0 => 0.0,
-                    ..=0.0 => f64::INFINITY,
-                    own => member.part_of_shares / (own / usage[*parent]),
-                };
+    /// Sets a user's usage, which is no less than it was. That moves it and its accounts back.
+    pub(super) fn raise_usage(&mut self, user: usize, usage: f64) {
+        let added = usage - std::mem::replace(&mut self.standings[user].usage, usage);
+        let mut association = user;
+        while association != 0 {
+            let Standing { shares, usage, parent, place } = self.standings[association];
+            let siblings = self.members[self.standings[parent].place].children();
+            self.lower(place, level(shares, usage), siblings);
+            self.standings[parent].usage += added;
+            association = parent;
+        }
+    }
+
+    fn lower(&mut self, mut place: usize, level: f64, siblings: Range<usize>) {
+        let was = std::mem::replace(&mut self.members[place].level, level);
+        let had_tie_ahead = place > siblings.start && self.members[place - 1].level == was;
+        self.is_ranked &= !had_tie_ahead;
+        while place + 1 < siblings.end && self.members[place + 1].level >= level {
+            self.is_ranked = false;
+            if self.members[place + 1].level == level {
+                break;
             }
-            sort(siblings);
+            self.members.swap(place, place + 1);
+            for place in [place, place + 1] {
+                self.standings[self.members[place].association as usize].place = place;
+            }
+            place += 1;
         }
     }
 
     /// Gives each user its rank, from 0 to 1. All those of an account that has had less than its share
     /// come before those of a sibling that has had more.
     pub(super) fn rank_users(&mut self, factors: &mut [f64]) {
+        if std::mem::replace(&mut self.is_ranked, true) {
+            return;
+        }
         let (own, users) = (self.members.len(), f64::from(self.users));
         let (mut ahead, mut rank) = (0.0, 1.0);
         // Each is the siblings that are left, and whether their first tie with the users just before.
@@ -117,8 +154,18 @@ impl Levels {
             return self.members[tied.start].children();
         }
         let first = self.members.len();
-        tied.for_each(|at| self.members.extend_from_within(self.members[at].children()));
-        sort(&mut self.members[first..]);
+        for at in tied {
+            let (children, first) = (self.members[at].children(), self.members.len());
+            self.members.extend_from_within(children);
+            let of = |member: &Member| self.standings[member.association as usize];
+            let usage = of(&self.members[at]).usage;
+            let shares: f64 = self.members[first..].iter().map(|child| of(child).shares).sum();
+            // Cousins compare by their parts of their own siblings' shares and usage.
+            for child in self.members[first..].iter_mut().filter(|_| usage > 0.0) {
+                child.level = level(of(child).shares * usage, of(child).usage * shares);
+            }
+        }
+        self.members[first..].sort_by(|a, b| b.level.total_cmp(&a.level));
         first..self.members.len()
     }
 }
@@ -129,8 +176,102 @@ impl Member {
     }
 }
 
-fn sort(siblings: &mut [Member]) {
-    if !siblings.is_sorted_by(|a, b| a.level >= b.level) {
-        siblings.sort_by(|a, b| b.level.total_cmp(&a.level));
+#[cfg(test)]
+mod tests {
+    use rand::{Rng, SeedableRng};
+    use rand_pcg::Pcg64Mcg;
+
+    use super::*;
+    use crate::Machine;
+    use crate::site::{self, NodeGroup, Site, User};
+
+    fn random_tree(random: &mut Pcg64Mcg) -> Vec<Association> {
+        let mut site = Site::default().with_nodes(NodeGroup::new("n1", 1));
+        let some_account = |random: &mut Pcg64Mcg, below: u32| {
+            random.random_range(0..=below).checked_sub(1).map(|number| format!("a{number}"))
+        };
+        for number in 0..8 {
+            let mut account = site::Account::new(format!("a{number}"));
+            (account.parent, account.shares) =
+                (some_account(random, number), random.random_range(0..3));
+            site.accounts.push(account);
+        }
+        for number in 0..20 {
+            let mut user = User::new(format!("u{number}"), some_account(random, 8));
+            user.shares = random.random_range(0..3);
+            site.users.push(user);
+        }
+        Machine::new(&site).unwrap().0.accounts.associations.clone()
+    }
+
+    /// Slurm's recursion, from the usage alone.
+    struct Plainly<'a> {
+        tree: &'a [Association],
+        usage: &'a [f64],
+        /// For each user, how many are ahead of it and of those that it ties with.
+        ahead: Vec<Option<usize>>,
+    }
+
+    impl Plainly<'_> {
+        fn children(&self, of: usize) -> impl Iterator<Item = usize> {
+            (1..self.tree.len()).filter(move |&index| self.tree[index].parent == of)
+        }
+
+        fn usage(&self, of: usize) -> f64 {
+            self.usage[of] + self.children(of).map(|child| self.usage(child)).sum::<f64>()
+        }
+
+        /// The numbers are small and whole, so that one division keeps their ties.
+        fn level(&self, of: usize) -> f64 {
+            let (parent, shares) = (self.tree[of].parent, |of: usize| self.tree[of].shares);
+            let all: u32 = self.children(parent).map(shares).sum();
+            match (f64::from(shares(of)), self.usage(of)) {
+                (0.0, _) => 0.0,
+                (_, 0.0) => f64::INFINITY,
+                (shares, usage) => shares * self.usage(parent) / (f64::from(all) * usage),
+            }
+        }
+
+        fn visit(&mut self, tied: &[usize], mut rank: Option<usize>) {
+            for &user in tied.iter().filter(|&&index| self.tree[index].user.is_some()) {
+                self.ahead[user] = Some(*rank.get_or_insert(self.ahead.iter().flatten().count()));
+            }
+            let mut below = Vec::from_iter(tied.iter().flat_map(|&account| self.children(account)));
+            below.sort_by(|&a, &b| self.level(b).total_cmp(&self.level(a)));
+            let levels = Vec::from_iter(below.iter().map(|&index| (self.level(index), index)));
+            for tied in levels.chunk_by(|a, b| a.0 == b.0) {
+                self.visit(&Vec::from_iter(tied.iter().map(|one| one.1)), rank.take());
+            }
+        }
+    }
+
+    #[test]
+    fn users_rank_as_they_would_if_the_whole_tree_were_walked_anew() {
+        let mut unchanged = 0;
+        for seed in 0..60 {
+            let random = &mut Pcg64Mcg::seed_from_u64(seed);
+            let tree = &random_tree(random);
+            let users = Vec::from_iter((0..tree.len()).filter(|&index| tree[index].user.is_some()));
+            let (mut usage, mut factors) = (vec![0.0; tree.len()], vec![1.0; tree.len()]);
+            let mut levels = Levels::new(tree, |_| 0.0);
+            for step in 0..80 {
+                let user = users[random.random_range(0..users.len())];
+                usage[user] += f64::from(1 << random.random_range(0..3));
+                levels.raise_usage(user, usage[user]);
+                if step % 30 == 29 {
+                    levels = Levels::new(tree, |index| usage[index]);
+                }
+                unchanged += usize::from(levels.is_ranked);
+                levels.rank_users(&mut factors);
+
+                let mut plainly = Plainly { tree, usage: &usage, ahead: vec![None; tree.len()] };
+                plainly.visit(&[0], None);
+                for &user in &users {
+                    let behind = users.len() - plainly.ahead[user].unwrap();
+                    assert_eq!(factors[user], behind as f64 / users.len() as f64, "seed {seed}");
+                }
+            }
+        }
+        assert!(unchanged > 300, "{unchanged}");
     }
 }

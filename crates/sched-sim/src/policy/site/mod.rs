@@ -9,6 +9,7 @@ mod fair_tree;
 mod journal;
 mod levels;
 mod main_pass;
+mod meters;
 mod outlook;
 mod plan;
 mod preemption;
