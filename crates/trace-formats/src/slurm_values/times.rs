@@ -32,6 +32,9 @@ pub(crate) struct ClockTime {
 impl ClockTime {
     #[inline]
     pub(crate) fn parse(text: &str) -> Option<Self> {
+        if let Some(seconds) = hours_minutes_seconds(text) {
+            return Some(Self { seconds: seconds.into(), is_short: false });
+        }
         let (mut days, mut seconds, mut part, mut digits, mut colons) = (None, 0, 0_u64, 0, 0);
         let mut fraction = 0.0;
         for (at, byte) in text.bytes().enumerate() {
@@ -62,6 +65,16 @@ impl ClockTime {
     }
 }
 
+/// `HH:MM:SS`, which is most of every large log, with no loop.
+#[inline(always)]
+fn hours_minutes_seconds(text: &str) -> Option<u32> {
+    let &[h, hh, b':', m, mm, b':', s, ss] = text.as_bytes() else { return None };
+    let pair = |tens: u8, ones: u8| {
+        Some(char::from(tens).to_digit(10)? * 10 + char::from(ones).to_digit(10)?)
+    };
+    Some(pair(h, hh)? * 3_600 + pair(m, mm)? * 60 + pair(s, ss)?)
+}
+
 /// The seconds in a limit such as `365-00:00+`. The cut loses nothing, as limits are whole minutes.
 pub(crate) fn cut_limit(text: &str) -> Option<f64> {
     let kept = text.strip_suffix('+')?;
@@ -78,9 +91,12 @@ mod tests {
         let seconds = |text| ClockTime::parse(text).map(|clock| clock.seconds);
         assert_eq!(seconds("1-02:03:04"), Some(93_784.0));
         assert_eq!(seconds("2-12:30"), Some(217_800.0));
+        assert_eq!(seconds("12:34:56"), Some(45_296.0));
         assert_eq!(seconds("100:00:00"), Some(360_000.0));
         assert_eq!(seconds("01:07.5"), Some(67.5));
-        for text in ["", "5", "1:", ":1", "1:2:3:4", "1-2", "-1:00", "1:00.5e9", "1-00:00+"] {
+        for text in
+            ["", "5", "1:", ":1", "1:2:3:4", "1-2", "-1:00", "1:00.5e9", "1-00:00+", "01:0x:00"]
+        {
             assert_eq!(seconds(text), None, "{text}");
         }
     }

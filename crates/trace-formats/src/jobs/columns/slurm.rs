@@ -41,6 +41,10 @@ pub(super) fn is_resizing(state: &str) -> bool {
 
 /// How a job in this state ended, or why it has not.
 pub(crate) fn state(text: &str) -> Result<Status, SkipReason> {
+    // Most jobs' state is not worth spelling out letter by letter.
+    if text == "COMPLETED" {
+        return Ok(Status::Completed);
+    }
     match State::named(text) {
         State::Ended(status) => Ok(status),
         State::Requeued => Err(SkipReason::Requeued),

@@ -1,10 +1,11 @@
-"""Time `foresched inspect` beside pandas' `read_csv`, and measure its memory on a huge log.
+"""Time `foresched inspect` beside pandas and DuckDB, and measure its memory on a huge log.
 
 pip install -r benches/requirements.txt
-python benches/pandas_read_csv.py
+python benches/log_readers.py
 
-Both times are CPU time. Ours is the whole process, which also parses dates and summarises
-the jobs; pandas' is the one call, which leaves dates and lengths of time as strings.
+All times are CPU time on one thread. Ours is the whole process, which also summarises the jobs.
+A peer's is its one call to `read_csv`. pandas leaves dates as strings, and both leave lengths of
+time, memory and lists of resources so.
 """
 
 import argparse
@@ -20,10 +21,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import duckdb
 import pandas
 
 ROOT = Path(__file__).parent.parent
 REPEATS = 5
+DUCKDB = duckdb.connect(config={"threads": 1})
 SACCT_HEADER = (
     "JobID|User|Account|Partition|QOS|Submit|Start|End|Elapsed|Timelimit"
     "|ReqCPUS|ReqNodes|ReqMem|ReqTRES|State|JobName\n"
@@ -78,12 +81,17 @@ def sacct_lines(count: int) -> Iterator[str]:
         )
 
 
-def read_swf(path: Path) -> int:
+def pandas_swf(path: Path) -> int:
     return len(pandas.read_csv(path, sep=r"\s+", comment=";", header=None))
 
 
-def read_sacct(path: Path) -> int:
+def pandas_sacct(path: Path) -> int:
     return len(pandas.read_csv(path, sep="|", quoting=csv.QUOTE_NONE))
+
+
+def duckdb_sacct(path: Path) -> int:
+    query = "CREATE OR REPLACE TABLE jobs AS FROM read_csv(?, delim = '|', quote = '')"
+    return int(DUCKDB.execute(query, [str(path)]).fetchall()[0][0])
 
 
 def inspect(program: Path, path: Path, count: int) -> tuple[float, int]:
@@ -98,10 +106,10 @@ def inspect(program: Path, path: Path, count: int) -> tuple[float, int]:
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * unit
 
 
-def pandas_seconds(read: Callable[[Path], int], path: Path, count: int) -> float:
+def peer_seconds(read: Callable[[Path], int], path: Path, count: int) -> float:
     start = time.process_time()
     if read(path) != count:
-        raise SystemExit(f"pandas did not find {count} rows in {path}")
+        raise SystemExit(f"{read.__name__} did not find {count} rows in {path}")
     return time.process_time() - start
 
 
@@ -111,7 +119,7 @@ def write(path: Path, lines: Iterator[str]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Time foresched beside pandas.")
+    parser = argparse.ArgumentParser(description="Time foresched beside pandas and DuckDB.")
     parser.add_argument("--jobs", type=int, default=300_000, help="jobs to time")
     parser.add_argument(
         "--memory-jobs",
@@ -122,18 +130,22 @@ def main() -> None:
     options = parser.parse_args()
     subprocess.run(["cargo", "build", "--release", "-p", "foresched"], cwd=ROOT, check=True)
     program = ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "release/foresched"
-    formats = [("SWF", swf_lines, read_swf), ("sacct", sacct_lines, read_sacct)]
+    formats = [
+        ("SWF", swf_lines, {"pandas": pandas_swf}),
+        ("sacct", sacct_lines, {"pandas": pandas_sacct, "DuckDB": duckdb_sacct}),
+    ]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "log")
-        for name, lines, read in formats:
+        for name, lines, peers in formats:
             count = options.jobs
             write(path, lines(count))
             ours = min(inspect(program, path, count)[0] for _ in range(REPEATS))
-            theirs = min(pandas_seconds(read, path, count) for _ in range(REPEATS))
-            print(
-                f"{name:5} {count:,} jobs: foresched {ours:.3f} s, pandas {theirs:.3f} s;"
-                f" {theirs / ours:.1f} times as fast"
-            )
+            for peer, read in peers.items():
+                theirs = min(peer_seconds(read, path, count) for _ in range(REPEATS))
+                print(
+                    f"{name:5} {count:,} jobs: foresched {ours:.3f} s, {peer} {theirs:.3f} s;"
+                    f" {theirs / ours:.1f} times as fast"
+                )
         for name, lines, _ in formats if options.memory_jobs else []:
             count = options.memory_jobs
             write(path, lines(count))
