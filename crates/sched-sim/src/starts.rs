@@ -203,5 +203,5 @@ fn runtime(job: &Submission, forecast: Option<&Forecast>, age: Seconds, level: f
         )
     });
     let capped = drawn.into_iter().chain(job.limit()).min();
-    capped.unwrap_or(age * 2).max(age + Seconds::from_millis(1))
+    capped.unwrap_or(age * 2).max(age + Seconds::TICK)
 }

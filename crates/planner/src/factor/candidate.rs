@@ -1,6 +1,6 @@
 //! Choosing a rule on a log's earlier jobs, and judging it on the later ones.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
@@ -8,6 +8,7 @@ use predict_core::RuntimePredictor;
 use predict_core::jobs::{Forecast, Job, JobId, Label, Submission};
 use runtime_ml::evaluate::replay;
 use runtime_ml::learned::RefitAtOnce;
+use rustc_hash::{FxHashMap, FxHashSet};
 use sched_sim::fit::{Agreement, Obstacle};
 use sched_sim::metrics::{Change, compare};
 use sched_sim::site::FactorRule;
@@ -47,7 +48,7 @@ pub(crate) struct Candidate<'a> {
 
 /// The jobs by which a rule is judged.
 struct Scored {
-    ids: HashSet<JobId>,
+    ids: FxHashSet<JobId>,
     light_users: BTreeSet<Label>,
 }
 
@@ -60,7 +61,7 @@ struct Score {
 
 /// The forecasts that jobs would have had when they were really submitted.
 #[derive(Clone)]
-struct AsLogged(Arc<HashMap<JobId, Forecast>>);
+struct AsLogged(Arc<FxHashMap<JobId, Forecast>>);
 
 impl RuntimePredictor for AsLogged {
     fn forecast(&self, job: &Submission) -> Option<Forecast> {

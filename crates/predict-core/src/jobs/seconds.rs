@@ -18,6 +18,8 @@ const OFFSET: u64 = 1 << 63;
 impl Seconds {
     /// No time, or the origin of the clock.
     pub const ZERO: Self = Self::from_millis(0);
+    /// A millisecond, which is the shortest time that there is.
+    pub const TICK: Self = Self::from_millis(1);
     /// One second.
     pub const ONE: Self = Self::new(1);
     /// One minute.

@@ -82,7 +82,6 @@ impl QuantileTrees {
         let mut trees: Vec<BinnedTree> = Vec::with_capacity(params.trees);
         for index in 0..params.trees {
             progress.report(index, params.trees)?;
-            // The turns slip by one in each round of renewal, so that all parts choose splits.
             // The turns slip by one in each round of renewal, so that every part chooses splits.
             let part = &mut parts[(index + index / params.renewal) % count];
             part.catch_up(&trees);

@@ -29,8 +29,12 @@ fn scale_of_mean(gist: Gist) -> f32 {
             * gist.request().map_or(0.0, |request| (request - gist.anchor()).max(0.0))
 }
 
-pub(super) const RECIPE: Recipe =
-    Recipe { target: Target::Runtime, least_examples: MIN_EXAMPLES, renewal: RENEWAL, fit };
+pub(super) const RECIPE: Recipe = Recipe {
+    target: Target::Runtime,
+    least_examples: MIN_EXAMPLES,
+    due_at_one_in: DUE_AT_ONE_IN,
+    fit,
+};
 
 /// The log time at each of `levels`, which must be those that `trees` were fitted for.
 pub(super) fn predict(trees: &QuantileTrees, row: &[f32], levels: Lanes) -> Lanes {

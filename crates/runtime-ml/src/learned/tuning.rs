@@ -85,7 +85,7 @@ pub(super) mod refit {
     /// With fewer than this they are *young*: one odd example can still throw a forecast.
     pub(crate) const YOUNG_EXAMPLES: usize = 5_000;
     /// A refit is due when one in this many of the window's examples is new.
-    pub(crate) const RENEWAL: usize = 6;
+    pub(crate) const DUE_AT_ONE_IN: usize = 6;
     /// The jobs of a burst tend to end alike, so each weighs as its size to minus this power.
     pub(crate) const CROWDING: f32 = 0.4;
     /// A larger burst is sampled as if it had this many jobs.

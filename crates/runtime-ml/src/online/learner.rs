@@ -22,7 +22,7 @@ pub(crate) struct Recipe {
     /// Trees fitted to fewer examples do worse than the history alone.
     pub(crate) least_examples: usize,
     /// A refit is due when one in this many of the window's examples is new.
-    pub(crate) renewal: usize,
+    pub(crate) due_at_one_in: usize,
     pub(crate) fit: fn(&RefitTask, &mut dyn Progress) -> Result<QuantileTrees, Error>,
 }
 
@@ -65,7 +65,7 @@ impl Learner {
     }
 
     pub(crate) fn is_due(&self, recipe: Recipe) -> bool {
-        let gap = (self.window.len() / recipe.renewal).max(recipe.least_examples);
+        let gap = (self.window.len() / recipe.due_at_one_in).max(recipe.least_examples);
         self.learned.saturating_sub(self.last_task) >= gap as u64
     }
 

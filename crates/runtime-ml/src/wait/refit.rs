@@ -18,8 +18,12 @@ fn seconds(log: f32) -> f64 {
     libm::round(libm::exp(log.into()) - f64::from(OFFSET)).clamp(0.0, 1e10)
 }
 
-pub(super) const RECIPE: Recipe =
-    Recipe { target: Target::Wait, least_examples: MIN_EXAMPLES, renewal: RENEWAL, fit };
+pub(super) const RECIPE: Recipe = Recipe {
+    target: Target::Wait,
+    least_examples: MIN_EXAMPLES,
+    due_at_one_in: DUE_AT_ONE_IN,
+    fit,
+};
 
 fn fit(task: &RefitTask, progress: &mut dyn Progress) -> Result<QuantileTrees, Error> {
     let examples = &task.sample.0;

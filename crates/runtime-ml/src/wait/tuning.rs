@@ -32,7 +32,7 @@ pub(super) const ANCHOR_SHARE: f32 = 0.6;
 /// Trees fitted to fewer examples do worse than the latest waits alone.
 pub(super) const MIN_EXAMPLES: usize = 100;
 /// A refit is due when one in this many of the window's examples is new.
-pub(super) const RENEWAL: usize = 4;
+pub(super) const DUE_AT_ONE_IN: usize = 4;
 /// With no trees yet, log waits are taken to have this standard deviation.
 pub(super) const UNFITTED_SPREAD: f32 = 1.2;
 

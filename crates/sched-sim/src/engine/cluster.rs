@@ -248,7 +248,7 @@ impl<'a> Cluster<'a> {
     /// Kills a running job after `grace`, unless it ends sooner or is already being killed.
     pub(crate) fn cancel_for_another(&mut self, slot: usize, grace: Seconds) {
         let (now, entry) = (self.now, self.slots.at(slot));
-        let runtime = (entry.job.age(now) + grace).max(Seconds::from_millis(1));
+        let runtime = (entry.job.age(now) + grace).max(Seconds::TICK);
         if runtime < entry.runtime {
             self.set_end(slot, runtime, Fate::Preempted);
         }

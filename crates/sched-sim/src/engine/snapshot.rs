@@ -263,7 +263,7 @@ impl<P: Policy, R: RuntimePredictor> Engine<P, R> {
         }
         cluster.nodes.iter_mut().for_each(|nodes| nodes.waives_limits = false);
         // Only now, since a job may still be running on nodes that have been removed.
-        self.open_machine(cluster, now - Seconds::from_millis(1));
+        self.open_machine(cluster, now - Seconds::TICK);
         self.policy.on_resume(cluster, &snapshot.usage);
         if !snapshot.drained.is_empty() {
             self.set_drained(cluster, &snapshot.drained.join(","), true)?;

@@ -14,8 +14,6 @@ use super::selection::{Offer, Offers, select};
 use super::terms::TokenKind;
 use crate::active::end_of;
 
-const TICK: Seconds = Seconds::from_millis(1);
-
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Calendar {
     nodes: Vec<Steps>,
@@ -131,14 +129,13 @@ impl Calendar {
                 // A step that offers less counts from when a job would first reach into it.
                 match step.checked_sub(1).map(|before| offers[step].cmp(&offers[before])) {
                     Some(Ordering::Greater) => starts.push(time),
-                    Some(Ordering::Less) => starts.push(time - length + TICK),
+                    Some(Ordering::Less) => starts.push(time - length + Seconds::TICK),
                     _ => {}
                 }
             }
-            starts.extend(
-                closures()
-                    .flat_map(|closure| [closure.time.end, closure.time.start - limit + TICK]),
-            );
+            starts.extend(closures().flat_map(|closure| {
+                [closure.time.end, closure.time.start - limit + Seconds::TICK]
+            }));
             starts.push(between.start);
             starts.retain(|start| between.contains(start));
             starts.sort_unstable();

@@ -391,7 +391,7 @@ fn unconsumed(site: &Site) -> Result<Vec<Resource>, SiteError> {
 
 fn check_periods(site: &Site) -> Result<(), SiteError> {
     let (scheduler, priority) = (&site.scheduler, &site.priority);
-    if !(Seconds::from_millis(1)..=Seconds::DAY).contains(&scheduler.reaction) {
+    if !(Seconds::TICK..=Seconds::DAY).contains(&scheduler.reaction) {
         let fault =
             format!("expected reaction to be from 1 ms to a day, found {} s", scheduler.reaction);
         return Err(SiteError::of("scheduler", fault));

@@ -7,8 +7,6 @@ use crate::machine::{Class, Nodes, Prospect};
 use crate::policy::index::Reach;
 use crate::{ActiveJob, Placement};
 
-const TICK: Seconds = Seconds::from_millis(1);
-
 /// The head's reservation, and what one pass has learned of each shape of job.
 pub(super) struct Shadow {
     head: Class,
@@ -45,8 +43,8 @@ impl Shadow {
         let mut among = nodes.allowed_now(class, now, job.limit);
         let Some(placement) = nodes.place(class, &among) else {
             // A shorter one may end before an outage.
-            if nodes.fits(class, &nodes.allowed_now(class, now, TICK)) {
-                self.shrink(class, Reach { length: job.limit - TICK, by_limit: true });
+            if nodes.fits(class, &nodes.allowed_now(class, now, Seconds::TICK)) {
+                self.shrink(class, Reach { length: job.limit - Seconds::TICK, by_limit: true });
             } else {
                 self.reaches.remove(&class.shape);
             }

@@ -14,8 +14,6 @@ use crate::machine::NodeSet;
 use crate::machine::Nodes;
 use crate::site::{OutageKind, Scheduler};
 
-const TICK: Seconds = Seconds::from_millis(1);
-
 pub(super) trait Plan {
     /// Forgets all reservations.
     fn begin(&mut self, cluster: &Cluster<'_>, nodes: &Nodes, running: &mut RunningJobs);
@@ -57,7 +55,8 @@ impl Plan for ByNode {
         self.reservations.reset(now, nodes.layout().names.len());
         for closure in nodes.closures().filter(|closure| closure.concerns(None)) {
             // A job may end just as an outage begins, though not as a reservation does.
-            let start = if closure.time.start <= now { now } else { closure.time.start + TICK };
+            let start =
+                if closure.time.start <= now { now } else { closure.time.start + Seconds::TICK };
             match closure.kind {
                 OutageKind::Planned => {
                     self.reservations.take(start..closure.time.end, closure.nodes.words())

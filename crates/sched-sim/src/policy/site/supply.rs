@@ -69,7 +69,7 @@ impl Supply {
     pub(super) fn has_until(&self, amount: u32, end: Seconds) -> bool {
         match self.last_fall {
             None => amount <= self.free_now || end <= self.now,
-            Some(last) => self.free.has_until(amount, end.min(last + Seconds::from_millis(1))),
+            Some(last) => self.free.has_until(amount, end.min(last + Seconds::TICK)),
         }
     }
 
