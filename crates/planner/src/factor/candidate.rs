@@ -2,19 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
-use std::sync::Arc;
 
-use predict_core::RuntimePredictor;
-use predict_core::jobs::{Forecast, Job, JobId, Label, Submission};
-use runtime_ml::evaluate::replay;
-use runtime_ml::learned::RefitAtOnce;
-use rustc_hash::{FxHashMap, FxHashSet};
+use predict_core::jobs::{Job, JobId, Label};
+use rustc_hash::FxHashSet;
 use sched_sim::fit::{Agreement, Obstacle};
 use sched_sim::metrics::{Change, compare};
 use sched_sim::site::FactorRule;
 use sched_sim::{Machine, Schedule, Settings};
 
-use super::{Evidence, FactorChoice, with_rule};
+use super::{AsLogged, Evidence, FactorChoice, MOST_JOBS, latest, with_rule};
 use crate::Error;
 use crate::compare::{Changes, Contender, Estimates, PolicyChoice, RunFigures, Runner};
 
@@ -26,7 +22,6 @@ const RULES: [FactorRule; 4] = [
 ];
 /// Only the latest jobs are simulated: the fewest of these that span enough time.
 const WINDOWS: [usize; 3] = [20_000, 50_000, MOST_JOBS];
-pub(super) const MOST_JOBS: usize = 100_000;
 const CHOOSING_RUNS: NonZeroUsize = NonZeroUsize::new(2).expect("it is not 0");
 pub(crate) const CONFIRMING_RUNS: NonZeroUsize = NonZeroUsize::new(5).expect("it is not 0");
 /// Another rule must bring the mean wait below this share of the usual rule's, or it may be chance.
@@ -59,22 +54,13 @@ struct Score {
     prices: [Change; 3],
 }
 
-/// The forecasts that jobs would have had when they were really submitted.
-#[derive(Clone)]
-struct AsLogged(Arc<FxHashMap<JobId, Forecast>>);
-
-impl RuntimePredictor for AsLogged {
-    fn forecast(&self, job: &Submission) -> Option<Forecast> {
-        self.0.get(&job.id).copied()
-    }
-}
-
 impl<'a> Candidate<'a> {
     /// For a site that is known to match its jobs.
     pub(crate) fn choose(
         runner: &Runner<'_>,
         machine: &Machine,
         jobs: &'a [Job],
+        forecasts: &AsLogged,
     ) -> Result<Result<Self, Obstacle>, Error> {
         let shortness = |jobs| {
             Obstacle::of(jobs, &Agreement::default())
@@ -88,12 +74,8 @@ impl<'a> Candidate<'a> {
         }
         let (earlier, later) = jobs.split_at(jobs.len() / 2);
 
-        // Learning costs more than a simulation, and one set of forecasts is enough to choose by.
-        let mut learned = RefitAtOnce(runner.replay.learned.clone());
-        let forecasts = replay(earlier, &mut learned, &mut *runner.watcher.begin("learning"))?;
-        let by_id =
-            earlier.iter().zip(forecasts).filter_map(|(job, it)| Some((job.submission.id, it?)));
-        let forecasts = AsLogged(Arc::new(by_id.collect()));
+        // One set of forecasts is enough to choose by.
+        let forecasts = forecasts.clone();
         let estimates = Estimates::own("learned", move || forecasts.clone());
         let with_factor = Contender::new(PolicyChoice::SitePredictive, estimates);
         let mut entrants = vec![(Contender::SITE, machine.clone())];
@@ -190,10 +172,6 @@ impl Score {
 
 fn ratio(change: Change) -> f64 {
     change.relative.map_or(1.0, |by| 1.0 + by.mean)
-}
-
-pub(super) fn latest(jobs: &[Job], most: usize) -> &[Job] {
-    &jobs[jobs.len().saturating_sub(most)..]
 }
 
 fn light_users(jobs: &[Job]) -> BTreeSet<Label> {

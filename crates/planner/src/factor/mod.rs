@@ -14,6 +14,7 @@
 //! # Ok::<(), planner::Error>(())
 //! ```
 
+mod as_logged;
 mod candidate;
 
 use std::collections::BTreeMap;
@@ -24,10 +25,10 @@ use sched_sim::metrics::Change;
 use sched_sim::site::{FactorRule, Weights};
 use sched_sim::{Machine, Settings};
 
+pub(crate) use self::as_logged::{AsLogged, MOST_JOBS, latest};
 #[cfg(feature = "report")]
 pub(crate) use self::candidate::CONFIRMING_RUNS;
 pub(crate) use self::candidate::Candidate;
-use self::candidate::{MOST_JOBS, latest};
 use crate::compare::{Contender, Replay, Runner};
 use crate::{Error, Watcher};
 
@@ -92,7 +93,10 @@ impl FactorChoice {
         let agreement = Agreement::of(&runner.run(&Contender::SITE, jobs)?);
         let candidate = match Obstacle::of(jobs, &agreement) {
             Some(obstacle) => Err(obstacle),
-            None => Candidate::choose(&runner, machine, jobs)?,
+            None => {
+                let forecasts = AsLogged::learn(jobs, &replay.learned, watcher)?;
+                Candidate::choose(&runner, machine, jobs, &forecasts)?
+            }
         };
         match candidate {
             Ok(candidate) => candidate.confirm(&runner),

@@ -5,10 +5,8 @@ use runtime_ml::evaluate::{Evaluation, Split};
 use runtime_ml::paper;
 use runtime_ml::study::{Importance, Method, Scorecard, Setup};
 
-use crate::{Error, Watcher};
-
-/// Only so many of the latest jobs are learned from and scored. More would add time and little else.
-const MAX_JOBS: usize = 100_000;
+use crate::factor::{AsLogged, MOST_JOBS, latest};
+use crate::{Error, Unwatched, Watcher};
 
 /// The main predictors, scored on the last fifth of a log's latest 100,000 jobs.
 #[derive(Clone, Debug)]
@@ -50,17 +48,18 @@ impl<'log> ForecastQuality<'log> {
     /// The inner error is that of a log which is too short to split.
     pub(super) fn of(
         jobs: &'log [Job],
-        setup: &Setup,
+        mut learned: AsLogged,
+        seed: u64,
         watcher: &dyn Watcher,
     ) -> Result<Result<Self, runtime_ml::Error>, Error> {
-        let jobs = &jobs[jobs.len().saturating_sub(MAX_JOBS)..];
-        let partition = match Split::Temporal.apply(jobs, setup.seed) {
+        let jobs = latest(jobs, MOST_JOBS);
+        let partition = match Split::Temporal.apply(jobs, seed) {
             Ok(partition) => partition,
             Err(error) => return Ok(Err(error)),
         };
         let (features, mut progress) = (partition.features(), watcher.begin("fitting paper"));
-        let fitted = partition.fit(&paper::booster(setup.seed), &features, &mut *progress)?;
-        let importance = partition.importance(&*fitted, setup.seed, &mut *progress)?;
+        let fitted = partition.fit(&paper::booster(seed), &features, &mut *progress)?;
+        let importance = partition.importance(&*fitted, seed, &mut *progress)?;
         drop(progress);
 
         let has_requests = partition.test().any(|job| job.submission.limit().is_some());
@@ -69,10 +68,8 @@ impl<'log> ForecastQuality<'log> {
             let evaluation = match method {
                 Method::Requested if !has_requests => continue,
                 Method::PAPER => partition.score_model(&*fitted, &features)?,
-                _ => {
-                    let mut progress = watcher.begin(&format!("scoring {method}"));
-                    method.score(&partition, setup, &mut *progress)?
-                }
+                Method::Learned => partition.score_online(&mut learned, &mut Unwatched)?,
+                _ => method.score(&partition, &Setup::default(), &mut Unwatched)?,
             };
             evaluations.push((method, evaluation));
         }

@@ -30,7 +30,6 @@ use std::num::NonZeroUsize;
 
 use predict_core::jobs::{Job, Label};
 use runtime_ml::learned::{Learned, LearnedParams};
-use runtime_ml::study::Setup;
 use sched_sim::fit::{Agreement, Fit, Fitted, Obstacle, Rival, Suspect};
 use sched_sim::logged::why_jobs_waited;
 use sched_sim::{Machine, Schedule, Settings, infer_requests};
@@ -43,7 +42,7 @@ pub use self::gains::{Gains, RivalGain};
 pub use self::verdict::{Credit, NextStep, Verdict, WaitTrend};
 pub use self::waste::{LimitAdvice, OwnerWaste, WasteSummary};
 use crate::compare::{Contender, Replay, Runner};
-use crate::factor::{Candidate, FactorChoice, with_rule};
+use crate::factor::{AsLogged, Candidate, FactorChoice, with_rule};
 use crate::{Error, Watcher};
 
 const USUAL_REPEATS: NonZeroUsize = NonZeroUsize::new(5).expect("it is not 0");
@@ -151,15 +150,17 @@ impl<'a> Report<'a> {
         watcher: &dyn Watcher,
         inspect: impl Fn(&Contender, &Schedule<'_>) -> Result<(), E> + Sync,
     ) -> Result<Findings<'log>, E> {
-        let Site { mut machine, rivals, held_out, schedule } = self.site(log, watcher)?;
-        let mut jobs = log.to_vec();
-        infer_requests(&mut jobs, &machine);
         let params = LearnedParams::default().with_seed(self.seed);
         let learned = Learned::new(params).map_err(Error::from)?;
+        let (site, as_logged) =
+            join(|| self.site(log, watcher), || AsLogged::learn(log, &learned, watcher));
+        let Site { mut machine, rivals, held_out, schedule } = site?;
+        let mut jobs = log.to_vec();
+        infer_requests(&mut jobs, &machine);
         let replay = Replay::new(Settings::on(machine.clone()))
             .with_repeats(self.repeats.unwrap_or(USUAL_REPEATS))
             .with_seed(self.seed)
-            .with_learned(learned.clone());
+            .with_learned(learned);
         let runner = Runner::new(&replay, &jobs, &[], watcher)?;
         let (schedule, waited) = join(
             || schedule.map_or_else(|| runner.run(&Contender::SITE, &jobs), Ok),
@@ -169,6 +170,7 @@ impl<'a> Report<'a> {
             },
         );
         let (schedule, mut waited) = (schedule?, waited.map_err(Error::from)?);
+        let as_logged = as_logged?;
         let agreement = Agreement::of(&schedule);
         let suspects = Suspect::of(&schedule, &agreement, &waited);
         let mut rejections = BTreeMap::new();
@@ -189,7 +191,7 @@ impl<'a> Report<'a> {
             && has_real_priorities
             && machine.site().priority.site_factor.is_none()
         {
-            match Candidate::choose(&runner, &machine, &jobs)? {
+            match Candidate::choose(&runner, &machine, &jobs, &as_logged)? {
                 Ok(chosen) => machine = candidate.insert(chosen).machine.clone(),
                 Err(obstacle) => {
                     let usual = FactorChoice::untested(&machine.site().priority, obstacle);
@@ -210,13 +212,7 @@ impl<'a> Report<'a> {
                 Some(obstacle) => Ok(Err(obstacle)),
                 None => study.run(schedule, |user| self.name(user), &inspect).map(Ok),
             },
-            || {
-                ForecastQuality::of(
-                    log,
-                    &Setup { learned, encoding: None, seed: self.seed },
-                    watcher,
-                )
-            },
+            || ForecastQuality::of(log, as_logged, self.seed, watcher),
         );
         let gains = studied?.map(|(gains, judged)| {
             choice = judged.or(choice.take());
