@@ -135,7 +135,8 @@ fn transpose<const ROWS: usize>(rows: &[&[f32]], columns: &mut [[f32; ROWS]]) {
         let shortest = rows.iter().map(|row| row.len()).min().unwrap_or(0).min(columns.len());
         let whole: [&[f32]; LINE] = std::array::from_fn(|k| &rows[k % rows.len()][..shortest]);
         for (index, column) in columns[..shortest].iter_mut().enumerate() {
-            column.as_chunks_mut().0[line] = whole.map(|row| row[index]);
+            let slots: &mut [f32; LINE] = &mut column.as_chunks_mut().0[line];
+            slots.iter_mut().zip(&whole).for_each(|(slot, row)| *slot = row[index]);
         }
         for (index, column) in columns.iter_mut().enumerate().skip(shortest) {
             for (slot, row) in column[line * LINE..].iter_mut().zip(rows) {

@@ -11,7 +11,6 @@ use crate::machine::{Association, Nodes};
 pub(super) struct FairTree {
     meters: Meters,
     levels: Levels,
-    factors: Vec<f64>,
     /// The association of each running job and its cost a second, by slot.
     costs: Vec<Option<(usize, f64)>>,
     ended: Vec<(usize, f64)>,
@@ -25,7 +24,7 @@ impl FairTree {
     /// From 0 to 1, as of the last ranking.
     #[inline]
     pub(super) fn factor(&self, association: usize) -> f64 {
-        self.factors.get(association).copied().unwrap_or(1.0)
+        self.levels.factor(association).unwrap_or(1.0)
     }
 
     pub(super) fn start(&mut self, nodes: &Nodes, slot: usize, now: Seconds) {
@@ -50,7 +49,7 @@ impl FairTree {
         while let Some((association, cost)) = self.ended.pop() {
             self.meters.change_rate(association, -cost, now, half_life(nodes));
         }
-        if self.factors.len() < nodes.accounts.associations.len() {
+        if self.levels.len() < nodes.accounts.associations.len() {
             self.rank(nodes, now);
         }
     }
@@ -73,10 +72,9 @@ impl FairTree {
     }
 
     /// Ranks the users as of `time`. That costs by the users who have run jobs since the last
-    /// ranking, unless their order has changed.
+    /// ranking, and by those that they pass.
     pub(super) fn rank(&mut self, nodes: &Nodes, time: Seconds) {
-        let (Self { meters, levels, factors, .. }, tree) = (self, &nodes.accounts.associations);
-        factors.resize(tree.len(), 1.0);
+        let (Self { meters, levels, .. }, tree) = (self, &nodes.accounts.associations);
         if nodes.layout().site.priority.fair_share == 0 {
             return;
         }
@@ -89,6 +87,6 @@ impl FairTree {
         if !(is_same_tree && has_same_units) {
             *levels = Levels::new(tree, |association| meters.amount(association));
         }
-        levels.rank_users(factors);
+        levels.rank_users();
     }
 }

@@ -11,9 +11,12 @@ pub(super) struct Levels {
     members: Vec<Member>,
     /// By association.
     standings: Vec<Standing>,
-    users: u32,
-    /// Whether the order and its ties are those that the users were last ranked by.
+    /// By association: for a user, how many are ahead of it and of those that it ties with.
+    ahead: Vec<u32>,
+    /// Whether `ahead` is up to date. Only a tie that is made or broken needs a new walk of the tree.
     is_ranked: bool,
+    /// Spare room, for walking below a member.
+    below: Vec<Range<usize>>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -28,8 +31,9 @@ struct Member {
 #[derive(Clone, Copy, Debug)]
 struct Standing {
     shares: f64,
-    /// With that of all below it.
+    /// These two count itself and all below it.
     usage: f64,
+    users: u32,
     parent: usize,
     /// Among the members.
     place: usize,
@@ -49,12 +53,14 @@ impl Levels {
         let standing = |(index, own): (usize, &Association)| Standing {
             shares: own.shares.into(),
             usage: usage(index),
+            users: own.user.is_some().into(),
             parent: own.parent,
             place: 0,
         };
         let mut standings = Vec::from_iter(tree.iter().enumerate().map(standing));
         for (index, own) in tree.iter().enumerate().skip(1).rev() {
             standings[own.parent].usage += standings[index].usage;
+            standings[own.parent].users += standings[index].users;
         }
         let member = |(index, standing): (usize, &Standing)| Member {
             level: level(standing.shares, standing.usage),
@@ -72,8 +78,7 @@ impl Levels {
             let [first, past] = &mut members[parent].children;
             (*first, *past) = (if *past == 0 { place as u32 } else { *first }, place as u32 + 1);
         }
-        let users = members.iter().filter(|member| member.is_user).count() as u32;
-        Self { members, standings, users, is_ranked: false }
+        Self { members, standings, ahead: vec![0; tree.len()], is_ranked: false, below: Vec::new() }
     }
 
     /// How many associations it has.
@@ -81,12 +86,19 @@ impl Levels {
         self.members.len()
     }
 
+    /// A user's rank, from 0 to 1, as of the last [`rank_users`](Self::rank_users).
+    #[inline]
+    pub(super) fn factor(&self, user: usize) -> Option<f64> {
+        let (ahead, users) = (self.ahead.get(user)?, self.standings[0].users);
+        Some(f64::from(users - ahead) / f64::from(users))
+    }
+
     /// Sets a user's usage, which is no less than it was. That moves it and its accounts back.
     pub(super) fn raise_usage(&mut self, user: usize, usage: f64) {
         let added = usage - std::mem::replace(&mut self.standings[user].usage, usage);
         let mut association = user;
         while association != 0 {
-            let Standing { shares, usage, parent, place } = self.standings[association];
+            let Standing { shares, usage, parent, place, .. } = self.standings[association];
             let siblings = self.members[self.standings[parent].place].children();
             self.lower(place, level(shares, usage), siblings);
             self.standings[parent].usage += added;
@@ -95,30 +107,54 @@ impl Levels {
     }
 
     fn lower(&mut self, mut place: usize, level: f64, siblings: Range<usize>) {
-        let was = std::mem::replace(&mut self.members[place].level, level);
-        let had_tie_ahead = place > siblings.start && self.members[place - 1].level == was;
-        self.is_ranked &= !had_tie_ahead;
-        while place + 1 < siblings.end && self.members[place + 1].level >= level {
-            self.is_ranked = false;
-            if self.members[place + 1].level == level {
-                break;
-            }
+        self.is_ranked &= !self.has_tie(place, &siblings);
+        self.members[place].level = level;
+        while place + 1 < siblings.end && self.members[place + 1].level > level {
+            self.is_ranked &= !self.has_tie(place + 1, &siblings);
             self.members.swap(place, place + 1);
-            for place in [place, place + 1] {
-                self.standings[self.members[place].association as usize].place = place;
+            let [passing, passed] = [place, place + 1].map(|place| {
+                let standing = &mut self.standings[self.members[place].association as usize];
+                standing.place = place;
+                standing.users.cast_signed()
+            });
+            if self.is_ranked {
+                self.move_back(place, -passed);
+                self.move_back(place + 1, passing);
             }
             place += 1;
         }
+        self.is_ranked &= !self.has_tie(place, &siblings);
     }
 
-    /// Gives each user its rank, from 0 to 1. All those of an account that has had less than its share
-    /// come before those of a sibling that has had more.
-    pub(super) fn rank_users(&mut self, factors: &mut [f64]) {
+    fn has_tie(&self, place: usize, siblings: &Range<usize>) -> bool {
+        let ties = |other| {
+            siblings.contains(&other) && self.members[other].level == self.members[place].level
+        };
+        ties(place - 1) || ties(place + 1)
+    }
+
+    /// Puts so many more users ahead of a member's.
+    fn move_back(&mut self, place: usize, by: i32) {
+        self.below.push(place..place + 1);
+        while let Some(places) = self.below.pop() {
+            for member in &self.members[places] {
+                if member.is_user {
+                    let ahead = &mut self.ahead[member.association as usize];
+                    *ahead = ahead.saturating_add_signed(by);
+                } else {
+                    self.below.push(member.children());
+                }
+            }
+        }
+    }
+
+    /// Brings the ranks up to date. All the users of an account that has had less than its share come
+    /// before those of a sibling that has had more.
+    pub(super) fn rank_users(&mut self) {
         if std::mem::replace(&mut self.is_ranked, true) {
             return;
         }
-        let (own, users) = (self.members.len(), f64::from(self.users));
-        let (mut ahead, mut rank) = (0.0, 1.0);
+        let (own, mut ranked, mut ahead) = (self.members.len(), 0, 0);
         // Each is the siblings that are left, and whether their first tie with the users just before.
         let mut stack = vec![(0..1, false)];
         while let Some((mut left, mut shares_rank)) = stack.pop() {
@@ -127,13 +163,13 @@ impl Levels {
                 let tied = left.start..left.start + tied;
                 left.start = tied.end;
                 if !shares_rank {
-                    rank = (users - ahead) / users;
+                    ahead = ranked;
                 }
                 let mut has_children = false;
                 for member in &self.members[tied.clone()] {
                     if member.is_user {
-                        factors[member.association as usize] = rank;
-                        (ahead, shares_rank) = (ahead + 1.0, true);
+                        self.ahead[member.association as usize] = ahead;
+                        (ranked, shares_rank) = (ranked + 1, true);
                     }
                     has_children |= !member.children().is_empty();
                 }
@@ -247,31 +283,35 @@ mod tests {
 
     #[test]
     fn users_rank_as_they_would_if_the_whole_tree_were_walked_anew() {
-        let mut unchanged = 0;
+        let mut kept_up = 0;
         for seed in 0..60 {
             let random = &mut Pcg64Mcg::seed_from_u64(seed);
             let tree = &random_tree(random);
             let users = Vec::from_iter((0..tree.len()).filter(|&index| tree[index].user.is_some()));
-            let (mut usage, mut factors) = (vec![0.0; tree.len()], vec![1.0; tree.len()]);
+            let mut usage = vec![0.0; tree.len()];
             let mut levels = Levels::new(tree, |_| 0.0);
             for step in 0..80 {
                 let user = users[random.random_range(0..users.len())];
-                usage[user] += f64::from(1 << random.random_range(0..3));
+                usage[user] += f64::from(random.random_range(1..[3, 300][seed as usize % 2]));
                 levels.raise_usage(user, usage[user]);
                 if step % 30 == 29 {
                     levels = Levels::new(tree, |index| usage[index]);
                 }
-                unchanged += usize::from(levels.is_ranked);
-                levels.rank_users(&mut factors);
+                kept_up += usize::from(levels.is_ranked);
+                levels.rank_users();
 
                 let mut plainly = Plainly { tree, usage: &usage, ahead: vec![None; tree.len()] };
                 plainly.visit(&[0], None);
                 for &user in &users {
                     let behind = users.len() - plainly.ahead[user].unwrap();
-                    assert_eq!(factors[user], behind as f64 / users.len() as f64, "seed {seed}");
+                    assert_eq!(
+                        levels.factor(user),
+                        Some(behind as f64 / users.len() as f64),
+                        "seed {seed}"
+                    );
                 }
             }
         }
-        assert!(unchanged > 300, "{unchanged}");
+        assert!(kept_up > 300, "{kept_up}");
     }
 }
