@@ -61,7 +61,11 @@ pub(super) fn room(
     let is_on_them = |&(_, ticket): &(Seconds, Ticket)| {
         nodes.seats[cluster.slot_of(ticket)].placement.meets(among)
     };
-    let first = releases.iter().find(is_on_them).filter(|first| first.0 <= latest)?;
+    // In a large partition it is among the first few of all, and in a small one far down the list.
+    let soon = releases.iter().take(4).find(is_on_them);
+    let first = soon
+        .or_else(|| Some(vacancies.first_end_on(among)?.parts()))
+        .filter(|first| first.0 <= latest)?;
     let origin = last_multiple(first.0, FIRST_PRECISION) + FIRST_PRECISION;
     let mut from = if chance == End::NONE { first } else { chance.parts() };
     loop {

@@ -81,6 +81,14 @@ impl Vacancies {
         self.whole.iter().take_while(move |whole| whole.0 <= last)
     }
 
+    /// Of all the jobs on some nodes.
+    pub(super) fn first_end_on(&self, nodes: &NodeSet) -> Option<End> {
+        let shared = nodes.words().flat_map(|word| word.and(&self.shared).iter());
+        let of_shared = shared.map(|node| self.first_end(node)).min();
+        let mut earlier = self.whole_until(of_shared.unwrap_or(End::NEVER));
+        earlier.find(|whole| whole.1.nodes.and(nodes).bits != 0).map(|whole| whole.0).or(of_shared)
+    }
+
     /// Of a shared node's jobs.
     #[inline]
     pub(super) fn first_end(&self, node: u32) -> End {
