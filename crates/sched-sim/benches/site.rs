@@ -38,19 +38,23 @@ fn mixed_machine(nodes: u32) -> Machine {
     )
 }
 
-/// Jobs of 300 users, from a few CPUs to 128 nodes, that keep so many nodes about nine tenths busy.
+/// Jobs of 300 users, from a few CPUs to an eighth of so many nodes, that keep them nine tenths busy.
 fn mixed_jobs(count: u64, nodes: u32) -> Vec<Job> {
     let random = &mut Pcg64Mcg::seed_from_u64(0);
     let (gap, runtime) =
         (Exp::new(f64::from(nodes) / 7_400.0).unwrap(), LogNormal::new(7.5, 1.0).unwrap());
-    let mut now = 0.0;
+    // On a larger machine the widest jobs are wider and fewer, so that it has a queue too.
+    let (mut now, scale) = (0.0, nodes / 1_000);
     let job = |id| {
         now += gap.sample(random);
         let runtime = Seconds::new((runtime.sample(random) as i64).clamp(1, 43_200));
         let (partition, nodes, cpus, memory, gpus) = match random.random_range(0..100) {
             0..50 => ("cpu", 1, 1 << random.random_range(0..6), 2, 0),
             50..68 => ("cpu", 1 << random.random_range(0..3), 64, 3, 0),
-            68..72 => ("cpu", 4 << random.random_range(0..6), 64, 3, 0),
+            68..72 if random.random_ratio(1, scale) => {
+                ("cpu", (4 * scale) << random.random_range(0..6), 64, 3, 0)
+            }
+            68..72 => ("cpu", 1, 1, 2, 0),
             72..76 => ("bigmem", 1, 32, 24, 0),
             _ => {
                 let gpus = 1 << random.random_range(0..3);
@@ -68,6 +72,22 @@ fn mixed_jobs(count: u64, nodes: u32) -> Vec<Job> {
         (submission.user, submission.group) =
             (Some(Label::from_number(user)), Some(Label::from_number(user / 10)));
         submission.queue = Some(Label::new(partition));
+        Job { submission, outcome: Outcome::new(runtime, Status::Completed) }
+    };
+    (0..count).map(job).collect()
+}
+
+/// Jobs that take a part of each of 1% to 3% of so many nodes, and a little more than they can run.
+fn spread_jobs(count: u64, nodes: u32) -> Vec<Job> {
+    let random = &mut Pcg64Mcg::seed_from_u64(0);
+    let job = |id: u64| {
+        let (width, each) =
+            (nodes / 100 * random.random_range(1..=3), 8 * random.random_range(1..=3));
+        let limit = Seconds::HOUR * random.random_range(1..=8);
+        let submission = Submission::new(JobId(id), Seconds::new(40 * id as i64), width * each)
+            .with_nodes(width)
+            .with_request(limit);
+        let runtime = Seconds::new(random.random_range(1..=limit.whole()));
         Job { submission, outcome: Outcome::new(runtime, Status::Completed) }
     };
     (0..count).map(job).collect()
@@ -110,6 +130,11 @@ fn main() {
         for length in [100_000, 1_000_000] {
             measure(&format!("{nodes} nodes"), &jobs, length, &machine);
         }
+    }
+    for nodes in [1_000, 10_000] {
+        let site = Site::default().with_nodes(NodeGroup::new(format!("c[1-{nodes}]"), 64));
+        let jobs = spread_jobs(5_000, nodes);
+        measure(&format!("{nodes}, spread"), &jobs, jobs.len(), &with_priorities(site));
     }
     let small = with_priorities(Site::default().with_nodes(NodeGroup::new("c[1-16]", 64)));
     for tasks in [10_000, 100_000] {
