@@ -45,6 +45,17 @@ fn it_learns_memory_from_all_the_tasks_of_a_step_and_asks_of_each_job_once() {
 }
 
 #[test]
+fn it_learns_no_memory_from_jobs_that_ended_before_slurm_sampled_them() {
+    let slurm = Slurm::new();
+    let sampling = "JobAcctGatherType = jobacct_gather/linux\nJobAcctGatherFrequency = task=120";
+    slurm.folder.write("config", format!("{sampling}\n{CONFIG}"));
+    slurm.folder.write("steps", "");
+    slurm.round("");
+    // The jobs with even numbers took hours, and the others a minute.
+    assert_eq!(slurm.calls("--jobs=100,102,104,"), 1);
+}
+
+#[test]
 fn it_catches_up_after_being_down_and_learns_no_job_twice() {
     let slurm = Slurm::new();
     slurm.round("");

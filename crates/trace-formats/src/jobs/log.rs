@@ -8,6 +8,9 @@ use super::record::{Record, SkipReason};
 use crate::ErrorKind;
 use crate::limits::{self, within};
 
+/// How often Slurm samples what a job uses, by default. It misses the peak of a shorter job.
+pub(crate) const SLURM_SAMPLING: Seconds = Seconds::new(30);
+
 /// The most jobs that are read from one log.
 pub const MAX_JOBS: usize = 50_000_000;
 
@@ -118,7 +121,6 @@ impl JobLog {
     /// jobs that may have had several tasks, where the log [has the peaks of one](Self::has_peaks_of_one_task),
     /// and of Slurm's jobs that ended before it would sample them by default.
     pub fn forget_partial_peaks(&mut self) -> usize {
-        const SLURM_SAMPLING: Seconds = Seconds::new(30);
         let (is_sampled, is_of_task) =
             (matches!(self.format, Format::Sacct | Format::SlurmJson), self.has_peaks_of_one_task);
         let is_partial = |job: &&mut Job| {

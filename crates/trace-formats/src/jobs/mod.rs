@@ -21,6 +21,8 @@ mod record;
 pub use field::Field;
 pub use format::Format;
 pub(crate) use log::LabelNames;
+#[cfg(feature = "slurm")]
+pub(crate) use log::SLURM_SAMPLING;
 pub use log::{JobLog, MAX_JOBS};
 pub use problem::Problem;
 #[cfg(feature = "job-logs")]

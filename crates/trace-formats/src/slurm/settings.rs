@@ -1,4 +1,7 @@
+use predict_core::jobs::Seconds;
+
 use super::fields::{name, number};
+use crate::jobs::SLURM_SAMPLING;
 use crate::{Error, ErrorKind};
 
 /// The settings that matter to a program beside Slurm, from `scontrol show config`.
@@ -21,8 +24,8 @@ pub struct Settings {
     pub size_weight: u32,
     /// Whether `sacct` has anything to read.
     pub has_accounting: bool,
-    /// Whether Slurm measures what jobs use, by a `JobAcctGatherType`.
-    pub gathers_usage: bool,
+    /// How often Slurm samples what jobs use, if it does: the tasks' `JobAcctGatherFrequency`.
+    pub sampling: Option<Seconds>,
     /// Whether a user needs an association to submit a job.
     pub enforces_associations: bool,
     /// Whether `PrivateData` hides jobs from other users.
@@ -60,6 +63,10 @@ impl Settings {
         let plugin = |key| name(value(key)?).filter(|plugin| !plugin.ends_with("none"));
         let weight = |key| value(key).map_or(Ok(0), |weight| number(key, weight));
         let user_id = |user: &str| user.strip_suffix(')')?.rsplit_once('(')?.1.parse().ok();
+        let intervals = value("JobAcctGatherFrequency").unwrap_or_default().to_lowercase();
+        let of_tasks = |interval: &str| interval.trim_start_matches("task=").parse::<u32>().ok();
+        let sampling = intervals.split(',').find_map(of_tasks);
+        let sampling = sampling.map_or(SLURM_SAMPLING, |seconds| Seconds::new(seconds.into()));
         Ok(Self {
             cluster: needed("ClusterName")?.into(),
             version: value("SLURM_VERSION").unwrap_or_default().into(),
@@ -69,7 +76,8 @@ impl Settings {
             fair_share_weight: weight("PriorityWeightFairShare")?,
             size_weight: weight("PriorityWeightJobSize")?,
             has_accounting: plugin("AccountingStorageType").is_some(),
-            gathers_usage: plugin("JobAcctGatherType").is_some(),
+            sampling: plugin("JobAcctGatherType")
+                .and(Some(sampling).filter(|&it| it > Seconds::ZERO)),
             enforces_associations: value("AccountingStorageEnforce")
                 .is_some_and(|kinds| kinds.contains("associations")),
             jobs_are_private: needed("PrivateData")?.split(',').any(|kind| kind.trim() == "jobs"),

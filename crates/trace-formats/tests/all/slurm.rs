@@ -127,6 +127,20 @@ fn settings_that_do_not_say_what_is_private_are_refused() {
 }
 
 #[test]
+fn settings_say_how_often_tasks_are_sampled() {
+    let sampling = |plugin: &str, frequency: &str| {
+        let text = format!(
+            "ClusterName = lab\nPrivateData = none\nJobAcctGatherType = jobacct_gather/{plugin}\n\
+             JobAcctGatherFrequency = {frequency}\n"
+        );
+        Settings::read(&text).unwrap().sampling.map(Seconds::whole)
+    };
+    let found = ["5", "energy=60,Task=15", "energy=60", "task=0"].map(|it| sampling("linux", it));
+    assert_eq!(found, [Some(5), Some(15), Some(30), None]);
+    assert_eq!(sampling("none", "30"), None);
+}
+
+#[test]
 fn sbatchs_options_give_totals_for_the_job() {
     let size = sbatch::Size {
         nodes: Some("2-4"),

@@ -62,13 +62,13 @@ impl Accounting {
         since: Seconds,
         now: Seconds,
         zone: Option<&Zone>,
-        has_peaks: bool,
+        sampling: Option<Seconds>,
     ) -> Result<Option<Fetched>> {
         if self.rounds_to_rest > 0 {
             self.rounds_to_rest -= 1;
             return Ok(None);
         }
-        let read = self.read_steps(controller, since, now, zone, has_peaks);
+        let read = self.read_steps(controller, since, now, zone, sampling);
         controller.stop.check()?;
         if let Err(error) = read {
             self.failed_rounds += 1;
@@ -89,7 +89,7 @@ impl Accounting {
         since: Seconds,
         now: Seconds,
         zone: Option<&Zone>,
-        has_peaks: bool,
+        sampling: Option<Seconds>,
     ) -> Result<()> {
         let mut since = self.kept.as_ref().and_then(|kept| kept.until).unwrap_or(since);
         loop {
@@ -112,9 +112,12 @@ impl Accounting {
                     Vec::new()
                 }
             };
-            if let Some(earlier) = self.ended.as_mut().filter(|_| has_peaks) {
+            if let Some((earlier, sampling)) = self.ended.as_mut().zip(sampling) {
                 let ended = Vec::from_iter(records.iter().filter_map(|it| match it.phase {
-                    Phase::Finished { end, .. } => Some((it.id.clone(), end)),
+                    // A job that was never sampled shows only what it took as it began.
+                    Phase::Finished { end, runtime, .. } if runtime >= sampling => {
+                        Some((it.id.clone(), end))
+                    }
                     _ => None,
                 }));
                 let new = ended.iter().filter(|job| !earlier.contains(job)).map(|job| &*job.0);

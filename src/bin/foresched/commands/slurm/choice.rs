@@ -65,7 +65,7 @@ impl Choice {
             let history = match settings.has_accounting {
                 true => {
                     Accounting::hasty()
-                        .fetch(controller, since, now(), zone, false)?
+                        .fetch(controller, since, now(), zone, None)?
                         .unwrap_or_default()
                         .records
                 }

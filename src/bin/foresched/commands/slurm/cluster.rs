@@ -86,7 +86,7 @@ impl Answers {
         let queue = controller.queue(zone)?;
         let since = since.unwrap_or(time).clamp(time - LONGEST_ABSENCE, time);
         let accounting = match settings.has_accounting {
-            true => accounting.fetch(controller, since, time, zone, settings.gathers_usage)?,
+            true => accounting.fetch(controller, since, time, zone, settings.sampling)?,
             false => Some(Fetched::default()),
         };
         Ok(Self { time, settings, queue, details: None, accounting })
