@@ -105,12 +105,13 @@ fn best_fit(layout: &Layout, demand: &Demand, offers: &[Offer]) -> Option<Placem
     placement_on(layout, demand, taken.into_iter().flatten())
 }
 
-/// What [`best_fit`] gives a job that can use only the largest `offers`, if the smaller ones that
-/// `offer_on` knows cannot change it.
+/// What [`best_fit`] would give a job that can use only the largest `offers`, without a list of the
+/// smaller ones. `None` if it takes that list to tell; `offer_on` gives any node's offer.
 ///
-/// They make tries fail until they are left out, and a try that succeeds takes the same runs as it
-/// would with none of them, up to the last. That is the tightest of those that are enough, and can
-/// lose its place only by a neighbour that is still in when those of the earlier runs are out.
+/// A smaller offer joins the runs beside it, and spoils them until `best_fit` leaves its size out. By
+/// then the job gets the same runs as from the largest offers alone, except perhaps for its last. That
+/// one is the same too if no other run is enough, if it has no smaller offer beside it, or if an
+/// earlier run has one as large beside it, so that both were left out.
 pub(super) fn settled_by_largest(
     layout: &Layout,
     demand: &Demand,

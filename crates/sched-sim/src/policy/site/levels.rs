@@ -13,7 +13,7 @@ pub(super) struct Levels {
     standings: Vec<Standing>,
     /// By association: for a user, how many are ahead of it and of those that it ties with.
     ahead: Vec<u32>,
-    /// Whether `ahead` is up to date. Only a tie that is made or broken needs a new walk of the tree.
+    /// Whether `ahead` is up to date. It is kept so as members pass each other, unless one of them has a tie.
     is_ranked: bool,
     /// Spare room, for walking below a member.
     below: Vec<Range<usize>>,
@@ -194,7 +194,8 @@ impl Levels {
             let (children, first) = (self.members[at].children(), self.members.len());
             self.members.extend_from_within(children);
             let of = |member: &Member| self.standings[member.association as usize];
-            let usage = of(&self.members[at]).usage;
+            // The account's own total has been rounded otherwise, which would break its children's ties.
+            let usage: f64 = self.members[first..].iter().map(|child| of(child).usage).sum();
             let shares: f64 = self.members[first..].iter().map(|child| of(child).shares).sum();
             // Cousins compare by their parts of their own siblings' shares and usage.
             for child in self.members[first..].iter_mut().filter(|_| usage > 0.0) {
@@ -238,6 +239,27 @@ mod tests {
             site.users.push(user);
         }
         Machine::new(&site).unwrap().0.accounts.associations.clone()
+    }
+
+    #[test]
+    fn the_only_users_of_accounts_that_tie_rank_alike_whatever_they_have_used() {
+        let mut site = Site::default().with_nodes(NodeGroup::new("n1", 1));
+        for name in ["a", "b"] {
+            site.accounts.push(site::Account { shares: 0, ..site::Account::new(name) });
+            site.users.push(User::new(name, Some(name.into())));
+        }
+        let tree = &Machine::new(&site).unwrap().0.accounts.associations.clone();
+        let users = Vec::from_iter((0..tree.len()).filter(|&index| tree[index].user.is_some()));
+        let (random, mut levels) = (&mut Pcg64Mcg::seed_from_u64(0), Levels::new(tree, |_| 0.0));
+        let mut usage = [1e-9; 2];
+        for _ in 0..200 {
+            for (usage, &user) in usage.iter_mut().zip(&users) {
+                *usage *= random.random_range(1.0..9.0);
+                levels.raise_usage(user, *usage);
+            }
+            levels.rank_users();
+            assert_eq!(levels.factor(users[0]), levels.factor(users[1]));
+        }
     }
 
     /// Slurm's recursion, from the usage alone.

@@ -2,6 +2,8 @@
 //!
 //! Old usage is not worn down. New usage counts for more instead, by the same factor for everyone.
 //! So the meter of a user with no running job never moves, and need not be read again.
+//!
+//! The *worth* of a time is the amount that a rate of 1 comes to, from the epoch until then.
 
 use std::f64::consts::LN_2;
 
@@ -44,7 +46,9 @@ impl Meter {
     /// Its amount at `passed` after the epoch, in the units of then.
     fn decayed(self, passed: Seconds, half_life: Seconds) -> f64 {
         let kept = libm::exp2(-half_lives(passed, half_life));
-        let uncounted = -worth(Seconds::ZERO - passed, half_life) - self.counted * kept;
+        // This is `worth(passed) * kept`, without a first factor that could overflow.
+        let worth_then = -worth(Seconds::ZERO - passed, half_life);
+        let uncounted = worth_then - self.counted * kept;
         self.amount * kept + self.rate * uncounted.max(0.0)
     }
 }
@@ -54,7 +58,7 @@ fn half_lives(time: Seconds, half_life: Seconds) -> f64 {
     if half_life > Seconds::ZERO { time.as_f64() / half_life.as_f64() } else { 0.0 }
 }
 
-/// What a rate of 1 comes to, from the epoch until `passed` after it.
+/// Of the time that is `passed` after the epoch.
 fn worth(passed: Seconds, half_life: Seconds) -> f64 {
     if half_life <= Seconds::ZERO {
         return passed.as_f64();
