@@ -13,31 +13,38 @@ use crate::{Error, Watcher};
 /// Only so many of the latest jobs are learned from. More would add time and little else.
 pub(crate) const MOST_JOBS: usize = 100_000;
 
-/// Learning costs more than a simulation, so whatever can do with one set of forecasts shares this.
+/// One for each of a log's latest [`MOST_JOBS`]. Learning costs more than a simulation, so choosing a
+/// rule and scoring the forecasts share these.
+pub(crate) struct AsLogged(pub(crate) Vec<Option<Forecast>>);
+
+/// Gives each job the forecast that it had.
 #[derive(Clone)]
-pub(crate) struct AsLogged(Arc<FxHashMap<JobId, Forecast>>);
+pub(super) struct ById(Arc<FxHashMap<JobId, Forecast>>);
 
 impl AsLogged {
-    /// Of the latest [`MOST_JOBS`].
+    /// Give it the jobs as they were logged, since that is all that a live predictor sees.
     pub(crate) fn learn(
         jobs: &[Job],
         learned: &Learned,
         watcher: &dyn Watcher,
     ) -> Result<Self, Error> {
         let (jobs, mut learned) = (latest(jobs, MOST_JOBS), RefitAtOnce(learned.clone()));
-        let forecasts = replay(jobs, &mut learned, &mut *watcher.begin("learning"))?;
-        let by_id =
-            jobs.iter().zip(forecasts).filter_map(|(job, it)| Some((job.submission.id, it?)));
-        Ok(Self(Arc::new(by_id.collect())))
+        Ok(Self(replay(jobs, &mut learned, &mut *watcher.begin("learning"))?))
+    }
+
+    /// For the first `count` of `jobs`, which are the log's latest.
+    pub(super) fn by_id(&self, jobs: &[Job], count: usize) -> ById {
+        let pairs = jobs[..count].iter().zip(latest(&self.0, jobs.len()));
+        ById(Arc::new(pairs.filter_map(|(job, &it)| Some((job.submission.id, it?))).collect()))
     }
 }
 
-impl RuntimePredictor for AsLogged {
+impl RuntimePredictor for ById {
     fn forecast(&self, job: &Submission) -> Option<Forecast> {
         self.0.get(&job.id).copied()
     }
 }
 
-pub(crate) fn latest(jobs: &[Job], most: usize) -> &[Job] {
-    &jobs[jobs.len().saturating_sub(most)..]
+pub(crate) fn latest<T>(all: &[T], most: usize) -> &[T] {
+    &all[all.len().saturating_sub(most)..]
 }

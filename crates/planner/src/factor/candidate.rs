@@ -75,7 +75,7 @@ impl<'a> Candidate<'a> {
         let (earlier, later) = jobs.split_at(jobs.len() / 2);
 
         // One set of forecasts is enough to choose by.
-        let forecasts = forecasts.clone();
+        let forecasts = forecasts.by_id(jobs, earlier.len());
         let estimates = Estimates::own("learned", move || forecasts.clone());
         let with_factor = Contender::new(PolicyChoice::SitePredictive, estimates);
         let mut entrants = vec![(Contender::SITE, machine.clone())];

@@ -48,7 +48,7 @@ impl<'log> ForecastQuality<'log> {
     /// The inner error is that of a log which is too short to split.
     pub(super) fn of(
         jobs: &'log [Job],
-        mut learned: AsLogged,
+        learned: &AsLogged,
         seed: u64,
         watcher: &dyn Watcher,
     ) -> Result<Result<Self, runtime_ml::Error>, Error> {
@@ -68,7 +68,7 @@ impl<'log> ForecastQuality<'log> {
             let evaluation = match method {
                 Method::Requested if !has_requests => continue,
                 Method::PAPER => partition.score_model(&*fitted, &features)?,
-                Method::Learned => partition.score_online(&mut learned, &mut Unwatched)?,
+                Method::Learned => partition.score_replayed(learned.0.iter().copied()),
                 _ => method.score(&partition, &Setup::default(), &mut Unwatched)?,
             };
             evaluations.push((method, evaluation));

@@ -212,7 +212,7 @@ impl<'a> Report<'a> {
                 Some(obstacle) => Ok(Err(obstacle)),
                 None => study.run(schedule, |user| self.name(user), &inspect).map(Ok),
             },
-            || ForecastQuality::of(log, as_logged, self.seed, watcher),
+            || ForecastQuality::of(log, &as_logged, self.seed, watcher),
         );
         let gains = studied?.map(|(gains, judged)| {
             choice = judged.or(choice.take());

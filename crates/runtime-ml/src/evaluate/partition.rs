@@ -67,9 +67,18 @@ impl<'a> Partition<'a> {
     ) -> Result<Evaluation<'a>, Error> {
         let refreshed = |index: usize| moment == Moment::Start && self.is_test[index];
         let withheld = |index: usize| self.split != Split::Temporal && self.is_test[index];
-        let forecasts = replay_with(self.jobs, predictor, withheld, refreshed, progress)?;
-        let scored = forecasts.into_iter().zip(&self.is_test).filter(|(_, is_test)| **is_test);
-        Ok(self.score_forecasts(scored.map(|(forecast, _)| forecast)))
+        Ok(self.score_replayed(replay_with(self.jobs, predictor, withheld, refreshed, progress)?))
+    }
+
+    /// Scores the test jobs' among `forecasts`, which has one for each job of the log in turn, as
+    /// [`replay`](super::replay()) gives them. A job that has none gets the training jobs' median.
+    pub fn score_replayed(
+        &self,
+        forecasts: impl IntoIterator<Item = Option<Forecast>>,
+    ) -> Evaluation<'a> {
+        let forecasts = forecasts.into_iter().chain(std::iter::repeat(None));
+        let scored = forecasts.zip(&self.is_test).filter(|(_, is_test)| **is_test);
+        self.score_forecasts(scored.map(|(forecast, _)| forecast))
     }
 
     /// Fits `regressor` to the training jobs' runtimes in seconds, and scores its predictions for
