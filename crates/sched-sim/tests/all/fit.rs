@@ -195,3 +195,14 @@ fn a_log_without_waits_gives_a_size_and_no_more() {
     let cancelled = Fit::default().run(&jobs, &mut |_, _| Err(Cancelled));
     assert!(matches!(cancelled, Err(Error::Cancelled(_))));
 }
+
+#[test]
+fn the_schedule_that_a_fit_keeps_is_that_of_replaying_its_site() {
+    let log = Demonstration::new(3_000, 0).unwrap();
+    let (fitted, kept) = Fit::default().run_and_keep_schedule(&log.jobs, &mut Unwatched).unwrap();
+    let replayed = run(&log.jobs, on(fitted.machine.site()), SitePolicy::default(), "requested");
+    assert!(kept.unwrap().runs().eq(replayed.runs()));
+
+    let with_feedback = Fit::default().with_feedback();
+    assert!(with_feedback.run_and_keep_schedule(&log.jobs, &mut Unwatched).unwrap().1.is_none());
+}
