@@ -69,7 +69,7 @@ pub(super) struct Study<'a> {
 #[derive(Clone)]
 struct Figures {
     of_all: RunFigures,
-    /// Of the jobs that judge the candidate, if these runs do.
+    /// Of the jobs that judge the candidate, if this run does.
     judging: Option<RunFigures>,
 }
 
@@ -88,7 +88,8 @@ impl Study<'_> {
             if repeat == 0 {
                 inspect(contender, &schedule)?;
             }
-            let judging = judged_here.map(|candidate| candidate.figures(&schedule));
+            let judges = [Contender::SITE, Contender::SITE_PREDICTIVE].contains(contender);
+            let judging = judged_here.filter(|_| judges).map(|it| it.figures(&schedule));
             Ok::<_, E>(Figures { of_all: RunFigures::of(&schedule, |_| true), judging })
         };
         let first = figures(&Contender::SITE, 0, as_it_is)?;

@@ -10,6 +10,7 @@ use super::plan::Plan;
 use super::queue::Queue;
 use super::running::{Answer, RunningJobs, is_surely_over_limit, try_now};
 use super::together;
+use crate::machine::Nodes;
 use crate::site::Scheduler;
 use crate::{Cluster, Error};
 
@@ -43,10 +44,7 @@ impl Backfill {
         let saw_all = self.survey(cluster, queue, rules)?;
         let nodes = cluster.described()?;
         for hopeful in &mut self.hopeful {
-            while hopeful
-                .pop_if(|last| plan.room_now(nodes, &queue.entries[*last]).is_none())
-                .is_some()
-            {}
+            drop_hopeless(hopeful, 0, nodes, queue, plan);
         }
         let Some(&last) = self.hopeful.iter().filter_map(|entries| entries.last()).max() else {
             return Ok(saw_all);
@@ -77,12 +75,7 @@ impl Backfill {
             }
             for _ in 0..most.min(queue.entries[index].tickets.len() as u32).min(*left) {
                 let (nodes, entry) = (cluster.described()?, &queue.entries[index]);
-                while hopeful
-                    .pop_if(|last| {
-                        *last <= index || plan.room_now(nodes, &queue.entries[*last]).is_none()
-                    })
-                    .is_some()
-                {}
+                drop_hopeless(hopeful, index + 1, nodes, queue, plan);
                 let may_reserve = !hopeful.is_empty()
                     && nodes.is_within_limits(entry.class, None)
                     && nodes.occupancy.missing_token(nodes.demand(entry.class)).is_none();
@@ -145,5 +138,21 @@ impl Backfill {
             }
         }
         Ok(saw_all)
+    }
+}
+
+/// Drops entries from the end, up to one that is not before `first` and has room.
+#[inline]
+fn drop_hopeless(
+    hopeful: &mut Vec<usize>,
+    first: usize,
+    nodes: &Nodes,
+    queue: &Queue,
+    plan: &mut impl Plan,
+) {
+    while let Some(&last) = hopeful.last()
+        && (last < first || plan.room_now(nodes, &queue.entries[last]).is_none())
+    {
+        hopeful.pop();
     }
 }

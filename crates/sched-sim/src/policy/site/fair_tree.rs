@@ -72,7 +72,7 @@ impl FairTree {
     }
 
     /// Ranks the users as of `time`. That costs by the users who have run jobs since the last
-    /// ranking, and by those that they pass. Where one of them has a tie, it costs by all users.
+    /// ranking, and by those that they pass. If one is new or has a tie, it costs by all users.
     pub(super) fn rank(&mut self, nodes: &Nodes, time: Seconds) {
         let (Self { meters, levels, .. }, tree) = (self, &nodes.accounts.associations);
         if nodes.layout().site.priority.fair_share == 0 {

@@ -41,7 +41,7 @@ pub(super) fn is_resizing(state: &str) -> bool {
 
 /// How a job in this state ended, or why it has not.
 pub(crate) fn state(text: &str) -> Result<Status, SkipReason> {
-    // Most jobs' state is not worth spelling out letter by letter.
+    // Most jobs have this state, and `State::named` goes through it letter by letter.
     if text == "COMPLETED" {
         return Ok(Status::Completed);
     }
